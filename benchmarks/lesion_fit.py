@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from simlab.studies.lesion_fit import SIMULATED_PROFILES
+from simlab.studies.lesion_fit.study import SIMULATED_PROFILES
 
 KINDS = ["correct", "semantic", "formal", "mixed", "unrelated", "nonword"]
 

@@ -12,10 +12,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from simlab.studies.rehabilitation import run
+from simlab.studies.rehabilitation.keys import RehabilitationConfig
+from simlab.studies.rehabilitation.study import run
 from simlab.studies.result import Context
 from simlab.studies.schemas.dislex import ModelConfig, spreading_model
-from simlab.studies.schemas.rehabilitation import RehabilitationConfig
 
 count, instances, kind = [*sys.argv[1:], *["17", "5", "kiran2013"][len(sys.argv) - 1 :]]
 random, patients, periods = np.random.default_rng(0), [], []

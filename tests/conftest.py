@@ -67,12 +67,18 @@ def example(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def toy(tmp_path, monkeypatch):
+def toy(tmp_path, tmp_path_factory, monkeypatch):
     """Runs the study in toy.py from the command line, in an empty folder; gives the exit status."""
+    from simlab import studies
     from simlab.cli import main
     from tests import toy as study
 
+    packages = tmp_path_factory.mktemp("studies")
+    (packages / "toy").mkdir()
+    (packages / "toy/keys.py").touch()
+    monkeypatch.setattr(studies, "__path__", [*studies.__path__, str(packages)])
     monkeypatch.setitem(sys.modules, "simlab.studies.toy", study)
+    monkeypatch.setitem(sys.modules, "simlab.studies.toy.keys", study)
     monkeypatch.setattr(study, "calls", [])
     monkeypatch.chdir(tmp_path)
     Path("toy.yaml").write_text("# Does it rise?\nstudy: toy\n")

@@ -4,10 +4,6 @@ from .assessment.readouts import Peak
 from .assessment.spreading import Impairment, Spreading, impair
 from .assessment.tasks import assess, naming, naming_chance
 from .clinical.patients import Patient, read_patients
-from .clinical.pooling import pool_gains
-from .clinical.probe_plots import plot_effect_sizes, plot_forest, plot_probes
-from .clinical.probes import read_probes
-from .clinical.trend_model import trend_models
 from .lesions.damage import lesion
 from .lesions.kinds import Chance, Damage
 from .lesions.stroke import Stroke
@@ -22,6 +18,10 @@ from .network.plots import plot_map
 from .network.rules import Hebb, Kohonen, MapRule, PathwayRule
 from .network.scenarios import delay_for, epochs_for, exposures_for, scenario
 from .network.speaker import L1, L2, SEMANTIC, Speaker
+from .probes.plots import plot_effect_sizes, plot_forest, plot_probes
+from .probes.pooling import pool_gains
+from .probes.reading import read_probes
+from .probes.trend_model import trend_models
 from .therapy.agreement import align, compare, cross_correlation
 from .therapy.fitting import dose_response, fit_treatment
 from .therapy.gains import choices

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from simlab.dislex.clinical.timeline import PHASES, SERIES
+from simlab.dislex.probes.timeline import PHASES, SERIES
 from simlab.errors import UserError, listing
 from simlab.stats.intervals import area_interval, critical_value
 

@@ -1,1 +1,1 @@
-"""One module per study, each with `run(config, context) -> Result`."""
+"""A package for each study: its `keys`, its work in `study`, and its `report`."""

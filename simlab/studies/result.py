@@ -69,6 +69,17 @@ class Section:
 
 
 @dataclass(frozen=True)
+class Part:
+    """What one question adds to the report."""
+
+    section: Section | None = None
+    finding: str = ""
+    method: str = ""
+    notice: str = ""
+    metrics: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Series:
     """A curve for TensorBoard. Slashes in the name group curves."""
 

@@ -4,8 +4,8 @@ import pytest
 from scipy.optimize import brentq
 from scipy.stats import kendalltau, mannwhitneyu
 
-from simlab.dislex.clinical.probes import read_probes
 from simlab.dislex.effect_sizes import benchmark, effect_sizes, nap, nap_interval, tau_u
+from simlab.dislex.probes.reading import read_probes
 
 
 def series(baseline=(), treatment=(), post=(), **columns):

@@ -1,1 +1,1 @@
-"""What a clinic records: patients, and their naming probes."""
+"""What a clinic records of its patients."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 import pandas as pd
 
 from simlab.dislex.assessment.spreading import Impairment
-from simlab.dislex.clinical.probes import PATIENT
+from simlab.dislex.probes.reading import PATIENT
 from simlab.errors import UserError, listing, suggestion
 from simlab.tables import Column, Source, fold, match_key, read_sheet
 from simlab.tables.keys import setting

@@ -19,9 +19,9 @@ from simlab.dislex.clinical.backgrounds import (
     spoken_languages,
 )
 from simlab.dislex.clinical.fitted_lesions import FittedLesion, FittedLesions
-from simlab.dislex.clinical.probes import PATIENT, UNSTATED, trained_probes
 from simlab.dislex.network.histories import History
 from simlab.dislex.network.model import Life
+from simlab.dislex.probes.reading import PATIENT, UNSTATED, trained_probes
 from simlab.errors import UserError, listing
 from simlab.style import language_name
 from simlab.tables import Account, Column, Keys, Sheet, Source, fold, match_key, read_sheet

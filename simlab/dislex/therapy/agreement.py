@@ -8,8 +8,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from simlab.dislex.clinical.patients import probes_of
-from simlab.dislex.clinical.probes import TRAINED_SETS, trained_probes
-from simlab.dislex.clinical.timeline import SERIES
+from simlab.dislex.probes.reading import TRAINED_SETS, trained_probes
+from simlab.dislex.probes.timeline import SERIES
 from simlab.dislex.therapy.gains import ROLES
 from simlab.dislex.therapy.rehabilitation import Floats, Outcome
 

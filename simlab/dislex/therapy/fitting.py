@@ -18,10 +18,10 @@ from torch import Tensor
 
 from simlab.dislex.assessment.tasks import naming_chance
 from simlab.dislex.clinical.patients import Patient, probes_of
-from simlab.dislex.clinical.probes import trained_probes
 from simlab.dislex.lesions.stroke import Stroke
 from simlab.dislex.network.model import Model
 from simlab.dislex.network.speaker import L1, Speaker
+from simlab.dislex.probes.reading import trained_probes
 from simlab.dislex.therapy.agreement import course, points_off
 from simlab.dislex.therapy.gains import ROLES
 from simlab.dislex.therapy.rehabilitation import SESSIONS, Floats, Outcome, missed_baselines

@@ -17,7 +17,7 @@ from torch import Tensor
 
 from simlab.errors import UserError
 from simlab.rasch.checks.group_fit import GroupFit, Overall, upper_tail
-from simlab.rasch.estimation.wider.structure import Specification
+from simlab.rasch.estimation.irt.structure import Specification
 
 ALPHA = 0.05
 

@@ -19,10 +19,10 @@ from scipy import special
 from torch import Tensor
 
 from simlab.rasch.checks.cell_scores import CellScores
+from simlab.rasch.estimation.irt.likelihood import Solution, fit_wider
+from simlab.rasch.estimation.irt.structure import Specification
 from simlab.rasch.estimation.population import Population
 from simlab.rasch.estimation.scales import FLOOR, SLOPE, ItemModel
-from simlab.rasch.estimation.wider.likelihood import Solution, fit_wider
-from simlab.rasch.estimation.wider.structure import Specification
 
 #: Less information than this about a difference is none: of one item, and in the test of all.
 LEAST_OF_ITEM, LEAST_OF_ALL = 0.01, 0.25

@@ -12,13 +12,13 @@ from simlab.rasch.data.responses import Responses
 from simlab.rasch.estimation.abilities import own_ability, solve_ability
 from simlab.rasch.estimation.calibration import counted_cells
 from simlab.rasch.estimation.conditional import fit_conditional
+from simlab.rasch.estimation.irt.likelihood import Solution, fit_wider
+from simlab.rasch.estimation.irt.structure import MAX_SLOPE, Specification
 from simlab.rasch.estimation.joint import fit_joint
 from simlab.rasch.estimation.likelihood import Estimate, Margins
 from simlab.rasch.estimation.marginal import MAX_SIGMA, fit_marginal, no_spread
 from simlab.rasch.estimation.population import posterior_moments
 from simlab.rasch.estimation.scales import SLOPE, ItemModel, count_answers
-from simlab.rasch.estimation.wider.likelihood import Solution, fit_wider
-from simlab.rasch.estimation.wider.structure import MAX_SLOPE, Specification
 
 METHODS = {"jml": fit_joint, "cml": fit_conditional, "mml": fit_marginal}
 #: An item whose answers leave its log-odds less certain than this has no usable difficulty.

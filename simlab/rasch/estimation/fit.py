@@ -19,11 +19,11 @@ from simlab.rasch.data.responses import Responses
 from simlab.rasch.estimation.blocks import METHODS, BlockFit, fit_rasch_block, fit_wider_block
 from simlab.rasch.estimation.calibration import Abilities, RaschCalibration
 from simlab.rasch.estimation.floors import Floor, find_floors, fixed_floor, given_floors
+from simlab.rasch.estimation.irt.structure import Specification
 from simlab.rasch.estimation.scales import SCALES, count_answers
-from simlab.rasch.estimation.wider.structure import Specification
 
 if TYPE_CHECKING:
-    from simlab.rasch.estimation.wider.predictors import Regression
+    from simlab.rasch.estimation.irt.predictors import Regression
 
 MAX_SCORE = 20
 
@@ -320,7 +320,7 @@ def _usual_trials(responses: Responses) -> Tensor:
 
 
 def _with_predictors(fit: RaschFit, of_people: Sequence[str], of_items: Sequence[str]) -> RaschFit:
-    from simlab.rasch.estimation.wider.predictors import regress
+    from simlab.rasch.estimation.irt.predictors import regress
 
     regressions, held = {}, sum(floor.basis == "estimated" for floor in fit.floors)
     for name, _, part, model in fit.by_block():

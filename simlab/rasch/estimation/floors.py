@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple
 from torch import Tensor
 
 from simlab.errors import UserError, suggestion
-from simlab.rasch.estimation.wider.likelihood import Solution, fit_wider
-from simlab.rasch.estimation.wider.structure import Specification
+from simlab.rasch.estimation.irt.likelihood import Solution, fit_wider
+from simlab.rasch.estimation.irt.structure import Specification
 from simlab.tables import fold
 
 #: A forced choice among six has 0.17. Skewed abilities imitate a floor of up to about this.

@@ -8,7 +8,7 @@ import torch
 from simlab.errors import UserError, listing
 from simlab.rasch.data.tidy import ALL, item_names, name_rows
 from simlab.rasch.estimation.calibration import RaschCalibration
-from simlab.rasch.estimation.wider.structure import MAX_FLOOR
+from simlab.rasch.estimation.irt.structure import MAX_FLOOR
 from simlab.tables import Column, Source, fold, read_sheet
 
 COLUMNS = [

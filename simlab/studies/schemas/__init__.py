@@ -1,37 +1,30 @@
-"""The keys of every study. `common` says how to declare them."""
+"""Finds each study's keys, and holds those that several share."""
 
-import pkgutil
 from importlib import import_module
-from typing import Any
+from pathlib import Path
 
+from simlab import studies
 from simlab.studies.schemas.common import StudyConfig
 
 
 def schemas() -> dict[str, type[StudyConfig]]:
-    """The schema of every study, by the name of the module in `simlab.studies` that runs it."""
-    for name in _modules():
-        import_module(f"{__name__}.{name}")
-    return _declared()
+    """The schema of every study, by the name of the package in `simlab.studies` that runs it."""
+    return {name: schema for name in _names() if (schema := schema_of(name))}
 
 
 def schema_of(study: str) -> type[StudyConfig] | None:
-    """One study's schema, if there is such a study, with no more imports than it takes to find."""
-    for name in sorted(_modules(), key=lambda name: not study.startswith(name)):
-        import_module(f"{__name__}.{name}")
-        if schema := _declared().get(study):
-            return schema
-    return None
+    """One study's schema, if there is such a study. Its work is not imported."""
+    if study not in _names():
+        return None
+    declared = vars(import_module(f"simlab.studies.{study}.keys")).values()
+    return next(each for each in declared if _study_of(each) == study)
 
 
-def _modules() -> list[str]:
-    return [module.name for module in pkgutil.iter_modules(__path__)]
+def _names() -> list[str]:
+    files = (file for folder in studies.__path__ for file in Path(folder).glob("*/keys.py"))
+    return sorted(file.parent.name for file in files)
 
 
-def _declared() -> dict[str, type[StudyConfig]]:
-    found: dict[str, type[StudyConfig]] = {}
-    pending: list[Any] = [StudyConfig]
-    for schema in pending:
-        pending.extend(schema.__subclasses__())
-        if name := schema.__pydantic_fields__["study"].default:
-            found.setdefault(name, schema)
-    return dict(sorted(found.items()))
+def _study_of(declared: object) -> str | None:
+    fields = getattr(declared, "__pydantic_fields__", {})
+    return fields["study"].default if "study" in fields else None

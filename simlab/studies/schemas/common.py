@@ -4,12 +4,12 @@
     class MyStudyConfig(StudyConfig):
         '''Its docstring says what the study does.'''
 
-        study: Literal["my_study"] = "my_study"  # the module in simlab.studies that runs it
+        study: Literal["my_study"] = "my_study"  # its package in simlab.studies
         responses: Path | None = Field(None, description="The table; omit for the embedded one.")
         classes: Many[int] = Field([2, 3], description="Numbers of classes to try.")
         lesion: LesionConfig = Field(default_factory=LesionConfig)
 
-Every subclass of `StudyConfig` in this package is found by its `study`. Descriptions and bounds go
+The class stands in that package's `keys.py`, where it is found by name. Descriptions and bounds go
 into the reference. A `Path` is an input, and is hashed for the run's provenance. The command line
 passes the value of a `str`, `Path` or `dict[str, ...]` key as it was typed.
 """

@@ -1,7 +1,7 @@
 """The keys of the studies that train and lesion DISLEX speakers."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
 from pydantic import Field
 from pydantic.dataclasses import dataclass
@@ -119,62 +119,3 @@ class OneLifeConfig(SpeakersConfig):
         None, description="A table of periods of language use, in place of the `speaker` keys."
     )
     patient: str | None = Field(None, description="Whose history, if that table has several.")
-
-
-@dataclass(config=CHECKED, kw_only=True)
-class AcquisitionConfig(OneLifeConfig):
-    """Train speakers, follow their learning, and draw their maps."""
-
-    study: Literal["acquisition"] = "acquisition"
-    assess_every: int = Field(50, ge=1, description="Epochs between tests.")
-    detail: int = Field(
-        5, ge=1, le=100, description="Instances that get a table of every response."
-    )
-    save_speakers: int = Field(
-        0, ge=0, le=10, description="How many instances to save under `speakers/`, 45 MB each."
-    )
-
-
-@dataclass(config=CHECKED, kw_only=True)
-class LesionConfig:
-    sites: Many[Site] | None = Field(
-        None, min_length=1, description="Pairs of pathways, and maps; omit for all that there are."
-    )
-    damage: Many[Damage | UserCode] = Field(
-        ["noise", "diffuse", "focal"],
-        min_length=1,
-        description="Noise, two kinds of loss, or your own.",
-    )
-    strengths: Many[Annotated[float, Field(ge=0)]] | None = Field(
-        None,
-        min_length=1,
-        max_length=1000,
-        description="σ for noise, the fraction lost otherwise; omit to span healthy to floor.",
-    )
-    scale_l1: float = Field(1, ge=0, le=1000, description="Multiplies the strength in L1's parts.")
-    scale_l2: float = Field(1, ge=0, le=1000, description="Multiplies the strength in L2's parts.")
-
-
-@dataclass(config=CHECKED, kw_only=True)
-class LesionSweepConfig(OneLifeConfig):
-    """Lesion trained speakers at each site and strength, and test them."""
-
-    study: Literal["lesion_sweep"] = "lesion_sweep"
-    lesion: LesionConfig = Field(default_factory=LesionConfig)
-    detail: int = Field(5, ge=1, le=100, description="Instances that get a table by category.")
-    per_word: bool = Field(False, description="Also give those instances a table by word.")
-
-
-@dataclass(config=CHECKED, kw_only=True)
-class TargetConfig:
-    l1: float = Field(0.85, ge=0, le=1, description="The naming accuracy wanted in L1.")
-    l2: float = Field(0.9, ge=0, le=1, description="The naming accuracy wanted in L2.")
-
-
-@dataclass(config=CHECKED, kw_only=True)
-class LexiconCalibrationConfig(SpeakersConfig):
-    """Measure how far healthy naming lies from target levels, for a search to minimise."""
-
-    study: Literal["lexicon_calibration"] = "lexicon_calibration"
-    speaker: SpeakerConfig = Field(default_factory=SpeakerConfig)
-    target: TargetConfig = Field(default_factory=TargetConfig)

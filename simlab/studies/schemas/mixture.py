@@ -48,14 +48,3 @@ class MixtureSettings:
     ess: float = Field(1000, ge=10, description="The smallest bulk ESS that counts as converged.")
     svi_steps: int = Field(3000, ge=200, le=100_000, description="The budget of `method=svi`.")
     sensitivity: bool = Field(True, description="Tabulate the fit under the paper's other priors.")
-
-
-@dataclass(config=CHECKED, kw_only=True)
-class CompareSettings:
-    """How models are ranked and checked."""
-
-    folds: int = Field(7, ge=2, le=50, description="Groups of people held out in turn.")
-    checks: bool = Field(True, description="Run the exact tests and the predictive checks.")
-    replicates: int = Field(
-        2000, ge=100, le=20_000, description="Tables simulated for each predictive check."
-    )

@@ -4,7 +4,6 @@ import pandas as pd
 import pytest
 
 from simlab.dislex.clinical.patients import PAPER_PATIENTS, probes_of, read_patients
-from simlab.dislex.clinical.probes import read_probes
 from simlab.dislex.network.histories import read_histories
 from simlab.dislex.network.scenarios import (
     AGES,
@@ -15,6 +14,7 @@ from simlab.dislex.network.scenarios import (
     delay_for,
     epochs_for,
 )
+from simlab.dislex.probes.reading import read_probes
 from simlab.errors import UserError
 
 ROW = {

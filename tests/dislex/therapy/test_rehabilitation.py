@@ -9,8 +9,8 @@ from statsmodels.tsa.stattools import ccf
 
 from simlab.dislex.assessment.tasks import naming
 from simlab.dislex.clinical.patients import PAPER_PATIENTS, Patient
-from simlab.dislex.clinical.probes import read_probes
 from simlab.dislex.network.model import Life
+from simlab.dislex.probes.reading import read_probes
 from simlab.dislex.therapy import agreement
 from simlab.dislex.therapy.fitting import dose_response, fit_treatment, simulate_probes
 from simlab.dislex.therapy.gains import CANNOT_TELL, choices, rank_correlation

@@ -10,9 +10,9 @@ import torch
 
 from simlab.errors import UserError
 from simlab.rasch import Responses, fit_rasch, item_fit, read_responses
+from simlab.rasch.estimation.irt.likelihood import fit_wider
+from simlab.rasch.estimation.irt.structure import Specification
 from simlab.rasch.estimation.scales import count_answers
-from simlab.rasch.estimation.wider.likelihood import fit_wider
-from simlab.rasch.estimation.wider.structure import Specification
 from tests.rasch.truths import FIXTURES, counts, drawn, logits_of, stored
 
 MIRT = pd.read_csv(FIXTURES / "mirt_fits.csv", index_col="model")

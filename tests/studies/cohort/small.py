@@ -5,13 +5,13 @@ from functools import cache
 from simlab.dislex.lexicon.words import lexicon_template, load_lexicon
 from simlab.dislex.network.model import Life, Model
 from simlab.dislex.network.speaker import Speaker
-from simlab.studies.cohort import pool
-from simlab.studies.cohort.battery import Battery
-from simlab.studies.cohort.descriptions import Descriptions
-from simlab.studies.cohort.people import draw_pool, groups_of
-from simlab.studies.cohort.simulation import simulate
 from simlab.studies.result import Context
-from simlab.studies.schemas.cohort import VirtualCohortConfig
+from simlab.studies.shared.descriptions import Descriptions
+from simlab.studies.virtual_cohort import pool
+from simlab.studies.virtual_cohort.battery import Battery
+from simlab.studies.virtual_cohort.keys import VirtualCohortConfig
+from simlab.studies.virtual_cohort.people import draw_pool, groups_of
+from simlab.studies.virtual_cohort.simulation import simulate
 
 CATEGORIES = ["person", "house part", "kitchenware", "furnishing"]  # those of the picture
 MAPS = {"rows": 15, "columns": 16}

@@ -7,8 +7,8 @@ from simlab.dislex.lesions.damage import lesion
 from simlab.dislex.lexicon.words import load_lexicon
 from simlab.errors import UserError
 from simlab.seeds import numpy_stream
-from simlab.studies.cohort.battery import Battery, scored, spread
-from simlab.studies.schemas.cohort import BatteryConfig
+from simlab.studies.virtual_cohort.battery import Battery, scored, spread
+from simlab.studies.virtual_cohort.keys import BatteryConfig
 from tests.studies.cohort import small
 
 

@@ -12,10 +12,10 @@ from simlab.dislex.lesions.damage import lesion
 from simlab.dislex.lexicon.words import load_lexicon
 from simlab.errors import UserError
 from simlab.seeds import numpy_stream
-from simlab.studies.cohort.battery import Variation
-from simlab.studies.cohort.descriptions import Descriptions
-from simlab.studies.cohort.people import draw_cohort, groups_of
-from simlab.studies.schemas.cohort import DescriptionConfig
+from simlab.studies.schemas.descriptions import DescriptionConfig
+from simlab.studies.shared.descriptions import Descriptions
+from simlab.studies.virtual_cohort.battery import Variation
+from simlab.studies.virtual_cohort.people import draw_cohort, groups_of
 from tests.studies.cohort import small
 
 SOURCE = discourse.Transcript("s", "the boy's on a stool\nshe has two plates and a cupboardful")

@@ -5,14 +5,14 @@ from simlab.config.experiments import load_experiment
 from simlab.dislex.assessment.outcomes import CORRECT
 from simlab.dislex.assessment.tasks import score
 from simlab.errors import UserError
-from simlab.studies.cohort.people import (
+from simlab.studies.virtual_cohort.keys import HistoryConfig
+from simlab.studies.virtual_cohort.people import (
     compared,
     draw_cohort,
     draw_histories,
     draw_pool,
     groups_of,
 )
-from simlab.studies.schemas.cohort import HistoryConfig
 from tests.studies.cohort import small
 
 FILE = """\

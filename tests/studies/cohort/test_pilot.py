@@ -14,10 +14,10 @@ from simlab.rasch import (
     save_calibration,
     simulated_responses,
 )
-from simlab.studies.cohort.pilot import load_pilot
 from simlab.studies.result import Context
-from simlab.studies.schemas.cohort import PilotConfig, VirtualCohortConfig
-from simlab.studies.virtual_cohort import run
+from simlab.studies.virtual_cohort.keys import PilotConfig, VirtualCohortConfig
+from simlab.studies.virtual_cohort.pilot import load_pilot
+from simlab.studies.virtual_cohort.study import run
 from simlab.tables import write_table
 from tests.rasch.truths import stored
 

@@ -7,18 +7,18 @@ import pytest
 from statsmodels.stats.proportion import proportion_confint
 
 from simlab.errors import UserError
-from simlab.studies.cohort.measures import adjusted_rand_index, against_severity
-from simlab.studies.cohort.people import draw_cohort, draw_pool, groups_of
-from simlab.studies.cohort.pool import recruits
-from simlab.studies.cohort.power import (
+from simlab.studies.virtual_cohort.keys import WORLDS, PowerConfig
+from simlab.studies.virtual_cohort.measures import adjusted_rand_index, against_severity
+from simlab.studies.virtual_cohort.people import draw_cohort, draw_pool, groups_of
+from simlab.studies.virtual_cohort.pool import recruits
+from simlab.studies.virtual_cohort.power import (
     check_work,
     power_curves,
     recruit,
     share,
     sizes_needed,
 )
-from simlab.studies.cohort.report import power_finding
-from simlab.studies.schemas.cohort import WORLDS, PowerConfig
+from simlab.studies.virtual_cohort.report import power_finding
 from tests.studies.cohort import small
 
 IDENTICAL = {"groups": ["a", "b"], "site_of": {"a": "production", "b": "production"}}

@@ -5,10 +5,10 @@ import pytest
 import torch
 
 from simlab.cli import main
-from simlab.studies.cohort.people import draw_cohort, groups_of
 from simlab.studies.result import Context
-from simlab.studies.schemas.cohort import VirtualCohortConfig
-from simlab.studies.virtual_cohort import run
+from simlab.studies.virtual_cohort.keys import VirtualCohortConfig
+from simlab.studies.virtual_cohort.people import draw_cohort, groups_of
+from simlab.studies.virtual_cohort.study import run
 from tests.studies.cohort import small
 
 BRIEF = "mixture.chains=2 mixture.warmup=20 mixture.draws=20 mixture.max_draws=20 mixture.starts=4"

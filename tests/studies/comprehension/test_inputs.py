@@ -1,9 +1,9 @@
 import pytest
 
 from simlab.errors import UserError
-from simlab.studies.comprehension.inputs import load_inputs
 from simlab.studies.result import Context
 from simlab.studies.schemas.responses import ResponsesConfig
+from simlab.studies.shared.comprehension.inputs import load_inputs
 
 
 @pytest.fixture

@@ -7,12 +7,12 @@ from simlab.errors import UserError
 from simlab.rasch.estimation.saved import load_calibration, save_calibration
 from simlab.rasch.inference.convergence import Sampling
 from simlab.rasch.mixture.priors import Priors
-from simlab.studies.comprehension.inputs import load_inputs
-from simlab.studies.comprehension.mixture_sections import priors_of
-from simlab.studies.comprehension.mixture_study import mixture_result, sampling_of
+from simlab.studies.rasch_fit.keys import RaschFitConfig
 from simlab.studies.result import Context
 from simlab.studies.schemas.mixture import MixtureSettings
-from simlab.studies.schemas.rasch import RaschFitConfig
+from simlab.studies.shared.comprehension.inputs import load_inputs
+from simlab.studies.shared.comprehension.mixture_sections import priors_of
+from simlab.studies.shared.comprehension.mixture_study import mixture_result, sampling_of
 
 
 def fit(**keys):

@@ -6,8 +6,8 @@ import pytest
 
 from simlab.errors import UserError
 from simlab.studies import rasch_compare
+from simlab.studies.rasch_compare.keys import RaschCompareConfig
 from simlab.studies.result import Context
-from simlab.studies.schemas.comparison import RaschCompareConfig
 from tests.rasch.cohorts import ITEMS, one_ability, table, two_classes
 
 QUICK = {"chains": 4, "warmup": 20, "draws": 60, "max_draws": 60, "starts": 12}
@@ -107,7 +107,7 @@ def test_a_block_in_unconnected_parts_loses_only_its_information_criteria(tmp_pa
 
 
 def test_too_many_exact_draws_are_refused_before_any_model_is_fitted(tmp_path, monkeypatch):
-    monkeypatch.delattr(rasch_compare, "rank_models")
+    monkeypatch.delattr("simlab.studies.rasch_compare.study.rank_models")
     responses = table(np.zeros((250, 22)), np.random.default_rng(0), items=ITEMS)
     responses.to_frame().to_csv(tmp_path / "responses.csv", index=False)
     config = RaschCompareConfig(responses=tmp_path / "responses.csv", exact_draws=1_000_000)

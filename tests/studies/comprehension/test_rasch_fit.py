@@ -8,8 +8,9 @@ import pytest
 from simlab.errors import UserError
 from simlab.rasch import fit_rasch, plot_wright_map, read_responses, simulated_responses
 from simlab.studies import rasch_fit, rasch_score
+from simlab.studies.rasch_fit.keys import RaschFitConfig
+from simlab.studies.rasch_score.keys import RaschScoreConfig
 from simlab.studies.result import Context
-from simlab.studies.schemas.rasch import RaschFitConfig, RaschScoreConfig
 from tests.rasch.truths import FIXTURES, counts, drawn, logits_of
 
 

@@ -8,9 +8,9 @@ from simlab.dislex import lexicon_template
 from simlab.errors import UserError
 from simlab.stats.rank_tests import spearman
 from simlab.studies import lesion_fit
+from simlab.studies.lesion_fit.keys import LesionFitConfig
 from simlab.studies.result import Context
 from simlab.studies.schemas.dislex import spreading_model
-from simlab.studies.schemas.naming import LesionFitConfig
 
 HEADER = "patient,language,correct,semantic,formal,mixed,unrelated,nonword"
 COUNTS = "110,6,22,5,4,28"

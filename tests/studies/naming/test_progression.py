@@ -6,8 +6,8 @@ import pytest
 from simlab.dislex.lesions.progression import Disease, decline
 from simlab.errors import UserError
 from simlab.studies import progression
+from simlab.studies.progression.keys import ProgressionConfig
 from simlab.studies.result import Context
-from simlab.studies.schemas.naming import ProgressionConfig
 from tests.dislex.reference import identical, small_speaker
 
 

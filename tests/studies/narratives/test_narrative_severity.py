@@ -8,9 +8,9 @@ from simlab import discourse
 from simlab.discourse import Transcript
 from simlab.discourse.measures.severity import SUBSTITUTES
 from simlab.errors import UserError
-from simlab.studies.narrative_severity import run
+from simlab.studies.narrative_severity.keys import NarrativeSeverityConfig
+from simlab.studies.narrative_severity.study import run
 from simlab.studies.result import Context
-from simlab.studies.schemas.discourse import NarrativeSeverityConfig
 
 TEXTS = {
     "en": "the boy is stealing cookies\nhe wobbled on a stool and she quietly dries the plates",

@@ -8,9 +8,9 @@ from statsmodels.stats.multitest import multipletests
 
 from simlab import discourse
 from simlab.errors import UserError
-from simlab.studies.perplexity import run
+from simlab.studies.perplexity.keys import PerplexityConfig
+from simlab.studies.perplexity.study import run
 from simlab.studies.result import Context, Passage
-from simlab.studies.schemas.discourse import PerplexityConfig
 
 EXAMPLES = pd.read_csv(discourse.EXAMPLE_TRANSCRIPTS).set_index("id").text
 

@@ -20,15 +20,13 @@ from simlab.dislex.lesions import sweep
 from simlab.errors import UserError
 from simlab.progress import Monitor
 from simlab.studies import acquisition, lesion_sweep, lexicon_calibration
+from simlab.studies.acquisition.keys import AcquisitionConfig
+from simlab.studies.lesion_sweep.keys import LesionSweepConfig
+from simlab.studies.lexicon_calibration.keys import LexiconCalibrationConfig
 from simlab.studies.result import Context
-from simlab.studies.schemas.dislex import (
-    AcquisitionConfig,
-    LesionSweepConfig,
-    LexiconCalibrationConfig,
-    spreading_model,
-)
-from simlab.studies.speakers.inputs import lexicon_of, model_of
-from simlab.studies.speakers.method import lexicon_notices
+from simlab.studies.schemas.dislex import spreading_model
+from simlab.studies.shared.speakers.inputs import lexicon_of, model_of
+from simlab.studies.shared.speakers.method import lexicon_notices
 
 LIFE = Life(epochs=150, delay=10, exposure_l1=0.5, exposure_l2=0.5)
 

@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 
 from simlab.errors import UserError
-from simlab.studies.effect_sizes import run
+from simlab.studies.effect_sizes.keys import EffectSizesConfig
+from simlab.studies.effect_sizes.study import run
 from simlab.studies.result import Context
-from simlab.studies.schemas.probes import EffectSizesConfig
 
 
 def run_on(tmp_path, rows, **keys):

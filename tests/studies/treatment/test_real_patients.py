@@ -9,14 +9,12 @@ from simlab.dislex.lesions.stroke import Stroke
 from simlab.errors import UserError
 from simlab.runs.cache import DiskCache
 from simlab.studies import lesion_fit, rehabilitation, rehabilitation_fit, scenario_grid
+from simlab.studies.lesion_fit.keys import LesionFitConfig
+from simlab.studies.rehabilitation.keys import RehabilitationConfig
+from simlab.studies.rehabilitation_fit.keys import RehabilitationFitConfig
 from simlab.studies.result import Context
+from simlab.studies.scenario_grid.keys import ScenarioGridConfig
 from simlab.studies.schemas.dislex import spreading_model
-from simlab.studies.schemas.naming import LesionFitConfig
-from simlab.studies.schemas.rehabilitation import (
-    RehabilitationConfig,
-    RehabilitationFitConfig,
-    ScenarioGridConfig,
-)
 from simlab.tables import write_table
 from tests.dislex.small_speakers import words
 

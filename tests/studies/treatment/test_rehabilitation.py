@@ -13,12 +13,11 @@ from simlab.dislex.network.speaker import Speaker
 from simlab.dislex.training.batches import train
 from simlab.errors import UserError
 from simlab.studies import rehabilitation, rehabilitation_fit, scenario_grid
+from simlab.studies.rehabilitation.keys import RehabilitationConfig
+from simlab.studies.rehabilitation_fit.keys import RehabilitationFitConfig
 from simlab.studies.result import Context
-from simlab.studies.schemas.rehabilitation import (
-    RehabilitationConfig,
-    RehabilitationFitConfig,
-    ScenarioGridConfig,
-)
+from simlab.studies.scenario_grid.keys import ScenarioGridConfig
+from simlab.studies.scenario_grid.study import SCENARIO
 from tests.dislex.small_speakers import words
 
 PATIENTS = """\
@@ -168,8 +167,8 @@ def test_the_grid_has_every_scenario(keys):
     config = ScenarioGridConfig(**keys | {"instances": 1}, delays=[0, 700])
     result = scenario_grid.run(config, Context())
     table = result.tables["scenarios"]
-    assert list(table)[:7] == [*scenario_grid.SCENARIO, "instance", "language", "accuracy"]
-    assert table.groupby(scenario_grid.SCENARIO).size().tolist() == [2] * 64
+    assert list(table)[:7] == [*SCENARIO, "instance", "language", "accuracy"]
+    assert table.groupby(SCENARIO).size().tolist() == [2] * 64
     early, late = result.tables["aoa_curve"].query("language == 'en'").accuracy
     assert early > late + 0.2 and result.metrics["exposure_effect"] > 0
     assert [len(plot.draw().axes) for plot in result.plots] == [2, 1]

@@ -1,0 +1,1 @@
+"""Single-case studies: tables of naming probes, their models and their plots."""

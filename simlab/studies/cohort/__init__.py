@@ -1,1 +1,0 @@
-"""The parts of the virtual cohort, the one study that uses all three methods."""

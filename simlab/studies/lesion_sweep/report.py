@@ -1,0 +1,150 @@
+"""The report of `lesion_sweep`."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import pandas as pd
+
+from simlab.dislex.lesions import plots, sweep
+from simlab.dislex.lesions.sweep import KIND, MEASURE
+from simlab.dislex.lexicon.words import Lexicon
+from simlab.studies.lesion_sweep.keys import LesionConfig, LesionSweepConfig
+from simlab.studies.result import Plot, Section, Table
+from simlab.studies.shared.speakers.method import naming_sentence
+from simlab.style import language_name
+
+METHODS = {
+    "noise": "Noise is Gaussian, added to a map's or a pathway's weights; a pathway's are then "
+    "clipped at zero and renormalised.",
+    "diffuse": "Diffuse loss takes random units of a map, or random connections of a pathway.",
+    "focal": "Focal loss takes a round patch of a map, or of a pathway's source units.",
+}
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """What a sweep found."""
+
+    lexicon: Lexicon
+    table: pd.DataFrame  # by instance and condition
+    means: pd.DataFrame  # by condition
+    healthy: pd.Series  # by task and language
+    halves: pd.DataFrame  # from `sweep.half_loss`
+    moderate: pd.DataFrame  # from `sweep.moderate`
+    categories: pd.DataFrame
+    words: pd.DataFrame | None
+
+
+def finding(found: Sweep) -> str:
+    """Healthy naming, and what the first lesion of the sweep does."""
+    site, damage = found.moderate[KIND].iloc[0]
+    measures = sweep.main_measures(found.lexicon, site)
+    lesion = f"{plots.damage_name(damage)} in the {plots.site_name(site, found.lexicon.languages)}"
+    moderate, half, curves = (
+        rows[(rows.site == site) & (rows.damage == damage)].set_index(MEASURE)
+        for rows in (found.moderate, found.halves, found.means)
+    )
+
+    def by_language(values: pd.Series, form: str) -> str:
+        return " and ".join(f"{values[key]:{form}} in {language_name(key[1])}" for key in measures)
+
+    task = measures[0][0]
+    if all(measure in half.index for measure in measures):
+        span = f"{half.weaker[measures].min():g} and {half.stronger[measures].max():g}"
+        where = by_language(half.half_loss, "#.2g")
+        effect = f"halves {task} at a strength of about {where}, interpolated between {span}"
+    else:
+        strength = (curves if half.empty else moderate).strength.max()
+        where = by_language(curves[curves.strength == strength].accuracy, ".0%")
+        before = " and ".join(f"{found.healthy[measure]:.0%}" for measure in measures)
+        effect = f"at a strength of {strength:g} leaves {task} at {where} ({before} when healthy)"
+    count = found.table.instance.nunique()
+    healthy = naming_sentence(found.healthy["naming"])
+    return f"Healthy speakers (n = {count:,}) {healthy}. {lesion} {effect}."
+
+
+def notices(config: LesionSweepConfig, found: Sweep) -> list[str]:
+    """Why a lesion can leave its own task whole."""
+    if config.model.readout != "spreading" or "translation" not in set(found.means.site):
+        return []
+    return [
+        "Under the spreading read-out a word is translated through its meaning as well as "
+        "directly. A lesion of the translation pathways leaves the route through meaning whole, so "
+        "it does little at any strength. That is an assumption of the model, and not a finding. "
+        "Under dislex=kiran2013, translation has the direct route alone."
+    ]
+
+
+def method(lesion: LesionConfig) -> str:
+    """How the lesions were made."""
+    sentences = [
+        "Each lesion is drawn once for each speaker and then scaled, so a stronger one contains "
+        "every weaker one. Each word is tested once at each strength.",
+        *(METHODS.get(name, f"{name} is a user's own kind of damage.") for name in lesion.damage),
+        "Lost units never win, and a target map with no activation gives no response.",
+    ]
+    if (lesion.scale_l1, lesion.scale_l2) != (1, 1):
+        sentences.append(
+            f"The strengths shown were multiplied by {lesion.scale_l1:g} in L1's parts and by "
+            f"{lesion.scale_l2:g} in L2's."
+        )
+    return " ".join(sentences)
+
+
+def sections(found: Sweep) -> list[Section]:
+    """Dose and response, the profiles of moderate lesions, and the records."""
+    records = [
+        Table("sweep", found.table, "Every instance: accuracy, and errors as shares of words.", 0),
+        Table("means", found.means, "The same as means over instances, with the accuracy's SD.", 0),
+        Table("categories", found.categories, "Accuracy by category in the first instances.", 0),
+    ]
+    if found.words is not None:
+        records.append(Table("words", found.words, "Their outcome for each word.", 0))
+    return [
+        Section("Dose and response", _dose_response(found)),
+        Section("Dissociations and errors", _profiles(found)),
+        Section("Records", records),
+    ]
+
+
+def _dose_response(found: Sweep) -> list[Plot | Table]:
+    figures = [
+        Plot(
+            f"dose_response_{damage}",
+            partial(plots.plot_dose_response, rows, found.healthy),
+            f"{plots.damage_name(str(damage))} at each site. Lines are means over instances, in "
+            "bands of one standard deviation. A task that is not drawn is spared: it stays within "
+            f"{100 * plots.SPARED:g} points of healthy. Each axis ends where its curves level off.",
+        )
+        for damage, rows in found.means.groupby("damage", sort=False)
+    ]
+    halving = (
+        "The strength at which accuracy is halved. It is interpolated between the weaker and the "
+        "stronger of two that were tried; a task that is never halved has no row."
+    )
+    return [
+        *figures,
+        Table("healthy", found.healthy.reset_index(), "Mean accuracy before any lesion."),
+        Table("half_loss", found.halves, halving, 60),
+    ]
+
+
+def _profiles(found: Sweep) -> list[Plot]:
+    moderate, languages = found.moderate, found.lexicon.languages
+    caption = "Each lesion at the strength nearest to halving its task (for a map, naming)."
+    if len(languages) == 2:
+        caption += " Translation is into the language shown."
+    errors = partial(plots.plot_errors, moderate[moderate.main], languages)
+    figures = [
+        Plot("dissociations", partial(plots.plot_dissociations, moderate, languages), caption),
+        Plot("error_profiles", errors, "The kinds of error at those strengths."),
+    ]
+    losses = found.categories.query(
+        "site == 'semantic_map' and damage in ('diffuse', 'focal') and task == 'naming'"
+    )
+    if len(losses := losses[losses.strength > 0]):
+        quarter = min(losses.strength.unique(), key=lambda strength: abs(strength - 0.25))
+        draw = partial(plots.plot_category_loss, losses[losses.strength == quarter])
+        caption = "Naming lost in each category, averaged over the speaker's languages."
+        figures.append(Plot("category_loss", draw, caption))
+    return figures

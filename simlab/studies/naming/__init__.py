@@ -1,1 +1,0 @@
-"""What the studies of naming errors share: their inputs, figures and prose."""

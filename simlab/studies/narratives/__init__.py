@@ -1,1 +1,0 @@
-"""The parts and reports of the studies of transcripts."""

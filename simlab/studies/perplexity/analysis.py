@@ -1,0 +1,258 @@
+"""What the `perplexity` study computes, for its report to put in words."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from simlab import discourse
+from simlab.discourse import MAIN_MEASURES, Estimator, Norms, Scores, Transcript
+from simlab.discourse.measures.covariates import LENGTH
+from simlab.discourse.measures.scores import SHORT
+from simlab.errors import UserError, listing, suggestion
+from simlab.progress import Progress
+from simlab.studies.perplexity.contrasts import DIRECTIONS, balance, comparisons_of, contrasts
+from simlab.studies.perplexity.keys import PerplexityConfig, RatingsConfig
+from simlab.studies.shared.narratives.inputs import Narratives
+from simlab.studies.shared.narratives.roles import choose_groups, refuse_doubtful_groups
+from simlab.tables import fold
+
+MAX_GROUPS = 40
+_USUAL_CONFOUNDERS = re.compile(r"(^|_)(age|edad|idade)($|_)|educa|school|escolar")
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """The study's results.
+
+    Attributes:
+        narratives: Its inputs.
+        scores: Of the user's transcripts, and then of the reference's.
+        people: The row of each person who is in the tests, with their clinical measures.
+        clinical: The names of those measures.
+        copies: The id of each transcript that repeats another, and that other's.
+        tables: By name. One that does not apply is empty or absent.
+    """
+
+    narratives: Narratives
+    scores: Scores
+    people: pd.DataFrame
+    clinical: list[str]
+    copies: dict[str, str]
+    tables: dict[str, pd.DataFrame]
+
+
+def analyse(narratives: Narratives, config: PerplexityConfig, progress: Progress) -> Analysis:
+    """Score everyone, and compare the groups.
+
+    Args:
+        narratives: The inputs.
+        config: The keys.
+        progress: Told of each model.
+
+    Returns:
+        The scores and tables.
+    """
+    everyone, count = narratives.transcripts + narratives.outside, len(narratives.transcripts)
+    groups, healthy = _groups(everyone, narratives, config)
+    cutoffs = _cutoffs(config.ratings, list(narratives.cohort.measures))
+    copies = discourse.find_copies(everyone)
+    discourse.refuse_doubtful_names(narratives.cohort.transcripts, copies)
+
+    scores = narratives.score(everyone, progress)
+    table = scores.table.copy()
+    roles = {"": ""} | dict.fromkeys(healthy, "control")
+    table["role"] = [roles.get(group, "patient") for group in table["group"]]
+    paired = _paired_perplexity(table, everyone, narratives, config)
+    table.insert(table.columns.tolist().index("mattr"), "paired_perplexity", paired)
+    for name in [f"{m}_z" for m in MAIN_MEASURES if f"{m}_z" in table]:  # in view on the page
+        table.insert(table.columns.tolist().index("mlu"), name, table.pop(name))
+    table["same_speech_as"] = [copies.get(t.id, "") for t in everyone]
+
+    visits = list(discourse.by_person(_without_copies(everyone, copies)).values())
+    by_id = table.set_index("id", drop=False).rename_axis(None)
+    firsts = _first_visits(by_id, [own[0] for own in visits], groups, narratives)
+    people = firsts[firsts["flag"] == ""]
+    clinical = narratives.cohort.measures.rename(
+        columns=lambda c: f"{c} (table)" if c in table else c
+    )
+    people = people.drop(columns=clinical.columns, errors="ignore").join(clinical)
+
+    covariates = narratives.scoring.covariates
+    tables = _group_tests(people, list(clinical), covariates, cutoffs, config.outlier_sds)
+    tables |= contrasts(people, covariates, config.seed, config.resamples)
+    tables["comparisons_with_short"] = _with_short_patients(firsts)
+    unadjusted = [
+        c for c in clinical if _USUAL_CONFOUNDERS.search(fold(c)) and fold(c) not in covariates
+    ]
+    tables["covariates"] = balance(people, list(dict.fromkeys([LENGTH, *covariates, *unadjusted])))
+    fresh = {t.id for t in narratives.cohort.transcripts}
+    tables["change"] = _change(by_id, [v for v in visits if v[1:] and fresh & {t.id for t in v}])
+    tables |= {"scores": table[:count], "reference_scores": table[count:]}
+    tables |= _word_lists(scores, narratives.transcripts)
+    copies = {copy: original for copy, original in copies.items() if fresh & {copy, original}}
+    return Analysis(narratives, scores, people, list(clinical), copies, tables)
+
+
+def _groups(
+    everyone: list[Transcript], narratives: Narratives, config: PerplexityConfig
+) -> tuple[list[str], list[str]]:
+    """All the groups, the healthy first; and the healthy ones."""
+    present = list(dict.fromkeys(t.group for t in everyone if t.group))
+    healthy = [*narratives.reference_groups, *choose_groups(present, config.controls, "controls")]
+    groups = list(dict.fromkeys([*healthy, *present]))
+    if len(groups) > MAX_GROUPS:
+        raise UserError(
+            f"There are {len(groups)} groups ({listing(groups, 4)}); the limit is {MAX_GROUPS}. "
+            "If the sub-folders are people, give each a group in the participants table."
+        )
+    if not (config.controls or config.reference.group or len(narratives.transcripts) == 1):
+        refuse_doubtful_groups([group for group in groups if group not in healthy], "controls")
+    return groups, healthy
+
+
+def _paired_perplexity(
+    table: pd.DataFrame,
+    everyone: list[Transcript],
+    narratives: Narratives,
+    config: PerplexityConfig,
+) -> pd.Series:
+    """Perplexity under the reference, less that under held-out models of the patients."""
+    usable = (table["role"] == "patient") & (table["flag"] == "") & (table["words"] > 0)
+    patients = [everyone[row] for row in np.flatnonzero(usable)]
+    if narratives.reference is None or len({t.person for t in patients}) < 2:
+        return table["perplexity"] * np.nan
+    norms = Norms.build(
+        patients,
+        narratives.norms.estimator if narratives.norms else Estimator(**vars(config.lm)),
+        seed=config.seed,
+        folds=config.reference.folds,
+        reading=narratives.reading,
+        scoring=replace(narratives.scoring, check_topic=False),
+    )
+    return table["perplexity"] - norms.perplexities(everyone, narratives.device)
+
+
+def _without_copies(everyone: list[Transcript], copies: dict[str, str]) -> list[Transcript]:
+    """A copy in another group stays, as there is no telling which group is right."""
+    by_id = {t.id: t for t in everyone}
+
+    def counts(t: Transcript, original: Transcript) -> bool:
+        return t.group != original.group or (
+            t.person == original.person and t.visit != original.visit
+        )
+
+    return [t for t in everyone if t.id not in copies or counts(t, by_id[copies[t.id]])]
+
+
+def _first_visits(
+    by_id: pd.DataFrame, firsts: list[Transcript], groups: list[str], narratives: Narratives
+) -> pd.DataFrame:
+    """A row for each person who spoke, with their covariates, in the order of the groups."""
+    people = by_id.loc[[t.id for t in firsts]]
+    for name in narratives.scoring.covariates:
+        if name != LENGTH:
+            people[name] = [t.covariates.get(name, np.nan) for t in firsts]
+    people = people[(people["group"] != "") & (people["words"] > 0)]
+    return people.sort_values("group", key=lambda column: column.map(groups.index), kind="stable")
+
+
+def _with_short_patients(firsts: pd.DataFrame) -> pd.DataFrame:
+    """The comparisons again, since those who say too little are often the most impaired."""
+    short = (firsts["flag"] == SHORT) & (firsts["role"] == "patient")
+    return comparisons_of(firsts[short | (firsts["flag"] == "")]) if short.any() else pd.DataFrame()
+
+
+def _group_tests(
+    people: pd.DataFrame,
+    clinical: list[str],
+    covariates: Sequence[str],
+    cutoffs: dict[str, float],
+    sds: float,
+) -> dict[str, pd.DataFrame]:
+    """The paper's statistics, and those of the main measures again without the outliers."""
+    comparable = (people["group"].value_counts() > 1).sum() > 1  # one patient has z-scores instead
+
+    def tests(rows: pd.DataFrame, measures: Sequence[str]) -> dict[str, pd.DataFrame]:
+        patients = rows[rows["role"] == "patient"]  # controls would inflate every correlation
+
+        def associations(test: Callable[..., pd.DataFrame]) -> pd.DataFrame:
+            both = [
+                test(patients, ["perplexity"], ["oov_rate"]),
+                test(patients, MAIN_MEASURES, clinical),
+            ]
+            return pd.concat([part for part in both if len(part)] or both[:1], ignore_index=True)
+
+        # Both groups train the models behind paired perplexity, so tests of it reject too often.
+        tested = [m for m in measures if m != "paired_perplexity" and comparable]
+        tables = {
+            "groups": discourse.describe_groups(rows, measures),
+            "kruskal_wallis": discourse.kruskal_wallis(rows, tested, covariates),
+            "pairwise": discourse.pairwise_tests(rows, tested, covariates),
+            "correlations": associations(discourse.correlations),
+            "regressions": associations(discourse.regressions),
+            "ratings": discourse.rating_splits(patients, MAIN_MEASURES, cutoffs),
+        }
+        for table in (tables["kruskal_wallis"], tables["pairwise"]):
+            itself = table["measure"].map(fold).isin(covariates).to_numpy(bool)
+            table.loc[itself, table.columns.str.endswith("_adjusted")] = np.nan
+        tables["correlations"] = tables["correlations"][tables["correlations"]["n"] > 2]
+        tables["ratings"] = tables["ratings"][tables["ratings"][["n_mild", "n_severe"]].any(axis=1)]
+        return tables
+
+    tables = tests(people, [*(m for m in DIRECTIONS if m in people), *clinical])
+    tables["outliers"] = outliers = discourse.find_outliers(people, MAIN_MEASURES, sds)
+    trimmed = people.copy()
+    for measure in MAIN_MEASURES:
+        trimmed.loc[outliers["id"][outliers["measure"] == measure], measure] = np.nan
+    again = tests(trimmed, MAIN_MEASURES) if len(outliers) else {}
+    return tables | {f"{name}_without_outliers": frame for name, frame in again.items()}
+
+
+def _change(by_id: pd.DataFrame, repeated: list[list[Transcript]]) -> pd.DataFrame:
+    columns = ["person", "visit", "id", "group", "words", *MAIN_MEASURES, "flag"]
+    change = by_id.loc[[t.id for own in repeated for t in own], columns]
+    firsts = by_id.loc[[own[0].id for own in repeated for _ in own]]
+    for measure in MAIN_MEASURES:
+        change[f"{measure}_change"] = change[measure] - firsts[measure].to_numpy()
+    return change
+
+
+def _word_lists(scores: Scores, transcripts: list[Transcript]) -> dict[str, pd.DataFrame]:
+    """The words that each transcript has and the reference lacks, and the other way round."""
+    rows = list(enumerate(t.id for t in transcripts))
+    oov = [(name, *found) for row, name in rows for found in scores.oov_words(row).most_common()]
+    missing = [
+        (name, len(words), " ".join(words))
+        for row, name in rows
+        if not np.isnan(scores.table["core_lexicon"].iat[row])
+        for words in [scores.missing_words(row)]
+    ]
+    tables = {
+        "oov_words": pd.DataFrame(oov, columns=["id", "word", "count"]),
+        "missing_words": pd.DataFrame(missing, columns=["id", "missing", "words"]),
+    }
+    if scores.core is not None:
+        tables["core_words"] = scores.core.table()
+    return tables
+
+
+def _cutoffs(ratings: RatingsConfig, measures: list[str]) -> dict[str, float]:
+    known = {fold(name): name for name in measures}
+    for name in ratings.columns:
+        if fold(name) not in known:
+            raise UserError(
+                f"ratings.columns: the participants table has no numeric column {name}. "
+                + (suggestion(name, measures) if measures else "Give a table that has it.")
+            )
+    names = [known[fold(c)] for c in ratings.columns] or [known[c] for c in known if "cdr" in c]
+    usual = [8.5 if re.search("tot|sum|sob|sb$", fold(name)) else 2.0 for name in names]
+    cutoffs = ratings.cutoffs * len(names) if len(ratings.cutoffs) == 1 else ratings.cutoffs
+    if ratings.cutoffs and (len(cutoffs) != len(names) or not names):
+        raise UserError(
+            f"ratings.cutoffs has {len(ratings.cutoffs)} values for {len(names)} ratings. "
+            "Name the ratings as ratings.columns, with one cut-off for all or one for each."
+        )
+    return dict(zip(names, cutoffs or usual, strict=True))

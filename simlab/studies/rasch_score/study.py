@@ -1,0 +1,103 @@
+"""The work of `rasch_score`."""
+
+from dataclasses import replace
+from typing import cast
+
+import pandas as pd
+
+from simlab.errors import UserError
+from simlab.rasch.checks.diagnostics import person_fit
+from simlab.rasch.data.example import simulated_responses
+from simlab.rasch.data.reading import Scale
+from simlab.rasch.data.responses import Responses
+from simlab.rasch.estimation.calibration import Calibration, RaschCalibration
+from simlab.rasch.estimation.fit import fit_rasch
+from simlab.rasch.estimation.saved import load_calibration
+from simlab.rasch.scoring.change import reliable_change
+from simlab.rasch.scoring.published import read_calibration
+from simlab.studies.rasch_score.keys import RaschScoreConfig
+from simlab.studies.result import Context, Result, Section
+from simlab.studies.shared.comprehension import score_sections as sections
+from simlab.studies.shared.comprehension.inputs import CALIBRATION_FILE, load_inputs
+
+TABLES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods")
+
+
+def run(config: RaschScoreConfig, context: Context) -> Result:
+    """Score everyone in the responses, at each of their visits.
+
+    Args:
+        config: The study's keys.
+        context: The run's context.
+
+    Returns:
+        The report. With a short form and no responses, it is of the form alone.
+    """
+    calibration, account = _calibration(config)
+    if not isinstance(calibration, RaschCalibration):
+        if config.short_form:
+            raise UserError("short_form needs one order of the items, which a mixture lacks.")
+    elif config.short_form and config.responses is None:
+        return sections.form_alone(calibration, config, account)
+    scale = cast(Scale, getattr(calibration, "scale", "binomial"))
+    inputs = load_inputs(config, context, connected=False, scale=scale)
+    notices = [*inputs.notices, *sections.notices(calibration, inputs.simulated)]
+    inputs = replace(inputs, simulated=inputs.simulated or calibration.simulated)
+    # Everyone in the file gets a row, even with no responses; an item without any is no obstacle.
+    everyone = inputs.reading.responses.to(inputs.responses.trials.device)
+    everyone = everyone.select(items=everyone.trials.any(0))
+    persons = _scores(calibration, everyone)
+    if inputs.participants is not None and "group" in inputs.participants:
+        persons["group"] = persons["person"].map(inputs.participants["group"])
+    change = reliable_change(calibration, everyone, persons)
+
+    parts = [
+        sections.scores(persons, inputs.titled),
+        *sections.visits(persons, change, inputs.titled),
+    ]
+    if isinstance(calibration, RaschCalibration) and (config.short_form or config.short_form_range):
+        parts += sections.information(calibration, config, inputs.titled)
+    scored = persons[persons["trials"] > 0]
+    metrics = {
+        "people": scored["person"].nunique(),
+        # A mean that left out those with no ability would leave out the weakest.
+        "mean_ability": float(scored["ability"].mean(skipna=False)),
+        "mean_se": float(scored["se"].mean()),
+    }
+    return Result(
+        title=inputs.titled("Scores from a calibration"),
+        finding=sections.finding(scored, change, inputs.simulated),
+        sections=[*parts, inputs.section, *account],
+        main_table="persons",
+        metrics=metrics,
+        objective="mean_se",
+        method=sections.method(calibration),
+        notices=notices,
+    )
+
+
+def _scores(calibration: Calibration, responses: Responses) -> pd.DataFrame:
+    """The table of persons, with their fit and what else qualifies their abilities."""
+    if not isinstance(calibration, RaschCalibration):
+        return calibration.score(responses)
+    abilities = calibration.abilities(calibration.align(responses), new=True)
+    persons = abilities.table().join(person_fit(calibration, responses))
+    return persons.assign(outside_population=abilities.outside.flatten().cpu().numpy())
+
+
+def _calibration(config: RaschScoreConfig) -> tuple[Calibration, list[Section]]:
+    """The calibration, and for a table the section that accounts for it."""
+    path = config.calibration
+    if path is not None and path.suffix.lower() in TABLES:
+        calibration, account = read_calibration(path, config.population)
+        return calibration, [Section("The calibration's table", account)]
+    if config.population is not None:
+        raise UserError("population goes with a calibration that is a table. Leave it out.")
+    if path is not None:
+        return load_calibration(path / CALIBRATION_FILE if path.is_dir() else path), []
+    if config.responses is not None:
+        raise UserError(
+            f"calibration is not set. Give the {CALIBRATION_FILE} that experiment=rasch_fit saved "
+            "for your reference sample, or a table of published difficulties: calibration=FILE."
+        )
+    return replace(fit_rasch(simulated_responses(), method="cml").calibration, simulated=True), []

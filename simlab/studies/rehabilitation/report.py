@@ -1,0 +1,157 @@
+"""The rehabilitation report's words on the cohort and on each patient."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from math import isnan
+from typing import Any
+
+import pandas as pd
+
+from simlab.dislex.therapy.gains import CANNOT_TELL, gains
+from simlab.dislex.therapy.plots import plot_choices, plot_recovery
+from simlab.dislex.therapy.rehabilitation import Outcome
+from simlab.stats.intervals import mean_interval
+from simlab.studies.result import Part, Plot, Section, Table
+from simlab.studies.shared.treatment.inputs import Caseload
+from simlab.studies.shared.treatment.method import start_notices
+from simlab.style import language_name
+
+Choice = Mapping[Any, Any]  # a row of `choices`
+
+CHOICE_METHOD = (
+    "A choice's gain is the rise in naming of the trained words, as the mean of the two languages. "
+    "The two choices are compared within each speaker, with a 95% t interval. The model cannot "
+    "tell if the interval holds zero, the advantage is under one point, or a baseline was not met. "
+    "The cohort's mean gains are under each patient's real treatment, or else over both choices. "
+)
+INTERVAL_METHOD = (
+    "Intervals cover only the differences between simulated speakers, not the model's error."
+)
+PAPER_NOTICE = (
+    "The patients are from the 17 of Kiran et al. (2013); give your own as patients=FILE. UTBA22's "
+    "baselines are swapped and UTBA18 is treated in Spanish, where the paper contradicts itself."
+)
+
+
+def cohort(
+    outcomes: Sequence[Outcome], chosen: pd.DataFrame, metrics: dict[str, float], ids: bool
+) -> Part:
+    """The gains, and for bilingual patients which language gains more."""
+    recovery = pd.concat([outcome.table() for outcome in outcomes], ignore_index=True)
+    items: list[Plot | Table] = [
+        Table(
+            "gains", gains(outcomes), "Naming in each language under each treatment, in percent."
+        ),
+        Table("recovery", recovery, "Naming of all words after every session.", rows=0),
+    ]
+    finding = _finding(outcomes, chosen, metrics)
+    if chosen.empty:
+        return Part(Section("Gains", items), finding, INTERVAL_METHOD, metrics=metrics)
+    items[:0] = [
+        Plot(
+            "choices",
+            partial(plot_choices, chosen, ids),
+            "How much more each patient gains from treating the language that is ahead than from "
+            "treating the other. Bars are 95% intervals over speakers.",
+        ),
+        Table(
+            "choices",
+            chosen,
+            "The gain from treating the language that is ahead, and the one behind. Each is the "
+            "mean of both languages' gains, in percentage points.",
+        ),
+    ]
+    section = Section("Which language gains more", items)
+    return Part(section, finding, CHOICE_METHOD + INTERVAL_METHOD, metrics=metrics)
+
+
+def _finding(outcomes: Sequence[Outcome], chosen: pd.DataFrame, metrics: dict[str, float]) -> str:
+    if len(outcomes) == 1:
+        choice = chosen.iloc[0].to_dict() if len(chosen) else None
+        return f"In this simulation of {outcomes[0].patient.name}, {_verdict(outcomes[0], choice)}"
+    treated, other = (f"{100 * metrics[name]:z.0f}" for name in ("gain_treated", "gain_untreated"))
+    if chosen.empty:
+        return (
+            f"The {len(outcomes):,} simulated patients gain {treated} points of naming on average."
+        )
+    counts = chosen.gains_more.value_counts()
+    verdicts = [
+        f"for {count} the model cannot tell which language gains more"
+        if code == CANNOT_TELL
+        else f"{count} would gain more from treating {language_name(code)}"
+        for code, count in sorted(counts.to_dict().items(), key=lambda c: c[0] == CANNOT_TELL)
+    ]
+    who = "patient" if len(chosen) == len(outcomes) else "bilingual"
+    who = f"simulated {who}{'s' if len(chosen) > 1 else ''}"
+    return (
+        f"Of {len(chosen):,} {who}, {'; '.join(verdicts)}. Over all {len(outcomes):,} patients the "
+        f"treated language gains {treated} percentage points on average, and the untreated "
+        f"language {other}."
+    )
+
+
+def _verdict(outcome: Outcome, choice: Choice | None) -> str:
+    if choice is None:
+        gain, low, high = mean_interval(100 * outcome.gains[0, :, 0])
+        name = language_name(outcome.patient.languages[0])
+        return f"naming in {name} gains {gain:z.1f} points{_interval(low, high)}."
+    ahead, behind = language_name(choice["ahead"]), language_name(choice["behind"])
+    figures = (
+        f"The mean gain of the two languages is {choice['gain_ahead']:z.1f} points from treating "
+        f"{ahead} and {choice['gain_behind']:z.1f} from treating {behind}: a difference of "
+        f"{choice['advantage']:.1f}{_interval(choice['low'], choice['high'])}."
+    )
+    if choice["gains_more"] == CANNOT_TELL:
+        return f"the model cannot tell which language gains more, as {choice['doubt']}. {figures}"
+    return f"treating {ahead} gains more. {figures}"
+
+
+def _interval(low: float, high: float) -> str:
+    return "" if isnan(low) else f" (95% interval {low:z.1f} to {high:z.1f})".replace("-", "−")
+
+
+def pages(
+    outcomes: Sequence[Outcome], chosen: pd.DataFrame, aligned: pd.DataFrame | None
+) -> list[Section]:
+    """A section for each patient, with their figure."""
+    choices = {choice["patient"]: choice for choice in chosen.to_dict("records")}
+    probed = {} if aligned is None else dict(list(aligned.groupby("patient")))
+    sections = []
+    for outcome in outcomes:
+        name = outcome.patient.name
+        verdict = _verdict(outcome, choices.get(name))
+        draw = partial(plot_recovery, outcome, probed.get(name))
+        items: list[str | Plot] = [f"In this simulation, which is no clinical advice, {verdict}"]
+        items += [*outcome.flags, Plot(f"patient_{name}", draw, _caption(outcome))]
+        sections.append(Section(f"Patient {name}", items))
+    return sections
+
+
+def _caption(outcome: Outcome) -> str:
+    names = [language_name(code) for code in outcome.patient.languages]
+    sentences = [
+        f"Lines are speakers' means (n = {outcome.given.shape[1]}), and bands their range."
+    ]
+    for treated, points in zip(names, 100 * outcome.gains.mean(1), strict=False):
+        changes = (f"{n} {gain:+z.0f}" for n, gain in zip(names, points, strict=True))
+        sentences.append(f"Treating {treated}: {', '.join(changes)} points.".replace(" -", " −"))
+    healthy = (f"{named:.0%} in {n}" for named, n in zip(outcome.healthy, names, strict=True))
+    return " ".join([*sentences, f"Before the stroke they named {' and '.join(healthy)}."])
+
+
+def notices(
+    caseload: Caseload, outcomes: Sequence[Outcome], drawn: int, embedded: bool
+) -> list[str]:
+    """What a reader must know of the run as a whole."""
+    gaps = [
+        gap
+        for outcome in outcomes
+        if not outcome.misses
+        for gap in outcome.accuracy["trained"][0, :, 0].mean(0) - outcome.patient.baselines
+    ]
+    said = start_notices(caseload, gaps)
+    if embedded:
+        said.append(PAPER_NOTICE)
+    if drawn < len(outcomes):
+        said.append(f"{drawn} of {len(outcomes):,} patients have a page; see the key plots.")
+    return said
