@@ -1,7 +1,7 @@
 """Picture descriptions: a healthy one, with each lexicon word as the speaker says it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -21,15 +21,14 @@ from simlab.dislex.assessment.contract import Responses
 from simlab.dislex.assessment.outcomes import CORRECT, JARGON, TRANSLATION
 from simlab.dislex.lexicon.transcription import BREAK, PRIMARY
 from simlab.dislex.lexicon.words import Lexicon
-from simlab.dislex.network.speaker import L1, SEMANTIC, Route, Speaker
+from simlab.dislex.network.speaker import L1, SEMANTIC, Route
 from simlab.errors import UserError, listing
 from simlab.seeds import derive
 from simlab.studies.schemas.descriptions import DescriptionConfig
 from simlab.studies.shared.narratives.roles import choose_groups
-from simlab.studies.virtual_cohort.battery import Variation
-from simlab.studies.virtual_cohort.people import REFERENCE, Person
 
 EMBEDDED = FOLDER / "descriptions" / "synthetic_healthy.csv"
+REFERENCE = "reference"  # the group of those who train the language model
 PAUSES = ("FILLEDPAUSE_um", "FILLEDPAUSE_uh")
 NONWORD = "nonword"  # the paper's read-out gives one no sounds; this too is out of vocabulary
 # The regular plural: a word's ending, and what takes its place.
@@ -66,12 +65,12 @@ class Descriptions:
         held = max(2, round(config.reference * len(healthy)))
         return cls(healthy[:held], healthy[held:], lexicon, language, config)
 
-    def sources_of(self, cohort: Sequence[Person]) -> dict[str, Transcript]:
-        """Sources by people's ids. The groups take turns, and the last people may get none.
+    def sources_of(self, group_of: Mapping[str, str]) -> dict[str, Transcript]:
+        """A source for each person's id. The groups take turns, and the last people may get none.
 
         People who shared a source would not be independent, as the tests of groups take them to be.
         """
-        groups = pd.Series([person.group.name for person in cohort])
+        groups = pd.Series(group_of)
         if len(self.sources) < groups.nunique():
             raise UserError(
                 f"description.transcripts: after {len(self.reference)} for the reference, "
@@ -79,19 +78,8 @@ class Descriptions:
                 "Give more transcripts, or lower description.reference."
             )
         turns = groups.groupby(groups).cumcount()
-        in_turn = (cohort[place].id for place in turns.argsort(kind="stable"))
+        in_turn = turns.sort_values(kind="stable").index
         return dict(zip(in_turn, self.sources, strict=False))
-
-    def spoken(
-        self,
-        source: Transcript,
-        speaker: Speaker,
-        variation: Variation,
-        stream: np.random.Generator,
-    ) -> str:
-        """The source as this speaker tells it, in the notation of Pakhomov et al."""
-        answers = variation.respond(speaker, self.route, self.words_in(source), stream)
-        return self.retold(source, answers, stream)
 
     @property
     def route(self) -> Route:
@@ -104,7 +92,10 @@ class Descriptions:
         return torch.tensor(found, dtype=torch.long)
 
     def retold(self, source: Transcript, answers: Responses, stream: np.random.Generator) -> str:
-        """The source with these answers for its `words_in`. A word that slips is written in IPA."""
+        """The source with these answers for its `words_in`, in the notation of Pakhomov et al.
+
+        A word that slips is written in IPA.
+        """
         draws = stream.random((len(answers.words), 3))
         trials = enumerate(
             zip(answers.words.tolist(), answers.outcomes.tolist(), draws, strict=True)

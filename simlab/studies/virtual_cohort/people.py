@@ -14,10 +14,11 @@ from simlab.dislex.network.scenarios import scenario
 from simlab.dislex.network.speaker import Speaker
 from simlab.errors import UserError, suggestion
 from simlab.seeds import numpy_stream
+from simlab.studies.shared.descriptions import REFERENCE
 from simlab.studies.virtual_cohort.keys import HistoryConfig, VirtualCohortConfig
 from simlab.tables import MISSING, fold
 
-HEALTHY, REFERENCE = "healthy", "reference"
+HEALTHY = "healthy"
 STEPS = ("lexical", "phonological")  # of the spreading read-out, which can be lesioned too
 MAX_POOL = 40_000  # people a group
 

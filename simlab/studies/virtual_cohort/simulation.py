@@ -72,8 +72,10 @@ def simulate(
         patient = person.lesioned(speakers[person.speaker])
         sessions.right[person.id] = battery.give(patient, trials, person.stream("battery"))
         if descriptions and person.id in sources:
-            telling = sources[person.id], patient, battery.variation, person.stream("description")
-            sessions.texts[person.id] = descriptions.spoken(*telling)
+            source, stream = sources[person.id], person.stream("description")
+            words = descriptions.words_in(source)
+            answers = battery.variation.respond(patient, descriptions.route, words, stream)
+            sessions.texts[person.id] = descriptions.retold(source, answers, stream)
 
     # No two lives are alike, so caching them would only push others' speakers out.
     lives = lives_of(histories, config.seed)

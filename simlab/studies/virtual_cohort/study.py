@@ -48,7 +48,8 @@ def run(config: VirtualCohortConfig, context: Context) -> Result:
     items, words = len(battery.items), config.battery.words
     trials = max(words, ceil(power.lengths_of(config, items)[-1] / items))
     healthy = Descriptions.deal(lexicon, config.description, seed)
-    sources = healthy.sources_of(cohort) | pool.sources_of(pooled, healthy) if healthy else {}
+    group_of = {person.id: person.group.name for person in cohort}
+    sources = healthy.sources_of(group_of) | pool.sources_of(pooled, healthy) if healthy else {}
     sessions = simulate(config, context, cohort + pooled, battery, trials, healthy, sources)
 
     # The cohort's files are analysed as a user's would be.

@@ -27,7 +27,9 @@ def dealt(seed=0, lexicon=None, **keys):
 
 def spoken(healthy, source=SOURCE, speaker=None, noise=0, lapse=0):
     speaker = speaker or small.speaker()
-    return healthy.spoken(source, speaker, Variation(noise, lapse), numpy_stream(0))
+    stream, words = numpy_stream(0), healthy.words_in(source)
+    answers = Variation(noise, lapse).respond(speaker, healthy.route, words, stream)
+    return healthy.retold(source, answers, stream)
 
 
 def test_each_lexicon_word_is_a_naming_trial_and_nothing_else_changes():
@@ -69,7 +71,7 @@ def test_no_source_is_in_the_reference_or_retold_twice(size):
     cohort = draw_cohort(
         groups_of(small.config(groups=["healthy", "l1_map", "l2_map"], size=size)), 0
     )
-    sources = healthy.sources_of(cohort)
+    sources = healthy.sources_of({person.id: person.group.name for person in cohort})
     assert len(healthy.reference) == 30 and len({t.text for t in sources.values()}) == 60
     assert not {t.text for t in healthy.reference} & {t.text for t in sources.values()}
     told = pd.Series([person.group.name for person in cohort if person.id in sources])
@@ -87,9 +89,7 @@ def test_a_users_patients_second_visits_and_copies_are_left_out(tmp_path):
     healthy = dealt(transcripts=path)
     assert sorted(t.id for t in healthy.reference + healthy.sources) == [f"c{n}" for n in range(6)]
     with pytest.raises(UserError, match="1 healthy speakers are left for 2 groups"):
-        dealt(transcripts=path, reference=0.85).sources_of(
-            draw_cohort(groups_of(small.config()), 0)
-        )
+        dealt(transcripts=path, reference=0.85).sources_of({"P1": "healthy", "P2": "semantic"})
     with pytest.raises(UserError, match="is in fr, and the speakers know es, en"):
         dealt(transcripts=path, language="fr")
 
