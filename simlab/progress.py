@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     import numpy as np
+    import torch
 
 Progress = Callable[[str, int, int], None]
 """Called as `progress(task, done, total)`; each new task name starts a bar."""
@@ -29,6 +30,9 @@ class Monitor:
 
     def image(self, name: str, pixels: np.ndarray, step: int) -> None:
         """Add a picture: bytes of shape `[height, width, 3]`."""
+
+    def histogram(self, name: str, values: torch.Tensor, step: int) -> None:
+        """Add the distribution of some values, such as a pathway's weights."""
 
 
 UNWATCHED = Monitor()

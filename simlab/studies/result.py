@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from simlab.phrases import with_minus
 from simlab.progress import UNWATCHED, Monitor, Progress, silent
 from simlab.storage import Cache
 
@@ -70,13 +71,18 @@ class Section:
 
 @dataclass(frozen=True)
 class Part:
-    """What one question adds to the report."""
+    """What one analysis adds to the report. Where a list is taken, so is a single one."""
 
-    section: Section | None = None
+    sections: Section | Sequence[Section] = ()
     finding: str = ""
-    method: str = ""
-    notice: str = ""
+    method: str | Sequence[str] = ()  # paragraphs
+    notices: str | Sequence[str] = ()
     metrics: dict[str, float] = field(default_factory=dict)
+    notice: str = ""
+
+    @property
+    def section(self) -> Any:
+        return self.sections
 
 
 @dataclass(frozen=True)
@@ -86,6 +92,15 @@ class Series:
     name: str
     steps: Sequence[int]
     values: Sequence[float]
+
+
+@dataclass(frozen=True)
+class Histogram:
+    """Values of any shape, such as weights, for TensorBoard. One name may have several steps."""
+
+    name: str
+    values: torch.Tensor
+    step: int = 0
 
 
 @dataclass(frozen=True)
@@ -109,10 +124,34 @@ class Result:
     objective: str  # the metric that a search optimises
     method: Sequence[str]  # paragraphs
     notices: Sequence[str] = ()  # what a reader must know first: simulated data, flags, omissions
+    headline: Sequence[str] = ()  # up to four metrics that lead, after the objective
     series: Sequence[Series] = ()
+    histograms: Sequence[Histogram] = ()
     embeddings: Sequence[Embedding] = ()
     files: dict[str, Callable[[Path], None]] = field(default_factory=dict)
     """Further files, such as a calibration: a relative path, and what writes it there."""
+
+    @classmethod
+    def from_parts(cls, parts: Sequence[Part], **fields: Any) -> Result:
+        """Join the parts in their order, leaving out what is empty or has been said already.
+
+        Negative numbers in their sentences and captions get a true minus sign. `fields` are the
+        result's others: `title`, `main_table`, `objective`, and any such as `files`.
+        """
+        return cls(
+            finding=" ".join(_texts(part.finding for part in parts)),
+            sections=[_typeset(each) for part in parts for each in _listed(part.sections)],
+            metrics={name: value for part in parts for name, value in part.metrics.items()},
+            method=_texts(part.method for part in parts),
+            notices=_texts(each for part in parts for each in (part.notices, part.notice)),
+            **fields,
+        )
+
+    @property
+    def leading_metrics(self) -> list[str]:
+        """The objective and the headline metrics, as far as this run has them."""
+        names = dict.fromkeys([self.objective, *self.headline])
+        return [name for name in names if name in self.metrics]
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -122,3 +161,21 @@ class Result:
     @property
     def plots(self) -> list[Plot]:
         return [item for part in self.sections for item in part.items if isinstance(item, Plot)]
+
+
+def _listed(given: Any) -> Sequence[Any]:
+    return [given] if isinstance(given, str | Section) else given
+
+
+def _texts(given: Iterable[str | Sequence[str]]) -> list[str]:
+    return list(dict.fromkeys(with_minus(text) for each in given for text in _listed(each) if text))
+
+
+def _typeset(section: Section) -> Section:
+    items = list(section.items)
+    for place, item in enumerate(items):
+        if isinstance(item, str):
+            items[place] = with_minus(item)
+        elif isinstance(item, Table | Plot):
+            items[place] = replace(item, caption=with_minus(item.caption))
+    return Section(section.title, items)
