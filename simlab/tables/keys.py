@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -27,6 +27,9 @@ class Keys:
         ignore: Headers of columns that play no part.
         missing: Codes for a missing value, such as `-99`, besides the usual ones.
         sheet: The sheets of a workbook to read, or `all` for each that has the table's columns.
+        header_row: The number of the header's row, as a spreadsheet shows it.
+        visits: The names of the visits, earliest first.
+        date_order: `day_first`, `month_first` or `year_first`.
     """
 
     columns: Mapping[str, str | None] = field(default_factory=dict)
@@ -34,6 +37,9 @@ class Keys:
     ignore: Sequence[str] = ()
     missing: Sequence[str] = ()
     sheet: Sequence[str] = ()
+    header_row: int | None = None
+    visits: Sequence[str] = ()
+    date_order: str | None = None
 
     @classmethod
     def of(cls, config: Any) -> Keys:
@@ -46,7 +52,7 @@ class Keys:
             Their values.
         """
         columns = vars(config.columns) if hasattr(config, "columns") else {}
-        return cls(columns, config.where, config.ignore, config.missing, config.sheet)
+        return cls(columns, *(getattr(config, key.name) for key in fields(cls)[1:]))
 
     @property
     def named(self) -> dict[str, str]:
@@ -93,6 +99,9 @@ class Keys:
             for name, given in self.where.items()
         }
         return self if where == self.where else replace(self, where=where)
+
+
+NO_KEYS = Keys()
 
 
 def alternatives(given: str | Sequence[str]) -> list[str]:

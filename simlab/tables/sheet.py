@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from simlab.errors import UserError, listing, suggestion
+from simlab.questions import Option, Question, ask
 from simlab.tables.account import NOT_NEEDED, USED, Account
 from simlab.tables.columns import (
     MISSING,
@@ -20,13 +21,13 @@ from simlab.tables.columns import (
     is_missing,
     is_number,
 )
-from simlab.tables.keys import Keys, alternatives, chosen_cells, setting, where_setting
+from simlab.tables.keys import NO_KEYS, Keys, alternatives, chosen_cells, setting, where_setting
 from simlab.tables.matching import fold
+from simlab.tables.visits import in_time_order
 
 if TYPE_CHECKING:
     from simlab.tables.participants import Participants
 
-NO_KEYS = Keys()
 UNKNOWN = {"", "?", "unknown", "na", "n/a"}  # as the group of a person
 
 
@@ -87,6 +88,16 @@ class Sheet:
         rows = list(rows)
         unit = "rows" if len(rows) > 1 else "row"
         return UserError(f"{self.source}, {unit} {listing(rows)}: {message}")
+
+    def ask(
+        self, text: str, *options: Option, name: str = "", evidence: Iterable[str] = ()
+    ) -> None:
+        """Leave a question open about the table, or about the column with the folded `name`."""
+        ask(Question(self.source, text, options, tuple(evidence), self.headers.get(name, "")))
+
+    def in_time_order(self, visits: Iterable[str], name: str = "visit") -> list[str]:
+        """The visits of a column, earliest first. Their order may be left as a question."""
+        return in_time_order(visits, self.keys, self.source, self.headers.get(name, name))
 
     def select(self, columns: Iterable[Column]) -> pd.DataFrame:
         """Convert some columns, and count them as used.

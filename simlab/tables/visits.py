@@ -1,85 +1,144 @@
-"""What marks a visit, and the order of visits in time."""
+"""The words for visits, and the order of visits in time, for every method."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
-import pandas as pd
+from simlab.errors import listing
+from simlab.questions import Option, Question, ask
+from simlab.tables.dates import date_question, date_readings, day_of
+from simlab.tables.keys import NO_KEYS, Keys, alternatives
+from simlab.tables.matching import fold, match_key
 
-from simlab.errors import UserError, listing
-from simlab.tables.matching import fold
-
-#: The folded headers of a column of visits.
+_OCCASION = (
+    r"visit[ae]?|ses|session|time_?point|time|wave|occasion|sitting|assessment|event_name"
+    r"|sesi[oó]n|sess(?:ão|ione|ie)|s[ée]ance|sitzung|(?:mess|test)?zeitpunkt|meting"
+)
+#: Folded headers that suggest a column of visits. They raise a question, and settle none.
 VISIT_HEADER = re.compile(
-    r"(\w+_)?(visit|session|time_?point|wave|occasion|sitting|assessment|event_name"
-    r"|visit[ae]|sesi[oó]n|sess(ão|ione|ie)|s[ée]ance|sitzung|(mess|test)?zeitpunkt|meting)"
-    r"(_?(id|no|nr|num|number|name|label|#))?|(test_)?(day|week|month|time)"
+    rf"(?!\w+_time$)(\w+_)?({_OCCASION})(_?(id|no|nr|num|number|name|label|#))?"
+    r"|(test_)?(day|week|month|time)"
 )
-_STAGES = (
-    "screen(ing)?",
-    "baseline|bl|pre|pretest|before|initial|first|admission|acute",
-    "mid|during|second|test",
-    "post|posttest|retest|after|third|discharge|chronic",
-    "follow_?-?up|fu|maintenance",
+_THERAPY = "(?:[ _-]?(?:test|tx|treatment|therapy))?"
+#: The documented words. Each course has its stages in order, and no two courses compare.
+_COURSES = (
+    (
+        "screening",
+        f"baseline|before|pre{_THERAPY}",
+        f"during|mid{_THERAPY}",
+        f"after|post{_THERAPY}",
+        "follow[ _-]?up|maintenance",
+    ),
+    ("test", "retest"),
+    ("admission", "discharge", "follow[ _-]?up"),
+    ("acute", "subacute", "chronic"),
+    ("first", "second", "third", "fourth"),
 )
+#: A pattern, to be matched in any case, for a name that says it is a visit: `visit 2`, `post`.
+VISIT_MARK = (
+    rf"(?:{_OCCASION}|v)[ _-]?\d+"
+    rf"|(?:baseline|(?:pre|post){_THERAPY}|retest|follow[ _-]?up)(?:[ _-]?\d)?"
+)
+_NUMBERED = re.compile(rf"(?:(?:{_OCCASION}|v|t)[_-]?)?0*(\d+)(?:[.,]0)?")
+_SERIES = re.compile(r"(\D*?)((?<!\w)-)?(\d{1,5}(?:[.,]\d+)?)(\D*)")
+_BACKWARDS = re.compile(r"(?<![a-z])(pre|before|prior|ago|minus)")
+_CLOCK = re.compile(r"(\d\d?)[:h](\d\d)\S*?\s*([ap]m)?$", re.IGNORECASE)
 _DAYS = {"d": 1, "w": 7, "m": 30.4, "y": 365}
-_UNIT = r"(d|days?|w|wks?|weeks?|m|mos?|mths?|months?|y|yrs?|years?)"
-_NUMBER = r"(\d+(?:\.\d+)?)"
-_DAY_OR_MONTH_FIRST = re.compile(r"\d\d?[/. -]\w{1,9}[/. -]\d\d")
+_UNIT = re.compile(r"(?<![a-z])(d|days?|w|wks?|weeks?|m|mos?|months?|y|yrs?|years?)(?![a-z])")
 
 
-def in_time_order(visits: Iterable[str]) -> list[str]:
-    """Sort the names of visits.
+def visit_key(visit: str) -> str:
+    """The form in which visits of two files are compared: `V1`, `visit 01` and `1.0` are one."""
+    return found[1] if (found := _NUMBERED.fullmatch(fold(visit))) else match_key(visit)
+
+
+def in_time_order(
+    visits: Iterable[str], keys: Keys = NO_KEYS, source: str = "", header: str = ""
+) -> list[str]:
+    """Sort the names of visits, and ask for their order if the names do not settle it.
 
     Args:
-        visits: Numbers, dates, times such as `6 weeks`, or words such as `pre` and `post`.
+        visits: All the visits of a file. Numbers, dates, one numbered series such as `T1`, and
+            documented words such as `pre` and `post` need no key.
+        keys: The user's `visits` and `date_order`.
+        source: The file, for a question.
+        header: The column, likewise.
 
     Returns:
-        Each once, earliest first. Names that do not tell, such as `home` and `clinic`, keep the
-        order in which they came.
+        Each name once, earliest first.
     """
     names = list(dict.fromkeys(visits))
-    if any(map(_DAY_OR_MONTH_FIRST.match, names)):
-        return _in_date_order(names)
-    stages = {name: _stage(name) for name in names}
-    timed = {name: _in_days(name) for name in names}
-    patterns = {(stages[name], re.sub(r"^-|[\d_.]+", "", fold(timed[name]))) for name in names}
-    if len(patterns) > len(set(stages.values())):
-        return sorted(names, key=lambda name: stages[name] > 1)
-    return sorted(names, key=lambda name: (stages[name], _numbers(timed[name])))
+    if len(names) < 2:
+        return names
+    text = f"In what order are the visits {listing(sorted(names), 12)}? Their names do not say."
+    if given := [match_key(name) for name in alternatives(keys.visits)]:
+        if not (unlisted := [name for name in names if match_key(name) not in given]):
+            return sorted(names, key=lambda name: given.index(match_key(name)))
+        text = f"visits leaves out {listing(unlisted)}. In what order are all the visits?"
+    elif all(map(day_of, names)):
+        readings = date_readings(names, keys.date_order)
+        orders = [
+            _sorted({name: day and (day, _minutes(name)) for name, day in dates.items()})
+            for dates in readings.values()
+        ]
+        if all(orders):
+            if any(order != orders[0] for order in orders):
+                differing = (n for n in names if len({own[n] for own in readings.values()}) > 1)
+                ask(date_question(readings, next(differing), source, header))
+            return orders[0]
+    elif order := _as_series(names) or _as_words(names):
+        return order
+    likely = tuple(_sorted({name: _likely_time(name) for name in names}))
+    option = Option("visits", "earliest first", None, tuple(sorted(names)), True, likely)
+    ask(Question(source, text, (option,), header=header))
+    return names
 
 
-def _in_days(name: str) -> str:
-    """`2 weeks` and `week 2` both become `14.0 days`."""
-    name = re.sub(rf"(?<![a-z]){_UNIT}[ _]*{_NUMBER}", r"\2\1", name.lower())
-    return re.sub(
-        rf"{_NUMBER}[ _-]*{_UNIT}(?![a-z])",
-        lambda time: f"{float(time[1]) * _DAYS[time[2][0]]:.1f} days",
-        name,
-    )
+def _sorted(times: Mapping[str, Any]) -> list[str]:
+    """The names by their times, or none if a time is unknown or two are the same."""
+    known = {time for time in times.values() if time is not None}
+    return sorted(times, key=times.__getitem__) if len(known) == len(times) else []
 
 
-def _in_date_order(names: list[str]) -> list[str]:
-    """Dates that start with the day or the month, if they have one order whichever it is."""
-    orders = set()
-    for first in ("%d %m", "%m %d", "%d %b", "%d %B"):
-        for year in ("%Y", "%y"):
-            spaced = pd.Series(names, names).str.replace(r"[/.-]", " ", regex=True)
-            dates = pd.to_datetime(spaced, format=f"{first} {year}", errors="coerce")
-            if dates.notna().all():
-                orders.add(tuple(dates.sort_values(kind="stable").index))
-    if len(orders) != 1:
-        raise UserError(
-            f"The visits {listing(names, 3)} are dates that could be put in the wrong order. "
-            "Number the visits, or write the year first, as in 2024-03-31."
-        )
-    return list(orders.pop())
+def _minutes(name: str) -> int:
+    if (clock := _CLOCK.search(name)) is None:
+        return 0
+    hour = int(clock[1]) % 12 + 12 * (clock[3].lower() == "pm") if clock[3] else int(clock[1])
+    return 60 * hour + int(clock[2])
 
 
-def _stage(name: str) -> float:
-    """A name such as `week 6` comes after the baseline and before the last stages."""
-    starts = (re.match(f"({words})(?![a-z])", fold(name)) for words in _STAGES)
-    return next((place for place, found in enumerate(starts) if found), 2.5)
+def _as_series(names: list[str]) -> list[str]:
+    """Numbers, alone or all within the same words. `2 weeks before` would count backwards."""
+    if all(_NUMBERED.fullmatch(name) and name[:2] in ("19", "20") for name in names):
+        return sorted(names, key=float)  # years, or dates such as 20240131
+    found = [each for name in names if (each := _SERIES.fullmatch(name.lower().replace("−", "-")))]
+    words = {(match_key(each[1]), re.sub(r"s\b", "", match_key(each[4]))) for each in found}
+    signed = any(each[1].endswith("-") for each in found)  # T-1 may come before T-2, or after
+    if len(found) < len(names) or len(words) > 1 or _BACKWARDS.search(found[0][4]):
+        return []
+    if signed and any(int(re.split("[.,]", each[3])[0]) == 0 for each in found):
+        return []
+    numbers = (float((each[2] or "") + each[3].replace(",", ".")) for each in found)
+    return _sorted(dict(zip(names, numbers, strict=True)))
 
 
-def _numbers(name: str) -> list[float]:
-    return [float(number) for number in re.findall(r"^-\d+|\d+(?:\.\d+)?", name)]
+def _as_words(names: list[str]) -> list[str]:
+    for course in _COURSES:
+        if order := _sorted({name: _stage(name, course, r"({})\.?") for name in names}):
+            return order
+    return []
+
+
+def _stage(name: str, course: tuple[str, ...], form: str) -> int | None:
+    stages = (at for at, words in enumerate(course) if re.fullmatch(form.format(words), fold(name)))
+    return max(stages, default=None)
+
+
+def _likely_time(name: str) -> tuple[int, float] | None:
+    """For a suggestion alone: the stage that a name mentions, and then its length of time."""
+    stage = _stage(name, _COURSES[0], r"(.*[\W_\d])?({})([\W_\d].*)?")
+    unit, number = _UNIT.search(fold(name)), re.search(r"\d+", name)
+    days = int(number[0]) * (_DAYS[unit[1][0]] if unit else 1) if number else 0
+    if stage is None:
+        return (len(_COURSES[0]) - 1, days) if unit and number else None
+    return stage, -days if unit and stage < 2 else days

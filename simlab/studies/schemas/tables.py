@@ -1,5 +1,7 @@
 """The keys that settle how a study's main table is read."""
 
+from typing import Literal
+
 from pydantic import Field
 from pydantic.dataclasses import dataclass
 
@@ -27,4 +29,14 @@ class TableKeys:
     sheet: Many[str] = Field(
         default_factory=list,
         description="The sheets of a workbook to read, or `all`, if several could be the table.",
+    )
+    header_row: int | None = Field(
+        None, ge=1, description="The number of the header's row, if simlab does not find it."
+    )
+    visits: Many[str] = Field(
+        default_factory=list,
+        description="The visits, earliest first, if their names do not settle the order.",
+    )
+    date_order: Literal["day_first", "month_first", "year_first"] | None = Field(
+        None, description="How to read a date such as 03/04/2024, if the other dates do not show."
     )
