@@ -54,7 +54,7 @@ def start_up(checkout: Path, folder: Path) -> None:
     words = ["-m", "experiment=effect_sizes", "seed=range(1000)", f"hydra.sweep.dir={sweep}"]
     start = time.perf_counter()
     with subprocess.Popen([*simlab, *words], stderr=subprocess.DEVNULL, **options) as process:
-        while process.poll() is None and not any(sweep.glob(".launch-*/*.started")):
+        while process.poll() is None and not any(sweep.glob("**/*.started")):
             time.sleep(0.01)
         print(f"{'the first of 1,000 jobs starts after':<40}{time.perf_counter() - start:6.2f} s")
         process.terminate()

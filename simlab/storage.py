@@ -23,6 +23,8 @@ DAMAGE = (
 )
 DOS_FOLDER = 0x10  # a flag outside the checksums, under which torch leaves a tensor unfilled
 
+SCRATCH = f".{12 * '[0-9a-f]'}.partial"  # matches the names of files that are being written
+
 Content = dict[str, Any]
 """Tensors, numbers, strings, and lists and dicts of them: what `weights_only` can load."""
 

@@ -1,5 +1,6 @@
 """An experiment and the typed overrides, composed by Hydra."""
 
+import os
 import re
 import shlex
 from collections.abc import Iterator, Sequence
@@ -12,6 +13,7 @@ import hydra
 import yaml
 from hydra.core.config_store import ConfigStore
 from hydra.core.global_hydra import GlobalHydra
+from hydra.core.override_parser.types import Override
 from hydra.errors import HydraException, MissingConfigException
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
@@ -20,7 +22,7 @@ from omegaconf.errors import OmegaConfBaseException
 from simlab.config.experiments import MISSING, Experiment
 from simlab.config.groups import shipped
 from simlab.config.keys import Values, assign, check, defaults_of, find_key, flatten, plain
-from simlab.config.overrides import require_path, translate
+from simlab.config.overrides import parse, require_path, translate
 from simlab.config.quoting import literal, quote
 from simlab.errors import UserError, suggestion
 from simlab.studies.schemas.common import StudyConfig
@@ -47,6 +49,29 @@ class Command:
         return _values(self.composed)
 
     @property
+    def swept(self) -> dict[str, Override]:
+        """The keys and groups that take several values, in the files or in the command."""
+        params = self.composed.hydra.sweeper.get("params") if self.multirun else None
+        words = [*(f"{key}={values}" for key, values in (params or {}).items()), *self.overrides]
+        overrides = {each.key_or_group: each for each in map(parse, words)}
+        return {name: each for name, each in overrides.items() if each.is_sweep_override()}
+
+    @property
+    def inputs(self) -> dict[str, list[str]]:
+        """By key, the paths that the run or any of its jobs reads, as they were given."""
+        schema, swept = self.experiment.schema, self.swept
+        found = {"experiment": [str(file.path) for file in self.experiment.files]}
+        for name, value in flatten(self.values).items():
+            if find_key(schema, name).is_path:
+                several = name in swept and swept[name].is_choice_sweep()
+                found[name] = list(_texts(list(swept[name].sweep_iterator()) if several else value))
+        return found
+
+    @property
+    def input_paths(self) -> list[Path]:
+        return [absolute(path) for paths in self.inputs.values() for path in paths]
+
+    @property
     def folder(self) -> Path:
         """Where the results are to go."""
         with _user_errors():
@@ -71,6 +96,19 @@ class Command:
                 raise UserError(f"--package {package}: the config has no {name} there.")
             values = values[name]
         return yaml.safe_dump(values, sort_keys=False, allow_unicode=True)
+
+
+def _texts(value: object) -> Iterator[str]:
+    """The texts in a value, however its lists are nested and whether or not Hydra quotes them."""
+    if isinstance(value, list):
+        for each in value:
+            yield from _texts(each)
+    elif value is not None:
+        yield str(getattr(value, "text", value))
+
+
+def absolute(path: str | Path) -> Path:
+    return Path(os.path.expanduser(path)).absolute()
 
 
 def config_yaml(config: StudyConfig) -> str:
@@ -207,7 +245,7 @@ def _absolute(name: str, value: object) -> object:
     if isinstance(value, list):
         return [_absolute(name, path) for path in value]
     require_path(name, value)
-    return str(Path(str(value)).expanduser().absolute())
+    return str(absolute(str(value)))
 
 
 @contextmanager

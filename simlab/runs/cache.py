@@ -14,6 +14,7 @@ from simlab.errors import UserError
 from simlab.runs.locks import locked
 
 KIND, VERSION = "cache entry", 1
+ENTRY = f"{64 * '[0-9a-f]'}.entry"  # the folder may hold a user's files too
 DEFAULT_GIGABYTES = 4
 MOST_LOCKS = 100  # each is an open file, and macOS allows 256
 ABANDONED_SECONDS = 3600  # a partial file this old has lost its writer
@@ -62,7 +63,7 @@ class DiskCache:
         self._trim(-1)
 
     def describe(self) -> str:
-        sizes = [status.st_size for _, status in self._files("*.entry")]
+        sizes = [status.st_size for _, status in self._files(ENTRY)]
         return (
             f"{self.folder}: {len(sizes):,} entr{'y' if len(sizes) == 1 else 'ies'}, "
             f"{sum(sizes) / 1e9:.2f} GB of at most {self.limit / 1e9:g} GB."
@@ -82,11 +83,11 @@ class DiskCache:
     def _trim(self, limit: int) -> None:
         unwanted = [
             path
-            for path, status in self._files(".*.partial")
+            for path, status in self._files(storage.SCRATCH)
             if status.st_mtime < time.time() - ABANDONED_SECONDS
         ]
         total = 0
-        for path, status in sorted(self._files("*.entry"), key=lambda file: -file[1].st_mtime_ns):
+        for path, status in sorted(self._files(ENTRY), key=lambda file: -file[1].st_mtime_ns):
             total += status.st_size
             if total > limit:
                 unwanted += [path, self._lock_path(path.stem)]

@@ -17,26 +17,28 @@ from tensorboard.plugins.text.metadata import create_summary_metadata
 
 from simlab.config.keys import Values, shown
 from simlab.runs.figures import Drawing
-from simlab.runs.folder import EVENTS, PROJECTOR, PROJECTOR_CONFIG
 from simlab.runs.names import distinct, safe_name, safe_path, stems
 from simlab.storage import atomic
 from simlab.studies.result import Embedding, Result
 
+EVENTS = "events.out.tfevents.simlab"  # sorts after the live file, so TensorBoard moves on to it
+PROJECTOR, PROJECTOR_CONFIG = "projector", "projector_config.pbtxt"
+
 
 def write_events(folder: Path, result: Result, drawings: Iterable[Drawing], swept: Values) -> None:
     """A run's metrics, series, figures, text and embeddings, and the values that a sweep set."""
-    trial = [(0, _trial(folder, swept))] if swept else []
+    trial = [(0, _trial(swept))] if swept else []
     _write(folder, [*trial, *_summaries(result, drawings)])
     if result.embeddings:
         _write_embeddings(folder, result.embeddings)
 
 
-def _trial(folder: Path, swept: Values) -> Summary:
+def _trial(swept: Values) -> Summary:
     from tensorboard.plugins.hparams import summary_v2 as hparams  # slow to import
 
     values = {k: v if isinstance(v, int | float) else shown(v) for k, v in swept.items()}
     # No file declares the HParams tab's columns, as TensorBoard would take one sweep's for all.
-    return hparams.hparams_pb(values, trial_id=f"{folder.parent.name}/{folder.name}")
+    return hparams.hparams_pb(values, trial_id="")  # TensorBoard then shows the run's own name
 
 
 def _summaries(result: Result, drawings: Iterable[Drawing]) -> Iterator[tuple[int, Summary]]:

@@ -1,25 +1,29 @@
-"""The run folder: its files' names, and how a run takes it without overwriting anything."""
+"""The run folder: its files' names, and how they come into it without overwriting anything.
+
+Files are written in a hidden folder, the stage. They are then entered in the ledger, and moved to
+where none of them meets a file that is there already.
+"""
 
 import json
 import os
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import uuid
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
+from simlab import ledger
 from simlab.config.keys import Values
 from simlab.errors import UserError
+from simlab.ledger import MARKER
 from simlab.runs.console import say
-from simlab.runs.locks import locked
-from simlab.runs.names import safe_name, safe_path
-from simlab.storage import atomic
+from simlab.runs.names import safe_name
+from simlab.storage import SCRATCH
 from simlab.studies.result import Result
 
-MARKER, REPORT, METRICS, CONFIG = "provenance.json", "report.html", "metrics.json", "config.yaml"
-FIGURES, PROJECTOR, PROJECTOR_CONFIG = "figures", "projector", "projector_config.pbtxt"
-EVENTS = "events.out.tfevents.simlab"  # sorts after the live file, so TensorBoard moves on to it
-UNFINISHED = ".unfinished"  # lists what a run is writing, for the next run here to clear away
+REPORT, METRICS, CONFIG, FIGURES = "report.html", "metrics.json", "config.yaml", "figures"
+LOCK = ".lock"
 
 
 def is_finished(folder: Path) -> bool:
@@ -47,33 +51,52 @@ def new_folder(wanted: Path) -> Path:
     return folder
 
 
+def clear(folder: Path, inputs: Collection[Path]) -> None:
+    """Remove what an earlier run left here, as far as it is simlab's own and no input."""
+    ledger.withdraw(folder, inputs)
+    for stage in folder.glob(SCRATCH):
+        shutil.rmtree(stage, ignore_errors=True)
+
+
 @contextmanager
-def claim(folder: Path, result: Result) -> Iterator[Path]:
-    """The folder to write in: this one, or a new one inside it if a file is in the way."""
-    names = [MARKER, REPORT, METRICS, CONFIG, FIGURES, EVENTS, PROJECTOR, PROJECTOR_CONFIG]
-    names += [table_file(name) for name in result.tables]
-    names += [safe_path(name).partition("/")[0] for name in result.files]
-    folder.mkdir(parents=True, exist_ok=True)
-    with locked(folder / ".lock"):
-        if (folder / UNFINISHED).exists() and not is_finished(folder):
-            for name in (folder / UNFINISHED).read_text("utf-8").split():
-                with suppress(PermissionError):  # it is open in Excel, and so in the way
-                    remove(folder / safe_name(name))
-            for scratch in folder.glob(".*.partial"):
-                scratch.unlink()
-        if taken := [name for name in names if os.path.lexists(folder / name)]:
-            say(f"{folder / taken[0]} is there already, so the results go in a new folder.")
-            folder = new_folder(folder / "results")
-        (folder / UNFINISHED).write_text("\n".join(names), "utf-8")
-        yield folder
-        (folder / UNFINISHED).unlink()
+def staging(folder: Path) -> Iterator[Path]:
+    """A stage inside the folder. Whatever has not been published goes with it."""
+    stage = folder / f".{uuid.uuid4().hex[:12]}.partial"
+    stage.mkdir(parents=True)
+    try:
+        yield stage
+    finally:
+        shutil.rmtree(stage, ignore_errors=True)
 
 
-def remove(path: Path) -> None:
-    if path.is_dir():
-        shutil.rmtree(path)
-    else:
-        path.unlink(missing_ok=True)
+def staged(stage: Path) -> list[str]:
+    """The relative paths of the files to publish, with the marker of a finished run last."""
+    files = [path.relative_to(stage).as_posix() for path in stage.rglob("*") if path.is_file()]
+    visible = (name for name in files if "/." not in f"/{name}")
+    return sorted(visible, key=lambda name: name == MARKER)
+
+
+def room_for(names: Iterable[str], folder: Path) -> Path:
+    """The folder to publish in: this one, or a new one inside it if a file is in the way."""
+    for name in names:
+        parents = (folder / parent for parent in Path(name).parents)
+        taken = [path for path in parents if os.path.lexists(path) and not path.is_dir()]
+        taken += filter(os.path.lexists, [folder / name])
+        if taken:
+            say(f"{taken[0]} is there already, so the results go in a new folder.")
+            return new_folder(folder / "results")
+    return folder
+
+
+def publish(stage: Path, folder: Path) -> Path:
+    """Move the stage's files to the folder, or to where there is room, and return that folder."""
+    names = staged(stage)
+    folder = room_for(names, folder)
+    ledger.record(folder, {name: ledger.digest(stage / name) for name in names})
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        os.replace(stage / name, folder / name)
+    return folder
 
 
 def table_file(name: str) -> str:
@@ -81,8 +104,7 @@ def table_file(name: str) -> str:
 
 
 def write_json(path: Path, content: Values) -> None:
-    with atomic(path) as scratch:
-        scratch.write_text(json.dumps(content, indent=2, allow_nan=False) + "\n")
+    path.write_text(json.dumps(content, indent=2, allow_nan=False) + "\n")
 
 
 def write_tables(folder: Path, result: Result) -> None:

@@ -3,24 +3,19 @@
 from __future__ import annotations
 
 import threading
+import uuid
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from simlab import ledger
 from simlab.progress import Monitor
 from simlab.runs.names import safe_path
 
 if TYPE_CHECKING:
     import numpy as np
 
-SUFFIX = ".simlab"
 FLUSH_SECONDS = 1
-
-
-def clear_curves(folder: Path) -> None:
-    """Remove what a killed run left here, which TensorBoard would join to the next run's curves."""
-    for stale in folder.glob(f"events.out.tfevents.*{SUFFIX}"):
-        stale.unlink()
 
 
 class LiveBoard(Monitor):
@@ -73,7 +68,9 @@ class LiveBoard(Monitor):
                 self._usual_hook(fault)
 
         threading.excepthook = report
-        folder = self._make_folder()
-        return SummaryWriter(
-            folder, max_queue=1000, flush_secs=FLUSH_SECONDS, filename_suffix=SUFFIX
+        folder, suffix = self._make_folder(), f".{uuid.uuid4().hex[:8]}"
+        writer = SummaryWriter(
+            folder, max_queue=1000, flush_secs=FLUSH_SECONDS, filename_suffix=suffix
         )
+        ledger.record(folder, {file.name: ledger.GROWING for file in folder.glob(f"*{suffix}")})
+        return writer

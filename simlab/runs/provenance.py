@@ -13,7 +13,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from simlab import __version__, user_code
+from simlab import __version__, ledger, user_code
 from simlab.config.keys import Values, find_key, flatten, plain
 from simlab.errors import UserError
 from simlab.studies.schemas.common import StudyConfig
@@ -64,6 +64,11 @@ class Provenance:
         return cls(command, config, inputs, Clock())
 
     @property
+    def paths(self) -> list[Path]:
+        """Of the inputs."""
+        return [Path(file["path"]) for file in self.inputs.values()]
+
+    @property
     def fingerprint(self) -> str:
         """A digest of all that determines the run's files."""
         values = plain(self.config) | {"cache": None, "objective": None}
@@ -88,12 +93,12 @@ def _digest(path: Path, output: Path) -> str:
     files = list(islice(path.rglob("*"), MAX_FILES + 1))
     if len(files) > MAX_FILES:
         raise UserError(f"{path} has over {MAX_FILES:,} files. Give the folder of the data alone.")
-    digest = hashlib.sha256()
+    digest, results = hashlib.sha256(), ledger.results_in(path)
     for file in sorted(files):
         name = file.relative_to(path)
         hidden = any(part.startswith(".") for part in name.parts)
         written = output in file.parents and output not in (path, *path.parents)
-        if file.is_file() and not hidden and not written:
+        if file.is_file() and not (hidden or written or file in results):
             digest.update(f"{name.as_posix()!a} {_file_digest(file)}\n".encode())
     return digest.hexdigest()
 
@@ -104,6 +109,5 @@ def _file_digest(path: Path) -> str:
         if status.st_size > MAX_HASHED_BYTES:
             return f"not hashed: {status.st_size} bytes, changed at {status.st_mtime_ns}"
         if path.is_file():
-            with path.open("rb") as file:
-                return hashlib.file_digest(file, "sha256").hexdigest()
+            return ledger.digest(path)
     return "not read"

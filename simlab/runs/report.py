@@ -1,10 +1,7 @@
 """The report: one page that holds its figures and loads nothing."""
 
 import base64
-import os
-import re
-import shlex
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -16,7 +13,7 @@ from simlab.config.keys import Values, flatten, shown
 from simlab.runs.figures import Drawing
 from simlab.runs.formatting import heading, number, shown_table
 from simlab.runs.names import safe_name
-from simlab.storage import atomic
+from simlab.runs.privacy import Privacy
 from simlab.studies.result import Passage, Plot, Result, Table
 
 
@@ -25,11 +22,12 @@ def write_report(
     result: Result,
     drawings: Mapping[int, Drawing],
     record: Values,
-    linked: Container[str] = (),
+    privacy: Privacy,
+    linked: Mapping[str, str] | None = None,
 ) -> None:
     """`drawings` holds the figures that were drawn, by the `id` of their `Plot`.
 
-    A cell that names a folder in `linked` becomes a link to the report there.
+    A cell that is in `linked` becomes a link to the report in the folder that it maps to.
     """
     sections = [
         section
@@ -41,36 +39,16 @@ def write_report(
         sections=sections,
         drawing_of=lambda plot: drawings.get(id(plot)),
         record=record,
-        linked=linked,
-        config=flatten(record["config"]),
-        shorten=_shortener(record, path.parent),
+        linked=linked or {},
+        config={key: privacy.label(key, value) for key, value in flatten(record["config"]).items()},
+        privacy=privacy,
     )
-    with atomic(path) as scratch:
-        scratch.write_text(page, "utf-8", errors="replace")
-
-
-def _shortener(record: Values, folder: Path) -> Callable[[str], str]:
-    """A function that takes this machine's folders out of text, as they carry the user's name."""
-    typed = [part for word in shlex.split(record["command"]) for part in re.split("[=,]", word)]
-    paths = [Path(text.strip("[]'\"")) for text in typed]
-    paths += [folder.absolute(), *(Path(file["path"]) for file in record["inputs"].values())]
-    here, home = Path.cwd(), Path(os.path.expanduser("~"))
-    outside = [path for path in paths if path.is_absolute() and not path.is_relative_to(here)]
-    short = {f"{path.parent}{os.sep}": f"…{os.sep}" for path in outside if path.parent.name}
-    for place, sign in ((home, "~"), (here, ".")):
-        if place.name:
-            short[str(place)] = sign
-    if here.name:
-        short[f"{here}{os.sep}"] = ""
-    folders = "|".join(map(re.escape, sorted(short, key=len, reverse=True))) or "(?!)"
-    pattern = re.compile(rf"(?<![\w./])(?:{folders})(?:(?<=[/\\])|(?![\w-]))")  # whole names only
-    return lambda text: pattern.sub(lambda found: short[found[0]], text)
+    path.write_text(page, "utf-8", errors="replace")
 
 
 @jinja2.pass_context
 def _finalize(context: Any, value: object) -> object:
-    plain_text = type(value) is str and os.sep in value
-    return context["shorten"](value) if plain_text else value
+    return context["privacy"].hide(value) if type(value) is str else value
 
 
 @cache

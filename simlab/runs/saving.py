@@ -13,20 +13,24 @@ from pathlib import Path
 from simlab.config.compose import config_yaml
 from simlab.config.keys import Values
 from simlab.errors import UserError
+from simlab.ledger import MARKER
 from simlab.progress import Progress, silent
 from simlab.runs.console import say
 from simlab.runs.figures import drawing
 from simlab.runs.folder import (
     CONFIG,
     FIGURES,
-    MARKER,
+    LOCK,
     METRICS,
     REPORT,
-    claim,
+    publish,
+    staging,
     write_json,
     write_tables,
 )
+from simlab.runs.locks import locked
 from simlab.runs.names import safe_path
+from simlab.runs.privacy import Privacy
 from simlab.runs.provenance import Provenance
 from simlab.studies.result import Result
 
@@ -41,14 +45,20 @@ def save_run(
     make_folder: Callable[[], Path],
     result: Result,
     provenance: Provenance,
+    privacy: Privacy,
     swept: Values,
     progress: Progress = silent,
 ) -> Saved:
     """Write all of a run's files; if its disk is full or gone, wherever else there is room."""
 
     def save(folder: Path) -> Saved:
-        with claim(folder, result) as claimed:
-            return Saved(claimed, _write(claimed, result, provenance, swept, progress))
+        with locked(folder / LOCK), staging(folder) as stage:
+            try:
+                faults = _write(stage, result, provenance, privacy, swept, progress)
+            except KeyboardInterrupt:  # the tables may have taken hours, and the figures are slow
+                publish(stage, folder)
+                raise
+            return Saved(publish(stage, folder), faults)
 
     try:
         return save(make_folder())
@@ -79,7 +89,12 @@ def _save_elsewhere(save: Callable[[Path], Saved]) -> Saved | None:
 
 
 def _write(
-    folder: Path, result: Result, provenance: Provenance, swept: Values, progress: Progress
+    folder: Path,
+    result: Result,
+    provenance: Provenance,
+    privacy: Privacy,
+    swept: Values,
+    progress: Progress,
 ) -> list[str]:
     plots = result.plots if provenance.config.figures else []
     metrics = {name: float(value) for name, value in result.metrics.items()}
@@ -95,10 +110,12 @@ def _write(
             (folder / safe_path(name)).parent.mkdir(parents=True, exist_ok=True)
             write(folder / safe_path(name))
         drawings, faults = finish_figures()
-    result = replace(result, metrics=metrics, notices=[*result.notices, *faults])
+    privacy = privacy.including(provenance.paths)
+    finding, *notices = map(privacy.hide, [result.finding, *result.notices, *faults])
+    result = replace(result, metrics=metrics, finding=finding, notices=notices)
     write_events(folder, result, drawings.values(), swept)
     record = provenance.record()
-    write_report(folder / REPORT, result, drawings, record)
+    write_report(folder / REPORT, result, drawings, record, privacy)
     about = {"title": result.title, "finding": result.finding, "notices": list(result.notices)}
     about |= {"main_table": result.main_table, "objective": result.objective}
     write_json(folder / MARKER, record | about)

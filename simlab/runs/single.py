@@ -10,15 +10,25 @@ from functools import cache
 from importlib import import_module
 from pathlib import Path
 
-from simlab import user_code
+from simlab import ledger, user_code
 from simlab.config.compose import Command
 from simlab.errors import UserError, suggestion
 from simlab.progress import Progress
 from simlab.runs.cache import DiskCache
 from simlab.runs.console import progress_display, say, shell_word
-from simlab.runs.folder import REPORT, check_writable, is_finished, new_folder, table_file
-from simlab.runs.live import LiveBoard, clear_curves
+from simlab.runs.folder import (
+    LOCK,
+    REPORT,
+    check_writable,
+    clear,
+    is_finished,
+    new_folder,
+    table_file,
+)
+from simlab.runs.live import LiveBoard
+from simlab.runs.locks import locked
 from simlab.runs.names import safe_path
+from simlab.runs.privacy import Privacy
 from simlab.runs.provenance import Provenance
 from simlab.runs.saving import Saved, save_run
 from simlab.studies.result import Context, Result
@@ -30,13 +40,9 @@ def run_single(command: Command) -> int:
     config, wanted = command.config, command.folder
     config.figures = config.figures is not False
     check_writable(wanted)
-    if command.folder_is_chosen and is_finished(wanted):
-        raise UserError(
-            f"{wanted} holds the results of another run. Choose a new hydra.run.dir, or delete it."
-        )
     provenance = Provenance.start(command.typed, config, wanted)
-    if command.folder_is_chosen:
-        clear_curves(wanted)
+    if command.folder_is_chosen and wanted.exists():
+        _take_over(wanted, command.input_paths)
 
     @cache
     def make_folder() -> Path:
@@ -49,12 +55,24 @@ def run_single(command: Command) -> int:
     try:
         with progress_display() as progress:
             result = run_study(config, progress, start_curves)
-            saved = save_run(make_folder, result, provenance, {}, progress)
+            saved = save_run(make_folder, result, provenance, Privacy.of(command), {}, progress)
     except KeyboardInterrupt:
         say("To resume, run the same command again. Speakers that are in the cache are reused.")
         raise
     announce(result, saved)
     return 1 if saved.faults else 0
+
+
+def _take_over(folder: Path, inputs: list[Path]) -> None:
+    """Clear away what a run that never finished left in the folder."""
+    with locked(folder / LOCK):
+        if is_finished(folder):
+            raise UserError(
+                f"{folder} holds the results of another run. Choose a new hydra.run.dir, or "
+                "delete it."
+            )
+        if ledger.MARKER not in ledger.entries(folder):  # else it finished, and its marker has gone
+            clear(folder, inputs)
 
 
 def run_study(config: StudyConfig, progress: Progress, folder: Callable[[], Path]) -> Result:

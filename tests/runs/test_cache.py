@@ -38,16 +38,18 @@ def test_damage_anywhere_gives_nothing_or_the_true_entry(tmp_path):
 
 
 def test_the_least_recently_used_go_first_with_abandoned_scraps(tmp_path):
-    for age, key in enumerate("ab"):
+    a, b, c = (64 * letter for letter in "abc")
+    old, new = (f".{12 * digit}.partial" for digit in "01")
+    for age, key in enumerate([a, b]):
         DiskCache(tmp_path).put(key, ENTRY)
         os.utime(tmp_path / f"{key}.entry", (age, age))
-    cache = DiskCache(tmp_path, limit=int(2.5 * (tmp_path / "a.entry").stat().st_size))
-    for name in (".old.partial", ".new.partial"):
+    cache = DiskCache(tmp_path, limit=int(2.5 * (tmp_path / f"{a}.entry").stat().st_size))
+    for name in (old, new):
         (tmp_path / name).touch()
-    os.utime(tmp_path / ".old.partial", (0, 0))
-    cache.get("a")
-    cache.put("c", ENTRY)
-    assert sorted(os.listdir(tmp_path)) == [".new.partial", "a.entry", "c.entry"]
+    os.utime(tmp_path / old, (0, 0))
+    cache.get(a)
+    cache.put(c, ENTRY)
+    assert sorted(os.listdir(tmp_path)) == [new, f"{a}.entry", f"{c}.entry"]
 
 
 def test_of_many_who_want_an_entry_one_computes_it(tmp_path):
@@ -81,12 +83,12 @@ def test_a_cache_that_cannot_be_written_only_keeps_nothing(tmp_path):
 def test_the_command_shows_and_clears_only_simlabs_entries(tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("SIMLAB_CACHE", str(tmp_path))
     monkeypatch.setenv("SIMLAB_CACHE_GB", "0.5")
-    DiskCache.for_user().put("a", ENTRY)
-    (tmp_path / "notes.txt").touch()
+    DiskCache.for_user().put(64 * "a", ENTRY)
+    (tmp_path / "diary.entry").touch()
     assert main(["cache"]) == main(["cache", "clear"]) == 0
     before, after = capsys.readouterr().out.splitlines()
     assert before == f"{tmp_path}: 1 entry, 0.00 GB of at most 0.5 GB."
-    assert "0 entries" in after and os.listdir(tmp_path) == ["notes.txt"]
+    assert "0 entries" in after and os.listdir(tmp_path) == ["diary.entry"]
 
 
 @pytest.mark.parametrize(("size", "words"), [("lots", ["cache"]), ("1", ["cache", "claer"])])

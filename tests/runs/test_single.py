@@ -142,17 +142,6 @@ def test_a_users_dollar_braces_stay_text_when_the_config_is_replayed(toy, monkey
     assert toy.calls[0] == toy.calls[1] == toy.calls[2]
 
 
-@pytest.mark.parametrize("more", [(), ("-m", "seed=range(1)")])
-def test_a_report_names_no_folder_of_this_machine(toy, tmp_path, tmp_path_factory, more):
-    data, folder = tmp_path_factory.mktemp("maria garcía") / "a.csv", tmp_path / "deep/run"
-    words = [f"experiment={tmp_path / 'toy.yaml'}", f"data={data}", f"label=read {data} /ka/"]
-    assert toy(*words, f"hydra.run.dir={folder}", "figures=false", *more) == 0
-    for report in folder.rglob("report.html"):
-        text = report.read_text("utf-8")
-        assert "maria" not in text and tmp_path.parent.name not in text
-        assert f"read …{os.sep}a.csv /ka/" in text and "experiment=toy.yaml" in text
-
-
 def test_live_curves_and_pictures_are_written_once(toy, monkeypatch, capsys):
     def run(config, context, whole=study.run):
         for step in range(4):

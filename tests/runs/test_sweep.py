@@ -101,15 +101,6 @@ def test_several_experiments_each_get_a_sweep(toy):
     assert list(table("summary.csv", SWEEP / "steep").miss) == ["9", "9"]
 
 
-def test_a_job_whose_marker_was_deleted_runs_once_more_and_overwrites_nothing(toy):
-    assert toy(*HERE, "seed=range(1)") == 0
-    (marker,) = SWEEP.glob("*/provenance.json")
-    marker.unlink()
-    assert toy(*HERE, "seed=range(1)") == toy(*HERE, "seed=range(1)") == 0
-    assert len(toy.calls) == 2 and len(table("curve.csv")) == 4
-    assert table("summary.csv").folder[0] == f"{marker.parent.name}/results"
-
-
 @pytest.mark.parametrize("words", [(), (*HERE, "seed=0,1")])
 def test_ctrl_c_stops_the_run_even_if_cleaning_up_after_it_fails(toy, words):
     assert toy(*words, "fault=untidy") == 130
@@ -121,8 +112,6 @@ def test_running_again_does_only_what_is_missing(toy):
     whole = [table(name) for name in ("summary.csv", "curve.csv")]
     cut = SWEEP / whole[0].folder[1]
     (cut / "provenance.json").unlink()  # as a kill in the middle of writing leaves it
-    (cut / ".unfinished").write_text("\n".join(path.name for path in cut.glob("[!.]*")))
-    (cut / "curve.csv").write_text("half")
     assert toy(*HERE, "seed=0,1,2") == 0
     assert [config.seed for config in toy.calls] == [0, 1, 2, 1]
     assert table("summary.csv").equals(whole[0]) and table("curve.csv").equals(whole[1])
@@ -156,7 +145,6 @@ def test_a_changed_config_or_input_is_run_again_and_the_old_results_stay(toy):
         (["hydra/launcher=slrum"], "hydra/launcher has no choice slrum. Did you mean slurm?"),
         (["curve.slope=interval(0,1)"], "hydra/sweeper=search"),
         (["seed=0,1", "hydra.sweep.dir=."], "holds other files"),
-        (["seed=0,1", "data=sweep/curve.csv"], "is in the sweep's own folder"),
     ],
 )
 def test_a_fault_of_the_whole_sweep_is_refused_before_any_job(toy, capsys, words, message):
@@ -262,7 +250,7 @@ def test_two_sweeps_in_one_folder_share_the_hparams_tab(toy):
     context = Context(TBContext(data_provider=MultiplexerDataProvider(runs, "both")))
     found = context.hparams_metadata(RequestContext(), "")
     columns = context.experiment_from_metadata(RequestContext(), "", True, found, [])
-    assert {each.name for each in columns.hparam_infos} == {"sweep", "seed", "curve.slope"}
+    assert {each.name for each in columns.hparam_infos} == {"study", "seed", "curve.slope"}
     assert "metrics/miss" in [each.name.tag for each in columns.metric_infos]
 
 

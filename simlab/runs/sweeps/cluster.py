@@ -3,6 +3,7 @@
 The plugin alone gives up at the first task that is killed, while the others are still queued.
 """
 
+import os
 import pickle
 import re
 import shutil
@@ -20,6 +21,7 @@ from hydra_plugins.hydra_submitit_launcher.config import BaseQueueConf
 
 from simlab.runs.console import say
 from simlab.runs.sweeps.jobs import Job, Task, read_post
+from simlab.runs.sweeps.workers import end_with
 from simlab.storage import atomic
 
 NAME_FILE = ".slurm"  # in a sweep's folder: the name that Slurm knows its jobs by
@@ -32,8 +34,11 @@ class SavedLauncher:
     """What each task calls. The launcher is pickled once, and not again for every task."""
 
     path: Path
+    command_id: int | None  # the process to end with; on Slurm, tasks outlive their command
 
     def __call__(self, overrides: list[str], number: int) -> None:
+        if self.command_id:
+            end_with(self.command_id)
         launcher, singletons = pickle.loads(self.path.read_bytes())
         launcher(overrides, "hydra.sweep.dir", number, f"job_{number}", singletons)
 
@@ -44,7 +49,7 @@ class SavedLauncher:
         return DelayedSubmission(self, *arguments)
 
 
-class PatientLauncher:
+class ArrayLauncher:
     """Stands in for the plugin's launcher, whose settings it takes."""
 
     def __init__(self, plugin: Any, task: Task) -> None:
@@ -54,7 +59,8 @@ class PatientLauncher:
         self.on_slurm = plugin._EXECUTOR == "slurm"
         self.resuming = any(task.folder.glob("*/provenance.json"))
         self.name = f"{plugin.params['name']}-{uuid.uuid4().hex[:6]}"
-        self.saved = SavedLauncher(task.folder / ".submitit" / f"{uuid.uuid4().hex}.pickle")
+        path = task.folder / ".submitit" / f"{uuid.uuid4().hex}.pickle"
+        self.saved = SavedLauncher(path, None if self.on_slurm else os.getpid())
         with atomic(self.saved.path) as scratch:
             scratch.write_bytes(cloudpickle.dumps((plugin, Singleton.get_state())))
 
@@ -100,6 +106,8 @@ class PatientLauncher:
 
         settings = self.plugin.params | {"name": self.name}
         folder, kind = settings.pop("submitit_folder"), self.plugin._EXECUTOR
+        # Hydra's folder is the sweep's stage, which the logs must outlast.
+        folder = folder.replace(self.plugin.config.hydra.sweep.dir, str(self.task.folder))
         requeues = {f"{kind}_max_num_timeout": settings.pop("max_num_timeout", 0)}
         executor = submitit.AutoExecutor(folder, kind, **(requeues if self.on_slurm else {}))
         general = {field.name for field in fields(BaseQueueConf)}

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import sys
 import traceback
 from contextlib import nullcontext, suppress
@@ -12,24 +13,17 @@ from typing import Any, Literal
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig, OmegaConf
 
+from simlab import ledger
 from simlab.config.compose import checked
 from simlab.config.keys import Values, flatten, shown
 from simlab.errors import UserError, pass_on_interrupt, suggestion
+from simlab.ledger import MARKER
 from simlab.progress import silent
 from simlab.runs.console import progress_display
-from simlab.runs.folder import (
-    EVENTS,
-    FIGURES,
-    MARKER,
-    METRICS,
-    REPORT,
-    is_finished,
-    remove,
-    table_file,
-)
-from simlab.runs.live import clear_curves
+from simlab.runs.folder import METRICS, clear, publish, staging
 from simlab.runs.locks import locked
 from simlab.runs.names import LONGEST_STEM, safe_name
+from simlab.runs.privacy import Privacy
 from simlab.runs.provenance import Provenance
 from simlab.runs.saving import save_run
 from simlab.runs.single import run_study
@@ -42,7 +36,7 @@ ERRORS = "errors"
 @dataclass(frozen=True)
 class Job:
     number: int
-    values: Values  # of the swept keys
+    values: Values  # of the swept keys, with paths as `Privacy` labels them
     status: Literal["unfinished", "done", "failed"] = "unfinished"
     folder: str = ""  # within the sweep's
     error: str = ""
@@ -77,7 +71,8 @@ class Task:
     folder: Path  # the sweep's
     mailbox: Path  # where this launch's jobs leave their state
     keys: list[str]
-    command: str
+    privacy: Privacy
+    inputs: list[Path]  # of all the jobs
     foreground: bool  # whether jobs have the terminal to themselves
     worst: float  # stands for a missing objective, as NaN would end a search
 
@@ -99,7 +94,7 @@ class Task:
         values: Any = OmegaConf.to_container(composed)
         hydra = composed.get("hydra") or HydraConfig.get()  # a running job's is kept apart
         flat = flatten(values) | dict(hydra.runtime.choices)
-        return Job(number, {key: flat[key] for key in self.keys})
+        return Job(number, {key: self.privacy.label(key, flat[key]) for key in self.keys})
 
     def reuse(self, number: int, composed: DictConfig) -> bool:
         """End the job at once if its results are there, and say whether they were."""
@@ -124,29 +119,28 @@ class Task:
     def _provenance(self, composed: DictConfig) -> Provenance:
         config = checked(self.schema, composed)
         config.figures = bool(config.figures)
-        return Provenance.start(self.command, config, self.folder)
+        return Provenance.start(self.privacy.typed, config, self.folder)
 
     def _run(self, job: Job, provenance: Provenance) -> Job:
         folder = self.folder / _folder_name(job, provenance)
         with locked(self.folder / ".locks" / f"{provenance.fingerprint[:16]}.lock"):
             if earlier := self._earlier(job, provenance):
                 return earlier
-            clear_curves(folder)
+            for damaged in _places(folder):
+                clear(damaged, [*self.inputs, *provenance.paths])
             bars = self.foreground and sys.stderr.isatty()
             with progress_display() if bars else nullcontext(silent) as progress:
                 result = run_study(provenance.config, progress, lambda: folder)
-                swept = {"sweep": self.folder.name} | job.values
-                saved = save_run(lambda: folder, result, provenance, swept, progress)
+                swept = {"study": provenance.config.study} | job.values
+                saved = save_run(lambda: folder, result, provenance, self.privacy, swept, progress)
         job = replace(job, error=" ".join(saved.faults))
         if not saved.folder.is_relative_to(self.folder):
             return replace(job, status="failed")
         return self._done(job, saved.folder, provenance.config)
 
     def _earlier(self, job: Job, provenance: Provenance) -> Job | None:
-        own = self.folder / _folder_name(job, provenance)
-        # Where a file of the user's was in the way, the results are in a folder inside.
-        for folder in (own, *sorted(own.glob("results*"))):
-            if is_finished(folder):
+        for folder in _places(self.folder / _folder_name(job, provenance)):
+            if _is_whole(folder):
                 return self._done(replace(job, reused=True), folder, provenance.config)
         return None
 
@@ -162,8 +156,10 @@ class Task:
         if isinstance(error, UserError):
             return str(error)
         log = Path(ERRORS, f"job_{job.number}.txt")
-        with atomic(self.folder / log) as scratch:
-            scratch.write_text(f"{job.label}\n{traceback.format_exc()}", "utf-8")
+        with staging(self.folder) as stage:
+            (stage / ERRORS).mkdir()
+            (stage / log).write_text(f"{job.label}\n{traceback.format_exc()}", "utf-8")
+            log = publish(stage, self.folder).relative_to(self.folder) / log
         return f"{error!r}. The traceback is in {log}."
 
 
@@ -177,13 +173,22 @@ def read_job(folder: Path) -> tuple[Values, dict[str, float]]:
     return about, {name: math.nan if value is None else value for name, value in metrics.items()}
 
 
-def withdraw_summary(folder: Path) -> None:
-    """Remove a sweep's earlier summary, which the jobs' own folders can always give again."""
-    marker = folder / MARKER
-    tables = json.loads(marker.read_text())["tables"] if marker.exists() else []
-    # The marker lists the tables, so it stays for as long as Excel holds one of them open.
-    for name in (*map(table_file, tables), REPORT, FIGURES, ERRORS, EVENTS, MARKER):
-        remove(folder / name)
+def _places(folder: Path) -> list[Path]:
+    """A job's folder, and those that it made inside because a user's file was in the way."""
+    return [folder, *sorted(folder.glob("results*"))]
+
+
+def _is_whole(folder: Path) -> bool:
+    """Whether a job finished here, and its files are as it left them.
+
+    The user may have deleted what no summary needs, such as figures and speakers.
+    """
+    files = ledger.entries(folder)
+    return MARKER in files and all(
+        ledger.is_unchanged(folder / name, sha256)
+        for name, sha256 in files.items()
+        if name.endswith((".csv", ".json", ".html")) or (folder / name).exists()
+    )
 
 
 def _folder_name(job: Job, provenance: Provenance) -> str:
@@ -195,5 +200,6 @@ def _folder_name(job: Job, provenance: Provenance) -> str:
 
 
 def _brief(value: object) -> str:
-    """A value in a folder's name. A path's last part tells it from the others."""
-    return f"{value:.4g}" if isinstance(value, float) else Path(shown(value)).name.strip("[]")
+    """A value in a folder's name. A path's number is left out, as it changes if a sweep grows."""
+    text = f"{value:.4g}" if isinstance(value, float) else shown(value)
+    return re.sub(r" \(\d+\)|[][]", "", text)

@@ -3,14 +3,12 @@
 import math
 from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 from hydra.core.override_parser.types import Override
 
 from simlab.config.compose import Command
-from simlab.config.keys import BadValue, find_key, flatten
-from simlab.config.overrides import parse
+from simlab.config.keys import BadValue, find_key
 from simlab.errors import UserError
 
 MAX_JOBS = 10_000
@@ -27,9 +25,7 @@ class Plan:
 def plan_sweep(command: Command) -> Plan:
     """What the sweeper will vary. A fault that every job would share is refused here, once."""
     sweeper = command.composed.hydra.sweeper
-    words = [f"{key}={values}" for key, values in (sweeper.get("params") or {}).items()]
-    overrides = {each.key_or_group: each for each in map(parse, [*words, *command.overrides])}
-    swept = {name: each for name, each in overrides.items() if each.is_sweep_override()}
+    swept = command.swept
     _check_shared_values(command, list(swept))
     if "direction" in sweeper:
         direction = getattr(sweeper.direction, "name", sweeper.direction)
@@ -56,11 +52,6 @@ def _check_shared_values(command: Command, swept: list[str]) -> None:
     except BadValue as error:
         if error.key and error.key not in varied:
             raise
-    # A sweep writes its own tables anew at each launch, so none of them may be an input.
-    for name, value in flatten(command.values).items():
-        is_path = isinstance(value, str) and find_key(schema, name).is_path
-        if is_path and Path(value).expanduser().resolve().parent == command.folder.resolve():
-            raise UserError(f"{name}={value} is in the sweep's own folder. Move it elsewhere.")
 
 
 def _without_end(override: Override, grid: bool) -> str:

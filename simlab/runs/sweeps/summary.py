@@ -10,10 +10,21 @@ import pandas as pd
 
 from simlab.config.compose import Command
 from simlab.config.keys import Values, flatten, shown
+from simlab.ledger import MARKER
 from simlab.runs.events import write_events
 from simlab.runs.figures import drawing
-from simlab.runs.folder import FIGURES, MARKER, REPORT, table_file, write_json, write_tables
+from simlab.runs.folder import (
+    FIGURES,
+    REPORT,
+    publish,
+    room_for,
+    staged,
+    table_file,
+    write_json,
+    write_tables,
+)
 from simlab.runs.formatting import number
+from simlab.runs.privacy import Privacy
 from simlab.runs.provenance import Clock
 from simlab.runs.report import write_report
 from simlab.runs.saving import Saved
@@ -35,25 +46,36 @@ class Finished:
 
 
 class Summary:
-    def __init__(self, folder: Path, command: Command, plan: Plan, clock: Clock) -> None:
-        self.folder, self.command, self.clock = folder, command, clock
-        self.keys, self.direction = plan.keys, plan.direction
+    def __init__(self, stage: Path, command: Command, plan: Plan, clock: Clock) -> None:
+        self.stage, self.folder, self.command, self.clock = stage, stage.parent, command, clock
+        self.keys, self.direction, self.planned = plan.keys, plan.direction, plan.jobs
 
-    def write(self, jobs: list[Job], notices: list[str]) -> tuple[Result, Saved]:
-        """Write the sweep's files, and return its result."""
+    def write(self, jobs: list[Job], trouble: str) -> tuple[Result, Saved]:
+        """Write the sweep's files, and return its result. `trouble` stopped the launcher."""
         done = [Finished(j, *read_job(self.folder / j.folder)) for j in jobs if j.status == "done"]
+        inputs = [file["path"] for each in done for file in each.about["inputs"].values()]
+        privacy = Privacy.of(self.command).including(map(Path, set(inputs)))
+        jobs = [replace(job, error=privacy.hide(job.error)) for job in jobs]
+        notices = [f"The launcher stopped: {privacy.hide(trouble)}"] if trouble else []
+        if trouble and len(jobs) < self.planned:
+            notices.append(
+                f"{self.planned - len(jobs):,} of {self.planned:,} jobs had not started."
+            )
         result = self._result(jobs, done, notices)
         plots = result.plots if self.command.composed.figures is not False else []
-        with drawing(plots, self.folder / FIGURES) as finish_figures:
-            write_tables(self.folder, result)
+        with drawing(plots, self.stage / FIGURES) as finish_figures:
+            write_tables(self.stage, result)
             result = replace(result, sections=[*result.sections, *self._join(jobs, done)])
             drawings, faults = finish_figures()
-        write_events(self.folder, result, drawings.values(), {})
+        write_events(self.stage, result, drawings.values(), {})
         record = self._record(jobs, done)
+        write_json(self.stage / MARKER, record)
+        folder = room_for([*staged(self.stage), REPORT], self.folder)
+        way_out = "." if folder == self.folder else ".."
+        links = {each.job.folder: f"{way_out}/{each.job.folder}" for each in done}
         noted = replace(result, notices=[*result.notices, *faults])
-        write_report(self.folder / REPORT, noted, drawings, record, {e.job.folder for e in done})
-        write_json(self.folder / MARKER, record | {"tables": list(result.tables)})
-        return result, Saved(self.folder, faults)
+        write_report(self.stage / REPORT, noted, drawings, record, privacy, links)
+        return result, Saved(publish(self.stage, folder), faults)
 
     def _swept(self, jobs: list[Job]) -> pd.DataFrame:
         return pd.DataFrame(
@@ -104,7 +126,7 @@ class Summary:
         tables = []
         for name, files in paths.items():
             name = f"{name}_joined" if name in ("summary", "findings") else name
-            rows = write_parts(_labelled(self._swept(jobs), files), self.folder / table_file(name))
+            rows = write_parts(_labelled(self._swept(jobs), files), self.stage / table_file(name))
             caption = "The jobs' main tables, joined."
             tables.append(Table(name, pd.DataFrame(index=pd.RangeIndex(rows)), caption, rows=0))
         return [Section("Records", tables)] if tables else []

@@ -3,9 +3,7 @@
 import gc
 import math
 import os
-import shutil
 import threading
-import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -21,17 +19,19 @@ from simlab.config.compose import PRIMARY, Command, running_hydra
 from simlab.config.quoting import literal, quote
 from simlab.errors import UserError, pass_on_interrupt
 from simlab.runs.console import say, shell_word
-from simlab.runs.folder import check_writable, new_folder
+from simlab.runs.folder import LOCK, check_writable, clear, new_folder, staging
 from simlab.runs.locks import locked
+from simlab.runs.privacy import Privacy
 from simlab.runs.provenance import Clock
 from simlab.runs.single import announce, board_command
 from simlab.runs.sweeps import cluster
-from simlab.runs.sweeps.jobs import Job, Task, read_post, withdraw_summary
+from simlab.runs.sweeps.jobs import Job, Task, read_post
 from simlab.runs.sweeps.plan import Plan, plan_sweep, share_cores
+from simlab.runs.sweeps.workers import end_with
 from simlab.storage import atomic
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
-MAILBOX = ".launch-"
+MAILBOX = ".mailbox"
 
 
 def run_sweep(command: Command) -> int:
@@ -44,19 +44,15 @@ def run_sweep(command: Command) -> int:
     with _own(folder, command.composed.study):
         try:
             cluster.wait_for_earlier_jobs(folder)
-            withdraw_summary(folder)
+            clear(folder, command.input_paths)  # the jobs' folders can always give it again
             say(f"{plan.jobs:,} {'job' if plan.jobs == 1 else 'jobs'} in {folder}")
             say(f"Follow them with: {board_command(folder)}")
-            jobs, trouble = _launch(command, plan, folder.absolute())
-            if not jobs:
-                raise UserError(f"No job started. {trouble}")
-            notices = [f"The launcher stopped: {trouble}"] if trouble else []
-            if trouble and len(jobs) < plan.jobs:
-                notices.append(f"{plan.jobs - len(jobs):,} of {plan.jobs:,} jobs had not started.")
-            # Its imports take a second, for which the first job need not wait.
-            from simlab.runs.sweeps.summary import Summary
+            with staging(folder) as stage:
+                jobs, trouble = _launch(command, plan, stage.absolute())
+                # Its imports take a second, for which the first job need not wait.
+                from simlab.runs.sweeps.summary import Summary
 
-            result, saved = Summary(folder, command, plan, clock).write(jobs, notices)
+                result, saved = Summary(stage, command, plan, clock).write(jobs, trouble)
         except (KeyboardInterrupt, OSError):
             say(again)
             raise
@@ -68,17 +64,16 @@ def run_sweep(command: Command) -> int:
     return int(incomplete or bool(saved.faults) or any(job.error for job in jobs))
 
 
-def _launch(command: Command, plan: Plan, folder: Path) -> tuple[list[Job], str]:
+def _launch(command: Command, plan: Plan, stage: Path) -> tuple[list[Job], str]:
     """The jobs that started, and what stopped the launcher, if anything did."""
-    for stale in folder.glob(f"{MAILBOX}*"):
-        shutil.rmtree(stale, ignore_errors=True)
-    mailbox = folder / f"{MAILBOX}{uuid.uuid4().hex[:12]}"
+    folder, mailbox = stage.parent, stage / MAILBOX
     sharing, threads = share_cores(command, plan.jobs)
     overrides = [*command.overrides, *plan.overrides, *sharing]
-    overrides.append(f"hydra.sweep.dir={quote(literal(str(folder)))}")
+    # Hydra writes its own files without asking what is there, so it is given the stage.
+    overrides.append(f"hydra.sweep.dir={quote(literal(str(stage)))}")
     worst = -math.inf if plan.direction == "maximize" else math.inf
-    schema = command.experiment.schema
-    task = Task(schema, folder, mailbox, plan.keys, command.typed, not threads, worst)
+    schema, privacy, inputs = command.experiment.schema, Privacy.of(command), command.input_paths
+    task = Task(schema, folder, mailbox, plan.keys, privacy, inputs, not threads, worst)
     limits = dict.fromkeys(THREAD_VARIABLES, str(threads)) if threads else {}
     trouble = ""
     if plan.direction:
@@ -96,10 +91,10 @@ def _launch(command: Command, plan: Plan, folder: Path) -> tuple[list[Job], str]
     except Exception as error:  # as when Slurm refuses the jobs, or a local one is killed
         pass_on_interrupt(error)
         trouble = " ".join(str(error).split())[:500] or repr(error)
-    finally:
-        started = {job.number: job for job in map(read_post, mailbox.glob("*.started"))}
-        shutil.rmtree(mailbox, ignore_errors=True)
-    jobs = started | {job.number: job for job in ended.values()}
+    started = map(read_post, mailbox.glob("*.started"))
+    jobs = {job.number: job for job in (*started, *ended.values())}
+    if not jobs:
+        raise UserError(f"No job started. {trouble}")
     return [jobs[number] for number in sorted(jobs)], trouble
 
 
@@ -115,7 +110,9 @@ def _multirun(app: Any, overrides: list[str], task: Task) -> None:
     # This composes every job's config before the first starts. The plan has checked the keys.
     sweeper.validate_batch_is_legal = lambda batch: None
     if "submitit_folder" in config.hydra.launcher:
-        sweeper.launcher = cluster.PatientLauncher(sweeper.launcher, task)
+        sweeper.launcher = cluster.ArrayLauncher(sweeper.launcher, task)
+    elif hasattr(sweeper.launcher, "joblib"):  # what it passes to joblib's `Parallel`
+        sweeper.launcher.joblib |= {"initializer": end_with, "initargs": (os.getpid(),)}
     plugin.sweep(arguments=OmegaConf.to_container(config.hydra.overrides.task))
     context.callbacks.on_multirun_end(config=config, config_name=PRIMARY)
 
@@ -161,7 +158,7 @@ def _own(folder: Path, study: str) -> Iterator[None]:
         )
     with ExitStack() as held:
         try:
-            held.enter_context(locked(folder / ".lock", wait=False))
+            held.enter_context(locked(folder / LOCK, wait=False))
         except TimeoutError:
             raise UserError(f"Another sweep is running in {folder}. Wait for it to end.") from None
         with atomic(sign) as scratch:
