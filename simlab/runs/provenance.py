@@ -47,7 +47,7 @@ class Provenance:
     clock: Clock
 
     @classmethod
-    def start(cls, command: str, config: StudyConfig, output: Path) -> "Provenance":
+    def start(cls, command: str, config: StudyConfig) -> "Provenance":
         """Note the inputs as they are before the study reads them."""
         inputs = {}
         for name, value in flatten(plain(config)).items():
@@ -56,7 +56,7 @@ class Provenance:
             for place, item in enumerate(items):
                 label = f"{name}[{place}]" if len(items) > 1 else name
                 if item and key.is_path:
-                    inputs[label] = {"path": item, "sha256": _digest(Path(item), output.absolute())}
+                    inputs[label] = {"path": item, "sha256": _digest(Path(item))}
                 elif key.takes_code and user_code.is_reference(str(item)):
                     source = user_code.digest(user_code.resolve(item, name))
                     unknown = f"not read: {uuid.uuid4()}"  # so that no sweep reuses the job
@@ -86,8 +86,8 @@ def _versions() -> dict[str, Any]:
     return versions | {name: metadata.version(name) for name in LIBRARIES}
 
 
-def _digest(path: Path, output: Path) -> str:
-    """A file's hash; or for a folder, the hash of its files' names and hashes."""
+def _digest(path: Path) -> str:
+    """A file's hash; or for a folder, the hash of its data files' names and hashes."""
     if not path.is_dir():
         return _file_digest(path)
     files = list(islice(path.rglob("*"), MAX_FILES + 1))
@@ -97,8 +97,7 @@ def _digest(path: Path, output: Path) -> str:
     for file in sorted(files):
         name = file.relative_to(path)
         hidden = any(part.startswith(".") for part in name.parts)
-        written = output in file.parents and output not in (path, *path.parents)
-        if file.is_file() and not (hidden or written or file in results):
+        if file.is_file() and not (hidden or file in results):
             digest.update(f"{name.as_posix()!a} {_file_digest(file)}\n".encode())
     return digest.hexdigest()
 

@@ -40,7 +40,7 @@ def run_single(command: Command) -> int:
     config, wanted = command.config, command.folder
     config.figures = config.figures is not False
     check_writable(wanted)
-    provenance = Provenance.start(command.typed, config, wanted)
+    provenance = Provenance.start(command.typed, config)
     if command.folder_is_chosen and wanted.exists():
         _take_over(wanted, command.input_paths)
 

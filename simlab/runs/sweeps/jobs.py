@@ -119,7 +119,7 @@ class Task:
     def _provenance(self, composed: DictConfig) -> Provenance:
         config = checked(self.schema, composed)
         config.figures = bool(config.figures)
-        return Provenance.start(self.privacy.typed, config, self.folder)
+        return Provenance.start(self.privacy.typed, config)
 
     def _run(self, job: Job, provenance: Provenance) -> Job:
         folder = self.folder / _folder_name(job, provenance)
