@@ -37,7 +37,8 @@ class Option:
     def __str__(self) -> str:
         values = self.suggested if self.value is None else (self.value,)
         if values:
-            text = f"[{','.join(values)}]" if len(values) > 1 else values[0]
+            plain = len(values) > 1 and not set("".join(values)) & set(",[]{}()'\"!*")
+            text = f"[{','.join(values)}]" if plain else "|".join(values)
             return f"{self.key}={shlex.quote(text)} {self.effect}".strip()
         among = f" (from: {listing(self.choices, 20)})" if self.choices else ""
         return f"{self.key}={'[...]' if self.many else '...'} {self.effect}".strip() + among

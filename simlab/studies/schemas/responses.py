@@ -5,7 +5,7 @@ from pathlib import Path
 from pydantic import Field
 from pydantic.dataclasses import dataclass
 
-from simlab.studies.schemas.common import CHECKED, StudyConfig
+from simlab.studies.schemas.common import CHECKED, Many, StudyConfig
 from simlab.studies.schemas.tables import TableKeys
 
 
@@ -42,4 +42,31 @@ class ResponsesConfig(TableKeys, StudyConfig):
     sentence_groups: Path | None = Field(
         None,
         description="A table of item, with its sentence_group or any predictors of difficulty.",
+    )
+    items: Many[str] = Field(
+        default_factory=list,
+        description="The item columns of a wide table: a range such as `dog:apple`, a list, or a "
+        "pattern such as `Q*`.",
+    )
+    lowest_score: int | None = Field(
+        None, description="The lowest of the ordered scores, if the scale does not start at 0."
+    )
+
+
+@dataclass(config=CHECKED, kw_only=True)
+class CalibrationColumns:
+    """The headers of a table of item parameters, where they are not the documented ones."""
+
+    item: str | None = Field(None, description="The header of the item's name.")
+    difficulty: str | None = Field(None, description="The header of the difficulty.")
+    slope: str | None = Field(None, description="The header of the slope, or discrimination.")
+    floor: str | None = Field(None, description="The header of the floor, or guessing.")
+    intercept: str | None = Field(
+        None, description="The header of −slope × difficulty, such as mirt's `d`."
+    )
+    ceiling: str | None = Field(
+        None, description="The header of the upper asymptote, such as catR's `d`. It must be 1."
+    )
+    ignore: Many[str] = Field(
+        default_factory=list, description="Columns of numbers that are no parameters."
     )

@@ -1,0 +1,156 @@
+"""A stop as an experiment file, `questions.yaml`, which the user fills in and runs."""
+
+import re
+import shlex
+import textwrap
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+import yaml
+
+from simlab.config.compose import Command, study_defaults
+from simlab.config.experiments import MISSING
+from simlab.config.keys import Values, find_key, flatten, keys_of
+from simlab.config.overrides import parse
+from simlab.config.quoting import literal
+from simlab.errors import listing
+from simlab.questions import OpenQuestions, Option, Question
+
+QUESTIONS = "questions.yaml"
+HOW_TO = (
+    f"Replace each {MISSING} with your answer. To take another way that is offered, delete that "
+    "line, and remove the # before the other. A key may stand only once, so join its values in one "
+    "list. Put quotation marks round an answer that starts with ! or *."
+)
+
+
+def write_questions(stop: OpenQuestions, command: Command, folder: Path) -> Path:
+    """Write the questions, and the files that go with them, and return the questions' path."""
+    folder.mkdir(parents=True, exist_ok=True)
+    files = {name: _write_new(folder / name, text) for name, text in stop.files.items()}
+    shipped = [file for file in command.experiment.files if file.is_shipped]
+    given = flatten(command.values)
+    base = replace(command, composed=study_defaults(shipped[-1])) if shipped else None
+    defaults = flatten(base.values) if base else {}
+    schema = command.experiment.schema
+    kept = {
+        name: _as_written(value, find_key(schema, name).is_path)
+        for name, value in given.items()
+        if name not in defaults or value != defaults[name]
+    }
+    lines = [*_comment("The questions that simlab's reading left open."), "#", *_comment(HOW_TO)]
+    lines += [_entry("defaults", [shipped[-1].name, "_self_"])] if shipped else []
+    asked: set[str] = set()
+    for question in stop.questions:
+        lines += ["", *_question(question, schema, kept, asked, files)]
+    if stop.fault:
+        lines += ["", *_comment(f"Unless the answers change it, mend this too: {stop.fault}")]
+    lines += ["", "# The keys that you gave."]
+    lines += [_entry(name, value) for name, value in kept.items() if name not in asked]
+    if sweep := _sweep(command):
+        lines.append(_entry("hydra", sweep))
+    return _write_new(folder / QUESTIONS, "\n".join(lines) + "\n")
+
+
+def how_to_go_on(path: Path) -> str:
+    """What to tell the user under the questions."""
+    command = shlex.join(["python", "-m", "simlab", f"experiment={path}"])
+    return f"Add those keys to the command. Or fill in {path}, and run: {command}"
+
+
+def _question(
+    question: Question, schema: type, kept: Values, asked: set[str], files: Mapping[str, Path]
+) -> Iterator[str]:
+    """A question's lines. Its first option that no other question has left open is left open."""
+    yield from _comment(f"{question.source}: {question.text}".removeprefix(": "))
+    for line in question.evidence:
+        yield from _comment(line, "#     ")
+    known = keys_of(schema)
+    options = [o for o in question.options if {o.key, o.key.partition(".")[0]} & known.keys()]
+    # Questions about one list, such as the codes for a missing value, share its line.
+    chosen = next((each for each in options if each.key not in asked or each.many), None)
+    for place, option in enumerate(options):
+        answer = str(files[option.value]) if option.value in files else _answer(option)
+        yield from _comment(f"{'Or set' if place else 'Set'} {_advice(option, kept)}")
+        if option is not chosen or option.key in asked:
+            yield f"# {_entry(option.key, answer or '...')}"
+        elif option.value in files:
+            yield _entry(option.key, answer)
+        else:
+            likely = f"  # perhaps {_scalar(answer)}" if answer else ""
+            yield f"{_scalar(option.key)}: {MISSING}{likely}"
+    asked.update([chosen.key] if chosen else [])
+
+
+def _answer(option: Option) -> object:
+    values = list(option.suggested) if option.value is None else [option.value]
+    return _as_written(values[0] if len(values) == 1 else values)
+
+
+def _advice(option: Option, kept: Values) -> str:
+    advice = f"{option.key} {option.effect}".strip() + "."
+    if option.choices:
+        advice += f" Choose from: {listing(option.choices, 200)}."
+    if option.key in kept:
+        advice += f" You gave {_scalar(kept[option.key])}; repeat what still holds."
+    return advice
+
+
+def _sweep(command: Command) -> Values:
+    """Hydra's settings for the sweep that the user's files and command asked for."""
+    if not command.multirun:
+        return {}
+    swept = dict(command.composed.hydra.sweeper.get("params") or {})
+    for override in command.overrides:
+        if parse(override).is_sweep_override():
+            name, _, values = override.partition("=")
+            swept[name] = values
+    return {"mode": "MULTIRUN", "sweeper": {"params": swept}}
+
+
+def _as_written(value: object, is_path: bool = False) -> object:
+    """A value that means the same from any folder, and in which Hydra fills nothing in."""
+    if isinstance(value, list):
+        return [_as_written(each, is_path) for each in value]
+    if not isinstance(value, str):
+        return value
+    return literal(str(Path(value).expanduser().absolute()) if is_path else value)
+
+
+def _scalar(value: object) -> str:
+    """YAML on one line, whatever the user's text holds."""
+    breaks = re.search(r"\\[nrxu]", repr(value))
+    text = yaml.safe_dump(
+        [value],
+        default_flow_style=True,
+        default_style='"' if breaks and isinstance(value, str | list) else None,
+        allow_unicode=True,
+        width=float("inf"),
+    )
+    return text.strip()[1:-1]
+
+
+def _entry(key: str, value: object) -> str:
+    return f"{_scalar(key)}: {_scalar(value)}"
+
+
+def _comment(text: str, start: str = "# ") -> list[str]:
+    printable = "".join(letter if letter.isprintable() else " " for letter in text)
+    return [start + line for line in textwrap.wrap(printable, 96, break_long_words=False)]
+
+
+def _write_new(wanted: Path, text: str) -> Path:
+    """Write under the first free name. A file that is there may hold the user's answers."""
+    content = text.encode(errors="replace")
+    for number in count(1):
+        path = wanted if number == 1 else wanted.with_stem(f"{wanted.stem}_{number}")
+        try:
+            with path.open("xb") as file:
+                file.write(content)
+        except FileExistsError:
+            if not path.is_file() or path.read_bytes() != content:
+                continue
+        break
+    return path.absolute()
