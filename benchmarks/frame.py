@@ -23,8 +23,8 @@ import numpy as np
 import pandas as pd
 
 from simlab.cli import main
+from simlab.runs.events import LiveBoard
 from simlab.runs.figures import DOTS_PER_INCH, render
-from simlab.runs.live import LiveBoard
 from simlab.studies import acquisition, effect_sizes
 from simlab.studies.result import Context, Plot
 from simlab.studies.schemas import schemas

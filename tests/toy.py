@@ -73,6 +73,7 @@ def run(config, context):
         main_table="curve",
         metrics={"end": y[-1], "miss": (config.curve.slope - 2) ** 2, "n": x.size, "none": np.nan},
         objective="miss",
+        headline=["end"],
         method=[label],
         notices=[label],
         series=[Series(f"curve/{label}", x, y)],

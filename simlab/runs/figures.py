@@ -8,11 +8,11 @@ import struct
 import sys
 import traceback
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from multiprocessing.pool import AsyncResult
 from pathlib import Path
-from typing import Any
 
 from simlab.errors import pass_on_interrupt
 from simlab.progress import Progress, silent
@@ -23,8 +23,9 @@ from simlab.studies.result import Plot
 
 DOTS_PER_INCH = 200
 MOST_PROCESSES = 8
-MOST_TICKETS = 2048  # what the smallest pipe holds; any further figures are drawn in turn
-PATIENCE = 60  # seconds that a helper may take over its last figure
+PATIENCE = 60  # seconds that a worker may take over a figure, as one that was killed never answers
+
+_inherited: list[Plot] = []  # in a worker, the plots
 
 
 @dataclass(frozen=True)
@@ -66,89 +67,64 @@ def render(plot: Plot) -> dict[str, bytes]:
     return {"png": png.getvalue(), "pdf": pdf.getvalue()}
 
 
-@contextmanager
-def drawing(
-    plots: list[Plot], folder: Path, progress: Progress = silent
-) -> Iterator[Callable[[], Drawn]]:
-    """Start the figures on the other cores. Yields a function that joins in and finishes them."""
-    stems = names.stems(plot.name for plot in plots)
-    faults: dict[int, str] = {}
-
-    def draw(place: int, quiet: bool = False) -> None:
-        try:
-            files = render(plots[place])
-        except Exception as error:  # the tables and the other figures are still worth having
-            pass_on_interrupt(error)
-            if not quiet:
-                say(traceback.format_exc())
-            faults[place] = f"The figure {plots[place].name} could not be drawn ({error!r})."
-            return
-        for suffix, content in files.items():
-            with atomic(folder / f"{stems[place]}.{suffix}") as scratch:
-                scratch.write_bytes(content)
-
-    def finish() -> Drawn:
-        for place in queue:
+def draw_all(plots: list[Plot], folder: Path, progress: Progress = silent) -> Drawn:
+    """Save each plot in the folder. One that fails costs only its own figure."""
+    paths = [folder / stem for stem in names.stems(plot.name for plot in plots)]
+    drawings, faults = {}, []
+    with _workers(plots, paths) as started:
+        for place, (plot, path) in enumerate(zip(plots, paths, strict=True)):
             progress("Drawing figures", place, len(plots))
-            draw(place)
-        drawings = {}
-        for place, (plot, stem) in enumerate(zip(plots, stems, strict=True)):
-            if place not in faults and not (folder / f"{stem}.pdf").exists():
-                draw(place)  # a helper failed at it, and said nothing
-            if place not in faults:
-                drawings[id(plot)] = Drawing(stem, (folder / f"{stem}.png").read_bytes())
-        return drawings, [faults[place] for place in sorted(faults)]
+            if started:
+                started[place].wait(PATIENCE)
+            try:
+                if not (started and started[place].ready() and started[place].successful()):
+                    _save(plot, path)
+            except OSError:  # a full disk, for the caller to get round
+                raise
+            except Exception as error:
+                pass_on_interrupt(error)
+                say(traceback.format_exc())
+                faults.append(f"The figure {plot.name} could not be drawn ({error!r}).")
+            else:
+                drawings[id(plot)] = Drawing(path.name, Path(f"{path}.png").read_bytes())
+    return drawings, faults
 
-    with _shared_out(len(plots), lambda place: draw(place, quiet=True)) as queue:
-        yield finish
+
+def _save(plot: Plot, path: Path) -> None:
+    for suffix, content in render(plot).items():
+        with atomic(Path(f"{path}.{suffix}")) as scratch:
+            scratch.write_bytes(content)
 
 
 @contextmanager
-def _shared_out(count: int, work: Callable[[int], None]) -> Iterator[Iterator[int]]:
-    """Fork helpers that take numbers below `count` in turn. Yields those left for this process.
+def _workers(plots: list[Plot], paths: list[Path]) -> Iterator[list[AsyncResult[None]]]:
+    """Start the plots on all the cores, and yield their tasks; or none, where that cannot be done.
 
-    A plot is a closure over a study's data, which only a fork shares, and only Linux forks safely.
+    Drawing takes 1.5 to 2.6 s in the default `effect_sizes`, `lesion_sweep` and `acquisition`, and
+    two cores halve that. The workers are forked, which only Linux does safely, because a fresh one
+    would spend the gain on its imports.
     """
-    if sys.platform != "linux" or (processes := min(_cores(), count, MOST_PROCESSES)) < 2:
-        yield iter(range(count))
-        return
-    tickets, inlet = os.pipe()  # each ticket is read once, by whichever process is free
-    numbers = range(min(count, MOST_TICKETS))
-    os.write(inlet, struct.pack(f"{len(numbers)}H", *numbers))
-    os.close(inlet)
-
-    def take() -> Iterator[int]:
-        while ticket := os.read(tickets, 2):
-            yield struct.unpack("H", ticket)[0]
-
-    def take_then_wait() -> Iterator[int]:
-        yield from take()
-        for helper in helpers:
-            helper.join(PATIENCE)
-
-    helpers: list[Any] = []
-    try:
-        with warnings.catch_warnings(), suppress(OSError):  # no memory for another process
-            warnings.filterwarnings("ignore", ".*multi-threaded.*fork", DeprecationWarning)
-            for _ in range(processes - 1):
-                helper = multiprocessing.get_context("fork").Process(None, _help, args=(take, work))
-                helper.start()
-                helpers.append(helper)
-        yield take_then_wait()
-    finally:
-        for helper in helpers:
-            helper.kill()
-            helper.join()
-        os.close(tickets)
+    with ExitStack() as stack:
+        tasks = []
+        if sys.platform == "linux" and (processes := min(_cores(), len(plots), MOST_PROCESSES)) > 1:
+            with warnings.catch_warnings(), suppress(OSError):  # no memory for another process
+                warnings.filterwarnings("ignore", ".*multi-threaded.*fork", DeprecationWarning)
+                pool = multiprocessing.get_context("fork").Pool(processes, _start_worker, [plots])
+                stack.enter_context(pool)
+                tasks = [pool.apply_async(_save_inherited, each) for each in enumerate(paths)]
+        yield tasks
 
 
-def _help(take: Callable[[], Iterator[int]], work: Callable[[int], None]) -> None:
+def _start_worker(plots: list[Plot]) -> None:
+    _inherited[:] = plots
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C, and ends the workers
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     if torch := sys.modules.get("torch"):
         torch.set_num_threads(1)  # OpenMP's threads do not survive a fork
-    with suppress(BaseException):  # the parent draws what is missing, and reports any fault
-        for place in take():
-            work(place)
+
+
+def _save_inherited(place: int, path: Path) -> None:
+    _save(_inherited[place], path)
 
 
 def _cores() -> int:

@@ -21,6 +21,7 @@ from simlab.runs.console import say
 from simlab.runs.names import safe_name
 from simlab.storage import SCRATCH
 from simlab.studies.result import Result
+from simlab.tables import write_table
 
 REPORT, METRICS, CONFIG, FIGURES = "report.html", "metrics.json", "config.yaml", "figures"
 LOCK = ".lock"
@@ -108,7 +109,5 @@ def write_json(path: Path, content: Values) -> None:
 
 
 def write_tables(folder: Path, result: Result) -> None:
-    from simlab.tables import write_table
-
     for name, frame in result.tables.items():
         write_table(frame, folder / table_file(name))

@@ -34,7 +34,7 @@ def write_report(
         for section in result.sections
         if any(not isinstance(item, Plot) or id(item) in drawings for item in section.items)
     ]
-    page = template().render(
+    page = _template().render(
         result=result,
         sections=sections,
         drawing_of=lambda plot: drawings.get(id(plot)),
@@ -52,7 +52,7 @@ def _finalize(context: Any, value: object) -> object:
 
 
 @cache
-def template() -> jinja2.Template:
+def _template() -> jinja2.Template:
     """The report's page, compiled."""
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader("simlab.runs"),

@@ -16,7 +16,8 @@ from simlab.errors import UserError
 from simlab.ledger import MARKER
 from simlab.progress import Progress, silent
 from simlab.runs.console import say
-from simlab.runs.figures import drawing
+from simlab.runs.events import write_events
+from simlab.runs.figures import draw_all
 from simlab.runs.folder import (
     CONFIG,
     FIGURES,
@@ -32,6 +33,7 @@ from simlab.runs.locks import locked
 from simlab.runs.names import safe_path
 from simlab.runs.privacy import Privacy
 from simlab.runs.provenance import Provenance
+from simlab.runs.report import write_report
 from simlab.studies.result import Result
 
 
@@ -98,18 +100,13 @@ def _write(
 ) -> list[str]:
     plots = result.plots if provenance.config.figures else []
     metrics = {name: float(value) for name, value in result.metrics.items()}
-    with drawing(plots, folder / FIGURES, progress) as finish_figures:
-        from simlab.runs.events import write_events
-        from simlab.runs.report import template, write_report
-
-        template()  # while the other cores have figures to draw
-        write_tables(folder, result)
-        write_json(folder / METRICS, {name: _json_number(metrics[name]) for name in metrics})
-        (folder / CONFIG).write_text(config_yaml(provenance.config), "utf-8")
-        for name, write in result.files.items():
-            (folder / safe_path(name)).parent.mkdir(parents=True, exist_ok=True)
-            write(folder / safe_path(name))
-        drawings, faults = finish_figures()
+    write_tables(folder, result)
+    write_json(folder / METRICS, {name: _json_number(metrics[name]) for name in metrics})
+    (folder / CONFIG).write_text(config_yaml(provenance.config), "utf-8")
+    for name, write in result.files.items():
+        (folder / safe_path(name)).parent.mkdir(parents=True, exist_ok=True)
+        write(folder / safe_path(name))
+    drawings, faults = draw_all(plots, folder / FIGURES, progress)
     privacy = privacy.including(provenance.paths)
     finding, *notices = map(privacy.hide, [result.finding, *result.notices, *faults])
     result = replace(result, metrics=metrics, finding=finding, notices=notices)
@@ -118,6 +115,7 @@ def _write(
     write_report(folder / REPORT, result, drawings, record, privacy)
     about = {"title": result.title, "finding": result.finding, "notices": list(result.notices)}
     about |= {"main_table": result.main_table, "objective": result.objective}
+    about["headline"] = result.leading_metrics
     write_json(folder / MARKER, record | about)
     return faults
 

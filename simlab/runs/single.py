@@ -16,6 +16,7 @@ from simlab.errors import UserError, suggestion
 from simlab.progress import Progress
 from simlab.runs.cache import DiskCache
 from simlab.runs.console import progress_display, say, shell_word
+from simlab.runs.events import LiveBoard
 from simlab.runs.folder import (
     LOCK,
     REPORT,
@@ -25,7 +26,6 @@ from simlab.runs.folder import (
     new_folder,
     table_file,
 )
-from simlab.runs.live import LiveBoard
 from simlab.runs.locks import locked
 from simlab.runs.names import safe_path
 from simlab.runs.privacy import Privacy

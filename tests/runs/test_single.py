@@ -2,6 +2,7 @@ import hashlib
 import json
 import os
 import socket
+from dataclasses import replace
 from functools import partial
 from html.parser import HTMLParser
 from pathlib import Path
@@ -10,12 +11,13 @@ import markdown
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from simlab.cli import main
 from simlab.runs import figures
 from simlab.runs.folder import new_folder
-from simlab.studies.result import Plot
+from simlab.studies.result import Histogram, Plot
 from tests import toy as study
 
 RUN = Path("run")
@@ -158,17 +160,34 @@ def test_live_curves_and_pictures_are_written_once(toy, monkeypatch, capsys):
     assert board.Scalars("metrics/n")[0].value == 4
 
 
-def test_figures_are_the_same_on_one_core_and_on_two_even_if_a_helper_dies(tmp_path, monkeypatch):
+def test_weights_arrive_as_histograms_while_a_study_runs_and_at_its_end(toy, monkeypatch):
+    weights = torch.tensor([[0.0, 0.0, 0.0], [0.51, 1.0, torch.nan]])
+
+    def run(config, context, whole=study.run):
+        context.monitor.histogram("weights/live", weights, 3)
+        return replace(whole(config, context), histograms=[Histogram("weights/last", weights, 9)])
+
+    monkeypatch.setattr(study, "run", run)
+    assert toy(*HERE) == 0
+    board = EventAccumulator(str(RUN)).Reload()
+    for tag, step in (("weights/live", 3), ("weights/last", 9)):
+        (event,) = board.Histograms(tag)
+        found = event.histogram_value
+        assert (event.step, found.min, found.max, found.num) == (step, 0, 1, 5)
+        assert {at: n for at, n in enumerate(found.bucket) if n} == {0: 3, 30: 1, 59: 1}
+
+
+def test_figures_are_the_same_on_one_core_and_on_two_even_if_a_worker_dies(tmp_path, monkeypatch):
     def plot(number, parent=os.getpid()):  # noqa: B008
         if number == 0 and os.getpid() != parent:
             os._exit(1)
         return study.plot_curve(pd.DataFrame({"x": [0, 1], "y": [0, number]}), study.ToyConfig())
 
     plots = [Plot(f"p{number}", partial(plot, number), "") for number in range(3)]
+    monkeypatch.setattr(figures, "PATIENCE", 0.5)
     for cores in (1, 3):
         monkeypatch.setattr(figures, "_cores", lambda cores=cores: cores)
-        with figures.drawing(plots, tmp_path / str(cores)) as finish:
-            drawings, faults = finish()
+        drawings, faults = figures.draw_all(plots, tmp_path / str(cores))
         assert len(drawings) == 3 and not faults
     one, three = ({p.name: p.read_bytes() for p in (tmp_path / n).glob("p*")} for n in "13")
     assert one == three and b"/FontFile2" in one["p0.pdf"]

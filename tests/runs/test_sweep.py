@@ -251,7 +251,8 @@ def test_two_sweeps_in_one_folder_share_the_hparams_tab(toy):
     found = context.hparams_metadata(RequestContext(), "")
     columns = context.experiment_from_metadata(RequestContext(), "", True, found, [])
     assert {each.name for each in columns.hparam_infos} == {"study", "seed", "curve.slope"}
-    assert "metrics/miss" in [each.name.tag for each in columns.metric_infos]
+    tags = [each.name.tag for each in columns.metric_infos]
+    assert tags[:2] == ["Headline/1_miss", "Headline/2_end"] and "metrics/miss" in tags
 
 
 def test_a_jobs_paths_leave_windows_room_for_the_working_folder(toy):

@@ -12,7 +12,7 @@ from simlab.config.compose import Command
 from simlab.config.keys import Values, flatten, shown
 from simlab.ledger import MARKER
 from simlab.runs.events import write_events
-from simlab.runs.figures import drawing
+from simlab.runs.figures import draw_all
 from simlab.runs.folder import (
     FIGURES,
     REPORT,
@@ -63,10 +63,9 @@ class Summary:
             )
         result = self._result(jobs, done, notices)
         plots = result.plots if self.command.composed.figures is not False else []
-        with drawing(plots, self.stage / FIGURES) as finish_figures:
-            write_tables(self.stage, result)
-            result = replace(result, sections=[*result.sections, *self._join(jobs, done)])
-            drawings, faults = finish_figures()
+        write_tables(self.stage, result)
+        result = replace(result, sections=[*result.sections, *self._join(jobs, done)])
+        drawings, faults = draw_all(plots, self.stage / FIGURES)
         write_events(self.stage, result, drawings.values(), {})
         record = self._record(jobs, done)
         write_json(self.stage / MARKER, record)
@@ -100,7 +99,8 @@ class Summary:
             Table("findings", findings.reset_index(names="job"), "What each job found."),
         ]
         metrics = metrics.astype(float)
-        plots = self._plots(swept.loc[metrics.index], metrics, objective)
+        headline = [name for each in done for name in each.about["headline"]]
+        plots = self._plots(swept.loc[metrics.index], metrics, objective, headline)
         return Result(
             title=f"{'Search' if self.direction else 'Sweep'} of {self.command.experiment.name}",
             finding=self._finding(jobs, done, metrics, objective),
@@ -131,7 +131,9 @@ class Summary:
             tables.append(Table(name, pd.DataFrame(index=pd.RangeIndex(rows)), caption, rows=0))
         return [Section("Records", tables)] if tables else []
 
-    def _plots(self, swept: pd.DataFrame, metrics: pd.DataFrame, objective: str) -> list[Plot]:
+    def _plots(
+        self, swept: pd.DataFrame, metrics: pd.DataFrame, objective: str, headline: list[str]
+    ) -> list[Plot]:
         metrics = metrics.dropna(axis="columns", how="all")
         if metrics.empty:
             return []
@@ -141,10 +143,14 @@ class Summary:
             plots.append(Plot("search", draw, f"Each trial's {objective}, and the best so far."))
         for key in [key for key in self.keys if key != "seed"] or self.keys:
             moved = metrics.columns[metrics.groupby(swept[key]).mean().round(12).nunique() > 1]
-            names = [name for name in dict.fromkeys([objective, *moved]) if name in metrics]
+            names = [
+                name for name in dict.fromkeys([objective, *headline, *moved]) if name in metrics
+            ]
             chosen = metrics[(names or list(metrics))[:MOST_PANELS]]
             by = None if self.direction else lines_for(swept, key)
-            caption = f"The objective, and the metrics that change with {key}. Each point is a job"
+            caption = (
+                f"The main metrics, and any others that change with {key}. Each point is a job"
+            )
             caption += "." if self.direction else ", and the larger marks are means."
             if len(names) > MOST_PANELS:
                 caption += f" These are the first {MOST_PANELS} of {len(names)}."

@@ -27,6 +27,7 @@ from simlab.runs.single import announce, board_command
 from simlab.runs.sweeps import cluster
 from simlab.runs.sweeps.jobs import Job, Task, read_post
 from simlab.runs.sweeps.plan import Plan, plan_sweep, share_cores
+from simlab.runs.sweeps.summary import Summary
 from simlab.runs.sweeps.workers import end_with
 from simlab.storage import atomic
 
@@ -49,9 +50,6 @@ def run_sweep(command: Command) -> int:
             say(f"Follow them with: {board_command(folder)}")
             with staging(folder) as stage:
                 jobs, trouble = _launch(command, plan, stage.absolute())
-                # Its imports take a second, for which the first job need not wait.
-                from simlab.runs.sweeps.summary import Summary
-
                 result, saved = Summary(stage, command, plan, clock).write(jobs, trouble)
         except (KeyboardInterrupt, OSError):
             say(again)
