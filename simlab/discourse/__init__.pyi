@@ -1,3 +1,4 @@
+from .language import FILLERS, detect_language, language_code
 from .measures.core_lexicon import read_core_list
 from .measures.groups import (
     correlations,
@@ -11,13 +12,14 @@ from .measures.groups import (
 from .measures.held_out import speaker_key
 from .measures.norms import Norms
 from .measures.overlap import find_copies
-from .measures.scores import MAIN_MEASURES, MEASURES, Scores, Scoring, score_with_model
+from .measures.published import PublishedNorms
+from .measures.registry import MAIN_MEASURES, MEASURES, Measure, Scoring
+from .measures.scores import Scores, score_with_model
 from .measures.severity import THRESHOLDS, degrade, fit_quadratic
 from .ngram.arpa import is_arpa, read_arpa, write_arpa
 from .ngram.corpus import Corpus
 from .ngram.model import Estimator, NgramModel
 from .reading.cleaning import REMOVALS
-from .reading.language import FILLERS, detect_language, language_code
 from .reading.participants import Cohort, by_person, join_participants, refuse_doubtful_names
 from .reading.records import EXAMPLE_PARTICIPANTS, EXAMPLE_TRANSCRIPTS, Reading, Transcript
 from .reading.transcripts import Samples, clean_text, read_samples, read_transcripts
@@ -33,8 +35,10 @@ __all__ = [
     "Cohort",
     "Corpus",
     "Estimator",
+    "Measure",
     "NgramModel",
     "Norms",
+    "PublishedNorms",
     "Reading",
     "Samples",
     "Scores",

@@ -10,13 +10,18 @@ import numpy as np
 import pandas as pd
 from scipy import sparse, special
 
+from simlab.discourse.language import normalise
 from simlab.discourse.measures.words import Words, ratio
-from simlab.discourse.reading.cleaning import clean_chunk, normalise
+from simlab.discourse.reading.cleaning import clean_chunk
 from simlab.errors import UserError
 from simlab.tables import Column, read_table, read_text
 
 MIN_SPEAKERS = 3  # half of two is one speaker's whole vocabulary
 SUBSAMPLE = 0.75
+
+_CLITICS = {"re": "are", "m": "am", "ve": "have", "ll": "will"}
+_NEGATED = {"can't": "can", "cannot": "can", "won't": "will", "ain't": "is"}
+_SUBJECTS = {"he", "she", "it", "that", "there", "here", "what", "who", "where"}
 
 CoreList = Sequence[Sequence[str]]
 """A published list. Each item is the words that count for it, such as ("mother", "mom")."""
@@ -70,19 +75,16 @@ class CoreLexicon:
 
     @classmethod
     def of_list(cls, words: Words, items: CoreList, language: str | None) -> Self:
-        """A published list, on which any inflection of a word counts.
-
-        Args:
-            words: The documents.
-            items: The list.
-            language: Whose lemmas to use. Without any, only the forms on the list count.
-
-        Returns:
-            The same list for every document.
-        """
-        forms = list(zip(words.vocabulary, _lemmas(words.vocabulary, language), strict=True))
+        """A published list, on which any inflection of a word counts."""
+        forms = [{form for word in item for form in _inflections(word, language)} for item in items]
+        listed = {word for item in items for word in item}
+        # A word that is listed in its own right (could, beside can) counts for itself alone.
+        forms = [(own - listed).union(item) for own, item in zip(forms, items, strict=True)]
         counts_for = np.array(
-            [[word in item or lemma in item for item in items] for word, lemma in forms]
+            [
+                [not own.isdisjoint(parts) for own in forms]
+                for parts in (_readings(word, listed, language) for word in words.vocabulary)
+            ]
         )
         said = words.counts @ counts_for.astype(np.int32) > 0
         names = np.array(["/".join(item) for item in items], dtype=object)
@@ -134,10 +136,37 @@ def _chance_of_half(users: np.ndarray, speakers: int, drawn: int) -> np.ndarray:
     return np.exp(ways - log_choose(speakers, drawn)).sum(axis=1)
 
 
-def _lemmas(vocabulary: list[str], language: str | None) -> list[str]:
+def _inflections(word: str, language: str | None) -> set[str]:
+    """The forms of a listed word. In English they are listed, as a lemmatiser leaves `left` be."""
+    if language != "en":
+        return {word, _lemma(word, language)}
+    import lemminflect
+
+    if not (forms := lemminflect.getAllInflections(word)):  # the list may have `is`, or `cookies`
+        lemmas = lemminflect.getAllLemmas(word)
+        forms = lemminflect.getAllInflections(lemmas.get("VERB", lemmas.get("NOUN", [word]))[0])
+    plural = [f"{word}s"] if len(word) > 3 else []  # of a word that it lacks; `as` is not `a`
+    return {word}.union(*forms.values() or [plural])
+
+
+def _readings(word: str, listed: set[str], language: str | None) -> set[str]:
+    """The words that a spoken one counts as: `he's` is `he` and `is`, and `boy's` is `boy`."""
+    if word in listed:
+        return {word}
+    if language != "en":
+        return {word, _lemma(word, language)}
+    if word.endswith("n't") or word == "cannot":
+        return {_NEGATED.get(word, word.removesuffix("n't")), "not"}
+    host, _, clitic = word.partition("'")
+    if clitic == "s" and host in _SUBJECTS:  # after a noun it may be a possessive
+        return {host, "is"}
+    return {host, _CLITICS.get(clitic, host)}
+
+
+def _lemma(word: str, language: str | None) -> str:
     import simplemma
 
     try:
-        return [simplemma.lemmatize(word, language or "").casefold() for word in vocabulary]
+        return simplemma.lemmatize(word, language or "").casefold()
     except ValueError:  # it has no dictionary of this language
-        return vocabulary
+        return word

@@ -11,15 +11,9 @@ LENGTH = "words"
 
 
 def design(people: pd.DataFrame, covariates: Sequence[str]) -> np.ndarray:
-    """The covariates as the columns of a regression, without an intercept.
+    """The covariates as `[people, columns]` of a regression, with no intercept; NaN if missing.
 
-    Args:
-        people: A row for each transcript.
-        covariates: Its columns to use. Length (`words`) enters as its logarithm, and a column of
-            labels as an indicator of each but the first.
-
-    Returns:
-        `[people, columns]`, with NaN where a person's value is missing.
+    Length enters as its logarithm, and a column of labels as an indicator of each but the first.
     """
     columns = [np.empty((len(people), 0))]
     for name in covariates:

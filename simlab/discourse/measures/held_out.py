@@ -43,15 +43,7 @@ def speaker_key(reference: Collection[str]) -> Callable[[str], str]:
 
 
 def number_speakers(reference: Sequence[Transcript], same_speech: Pairs) -> list[int]:
-    """Number the speakers of a reference.
-
-    Args:
-        reference: Its transcripts.
-        same_speech: Those among them that repeat each other.
-
-    Returns:
-        A number for each transcript, shared by all that a name or the same speech links.
-    """
+    """A number for each transcript, shared by all that a name or the same speech links."""
     leaders = list(range(len(reference)))
 
     def leader(place: int) -> int:
@@ -71,15 +63,9 @@ def number_speakers(reference: Sequence[Transcript], same_speech: Pairs) -> list
 def possible_speakers(
     everyone: Sequence[Transcript], speakers: Sequence[int], same_speech: Pairs
 ) -> sparse.csr_array:
-    """Find the reference speakers whom each transcript may be by.
+    """`[everyone, reference]`: 1 under the number of each speaker whom a transcript may be by.
 
-    Args:
-        everyone: The reference, and then any other transcripts.
-        speakers: The reference's, from `number_speakers`.
-        same_speech: Pairs of a transcript and a reference transcript that it repeats.
-
-    Returns:
-        `[everyone, reference]`: 1 in the column of each such speaker's number.
+    `everyone` starts with the reference, whose `speakers` are from `number_speakers`.
     """
     reference = everyone[: len(speakers)]
 

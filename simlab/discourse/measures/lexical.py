@@ -13,16 +13,10 @@ def mean_length_of_utterance(words: Words) -> np.ndarray:
 
 
 def repetition(words: Words) -> np.ndarray:
-    """The share of a document's words that repeat what it has already said.
+    """The share of each document's words that repeat what it has already said.
 
     A word repeats if it is in a run of one to three words that is said again at once ("the the
     boy"), or in a run of four that was said at any earlier point.
-
-    Args:
-        words: The documents.
-
-    Returns:
-        `[documents]`, from 0 to 1.
     """
     repeats = np.zeros(len(words.tokens), dtype=bool)
     runs = words.documents.astype(np.uint64) << np.uint64(32)
@@ -42,15 +36,7 @@ def repetition(words: Words) -> np.ndarray:
 
 
 def mattr(words: Words, window: int) -> np.ndarray:
-    """The moving-average type–token ratio.
-
-    Args:
-        words: The documents.
-        window: The number of words in each window.
-
-    Returns:
-        `[documents]`; NaN for one that is shorter than the window.
-    """
+    """The moving-average type–token ratio; NaN for a document shorter than the window."""
     windows = words.lengths - window + 1
     previous = _previous_use(words.documents.astype(np.int64) << 32 | words.tokens)
     # A word is a new type in each window that holds it and starts after its previous use.
@@ -61,15 +47,7 @@ def mattr(words: Words, window: int) -> np.ndarray:
 
 
 def word_frequency(words: Words, language: str | None) -> np.ndarray:
-    """Mean word frequency on the Zipf scale: log₁₀ of occurrences in a billion words.
-
-    Args:
-        words: The documents.
-        language: Whose list in wordfreq to use.
-
-    Returns:
-        `[documents]`: the mean over the words that are listed.
-    """
+    """The mean Zipf value (log₁₀ of uses in a billion words) of the words that wordfreq lists."""
     rates = words.frequencies(language)
     zipf = np.log10(1000 * rates, where=rates > 0, out=np.zeros_like(rates))
     return ratio(words.counts @ zipf, words.counts @ (rates > 0).astype(float))

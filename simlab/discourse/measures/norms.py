@@ -1,22 +1,24 @@
 """Norms: the reference speakers, dealt so that nobody meets a model that saw their own speech."""
 
+from collections import UserDict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
 from pathlib import Path
-from typing import Self
+from typing import NoReturn, Self
 
 import numpy as np
 import torch
 from scipy import sparse
 
 from simlab import storage
+from simlab.discourse.language import detect_language
 from simlab.discourse.measures.core_lexicon import CoreLexicon
 from simlab.discourse.measures.held_out import number_speakers, possible_speakers
 from simlab.discourse.measures.overlap import MIN_COPY, originals_first, same_speech
+from simlab.discourse.measures.registry import Scoring
 from simlab.discourse.measures.scores import (
     Scores,
-    Scoring,
     mean_over_models,
     with_other_measures,
     with_z_scores,
@@ -25,7 +27,6 @@ from simlab.discourse.measures.topic import misfits
 from simlab.discourse.measures.words import Words
 from simlab.discourse.ngram.corpus import Corpus
 from simlab.discourse.ngram.model import Estimator, NgramModel
-from simlab.discourse.reading.language import detect_language
 from simlab.discourse.reading.participants import by_person
 from simlab.discourse.reading.records import Reading, Transcript
 from simlab.errors import UserError
@@ -193,7 +194,7 @@ class Norms:
         """Open the norms that any release saved at `path`."""
         saved = storage.load(path, "norms", VERSION, [_from_version_1])
         reference = [
-            Transcript(**{name: saved[key][n] for key, name in _SAVED_FIELDS.items()})
+            Transcript(**{f: saved[key][n] for key, f in _SAVED_FIELDS.items()}, removed=_Unsaved())
             for n in range(len(saved["ids"]))
         ]
         cleaning = ("clean", "language", "fillers", "pause", "postcodes")
@@ -244,6 +245,18 @@ class Norms:
         places = {_identity(self.reference[n]): n for n in members}
         people = by_person([self.reference[n] for n in members]).values()
         return np.array([places[_identity(own[0])] for own in people], dtype=int)
+
+
+class _Unsaved(UserDict):
+    """What cleaning removed from saved speakers. If it seemed empty, a measure of it would be 0."""
+
+    def _refuse(self, *_: object) -> NoReturn:
+        raise UserError(
+            "A measure needs what cleaning removed, which saved norms do not hold. Give the "
+            "healthy speakers' transcripts as reference.path."
+        )
+
+    __getitem__ = __iter__ = __len__ = __contains__ = _refuse
 
 
 def _identity(transcript: Transcript) -> tuple[str, str, str]:

@@ -20,31 +20,17 @@ def originals_first(transcripts: Sequence[Transcript]) -> list[Transcript]:
 
 
 def find_copies(transcripts: Sequence[Transcript]) -> dict[str, str]:
-    """Find the same speech under two names.
-
-    Args:
-        transcripts: Any.
-
-    Returns:
-        The id of each that repeats another's speech, and that other's id.
-    """
+    """The id of each of the `transcripts` that repeats another's speech, and that other's id."""
     ordered = originals_first([t for t in transcripts if t.words >= MIN_COPY])
     pairs = same_speech(Corpus.encode([t.text for t in ordered]), len(ordered)) if ordered else []
     return {ordered[copy].id: ordered[original].id for copy, original in reversed(pairs)}
 
 
 def same_speech(corpus: Corpus, reference: int) -> list[tuple[int, int]]:
-    """Find the documents that repeat a reference document.
+    """Pairs of a document and an earlier one, among the first `reference`, that it repeats.
 
     Two documents are the same speech if their words are the same, or if half the six-word runs of
     the shorter one are in the other. Where utterances end plays no part.
-
-    Args:
-        corpus: The reference documents, and then any others.
-        reference: How many the former are.
-
-    Returns:
-        Pairs of places: a document, and an earlier reference document.
     """
     words = corpus.tokens.cpu().numpy()[corpus.is_word.cpu().numpy()]
     sizes = corpus.words.cpu().numpy()

@@ -11,30 +11,17 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from simlab.discourse.measures import lexical
-from simlab.discourse.measures.core_lexicon import CoreLexicon, CoreList
+from simlab.discourse.measures.core_lexicon import CoreLexicon
 from simlab.discourse.measures.covariates import LENGTH
+from simlab.discourse.measures.registry import MAIN_MEASURES, Batch, Scoring  # noqa: F401
 from simlab.discourse.measures.words import Words
 from simlab.discourse.measures.z_scores import standardise
 from simlab.discourse.ngram.corpus import END, START, Corpus
 from simlab.discourse.ngram.model import NgramModel
 from simlab.discourse.reading.records import Transcript
 
-MEASURES = ("perplexity", "oov_rate")  # the paper's
-MAIN_MEASURES = (*MEASURES, "core_lexicon")
 SHORT = "short"
 MIN_MEMORISED = 50  # words; a shorter text may be in a large model by chance
-
-
-@dataclass(frozen=True)
-class Scoring:
-    """Which transcripts count, and the settings of the measures beside perplexity."""
-
-    min_words: int = 30  # a transcript with fewer is flagged, and is in no norm
-    check_topic: bool = True  # whether to flag texts of another story or language
-    covariates: Sequence[str] = (LENGTH,)  # `words`, and keys of `Transcript.covariates`
-    core_list: CoreList | None = None  # in place of the reference speakers' own core lexicon
-    mattr_window: int = 25
 
 
 class ScoredWord(NamedTuple):
@@ -124,17 +111,7 @@ def mean_over_models(
     models: Iterable[tuple[NgramModel, Tensor]],
     unscored: str = "every model was trained on this speaker",
 ) -> Scores:
-    """Perplexity and OOV rate, averaged over models.
-
-    Args:
-        transcripts: What to score.
-        corpus: Their texts, encoded.
-        models: Each with the transcripts `[transcripts]` that it may score.
-        unscored: The reason to give where none may.
-
-    Returns:
-        A row for each transcript.
-    """
+    """Perplexity and OOV rate, averaged over models, each with a mask of what it may score."""
     device = corpus.tokens.device
     sums = torch.zeros(len(transcripts), 4, dtype=torch.double, device=device)
     log_probability = torch.zeros(len(corpus.tokens), device=device)
@@ -172,49 +149,24 @@ def with_other_measures(
     scoring: Scoring,
     language: str | None,
 ) -> Scores:
-    """Add the measures that need no model, and flag short transcripts.
-
-    Args:
-        scores: Those of the transcripts. Its core lexicon stands unless `scoring` has a list.
-        transcripts: They give speech rate and pauses, where they have times.
-        words: Their words.
-        scoring: The settings.
-        language: For word frequencies and lemmas.
-
-    Returns:
-        The scores, with more columns.
-    """
+    """Add the measures that need no model, and flag short transcripts."""
     core = scores.core
     if scoring.core_list:
-        core = CoreLexicon.of_list(words, scoring.core_list, language)
-    spoke = words.lengths > 0
-    table = scores.table.assign(
-        core_lexicon=np.where(spoke, core.shares, np.nan) if core else np.nan,
-        mlu=lexical.mean_length_of_utterance(words),
-        repetition=lexical.repetition(words),
-        mattr=lexical.mattr(words, scoring.mattr_window),
-        word_frequency=lexical.word_frequency(words, language),
-        flag=np.where(spoke & (words.lengths < scoring.min_words), SHORT, ""),
-    )
-    if any(t.timing for t in transcripts):
-        table = table.join(pd.DataFrame([dict(t.timing) for t in transcripts], dtype=float))
+        credited = words
+        if scoring.core_targets:
+            credited = Words.of(Corpus.encode([t.intended or t.text for t in transcripts]))
+        core = CoreLexicon.of_list(credited, scoring.core_list, language)
+    batch = Batch(transcripts, words, scoring, language, core)
+    found = {n: m.values(batch) for n, m in scoring.measures.items() if n not in scores.table}
+    table = scores.table.assign(**{n: values for n, values in found.items() if values is not None})
+    table["flag"] = np.where((words.lengths > 0) & (words.lengths < scoring.min_words), SHORT, "")
     return replace(scores, table=table, core=core)
 
 
 def with_z_scores(
     scores: Scores, transcripts: Sequence[Transcript], controls: np.ndarray, scoring: Scoring
 ) -> Scores:
-    """Add z-scores and percentiles.
-
-    Args:
-        scores: Those of the transcripts, with their flags.
-        transcripts: They give the covariates.
-        controls: `[transcripts]`, true of those that make up the norms.
-        scoring: It names the covariates.
-
-    Returns:
-        The scores, with more columns. A text of another story or language has none.
-    """
+    """Add z-scores among the `controls` `[transcripts]`. A text of another story has none."""
     table = scores.table
     given = {
         name: pd.Series([t.covariates.get(name, np.nan) for t in transcripts])
@@ -222,7 +174,7 @@ def with_z_scores(
         if name != LENGTH
     }
     ranked = table["flag"].isin(["", SHORT]).to_numpy()
-    z_scores = standardise(table.assign(**given), controls, ranked, scoring.covariates)
+    z_scores = standardise(table.assign(**given), controls, ranked, scoring)
     notes = ["flag", "reason", "models"]
     return replace(
         scores, table=pd.concat([table.drop(columns=notes), z_scores, table[notes]], axis=1)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from simlab.discourse.reading.language import per_million
+from simlab.discourse.language import per_million
 from simlab.discourse.reading.records import Transcript
 from simlab.errors import UserError, listing
 from simlab.seeds import numpy_stream

@@ -7,8 +7,8 @@ real, specific words of its own, and returns to them.
 
 import numpy as np
 
+from simlab.discourse.language import detect_language, frequency_list, per_million
 from simlab.discourse.measures.words import Words
-from simlab.discourse.reading.language import detect_language, frequency_list, per_million
 
 OTHER_STORY, OTHER_LANGUAGE = "another story", "another language"
 
@@ -26,16 +26,10 @@ MIN_FOREIGN = 6  # different words that are common in another language and not i
 def misfits(
     words: Words, reference: np.ndarray, healthy: np.ndarray, language: str | None
 ) -> np.ndarray:
-    """Say which documents are not tellings of the reference's story.
+    """`[documents]`: `OTHER_LANGUAGE`, `OTHER_STORY`, or "" for a telling of the reference's story.
 
-    Args:
-        words: The documents.
-        reference: The places of those that show the story.
-        healthy: `[documents]`, true of healthy speakers, who have no cause to omit its key words.
-        language: The reference's.
-
-    Returns:
-        `[documents]`: `OTHER_LANGUAGE`, `OTHER_STORY` or "".
+    `reference` has the places of those that show the story. The mask `healthy` is true of healthy
+    speakers, who have no cause to omit its key words.
     """
     found = np.full(len(words.lengths), "", dtype=object)
     if len(reference) < 3:

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
+from simlab.discourse.language import frequency_list, per_million
 from simlab.discourse.ngram.corpus import Corpus
-from simlab.discourse.reading.language import frequency_list, per_million
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Where a score lies among the reference speakers', allowing for how few of them there are."""
 
-from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -8,65 +7,46 @@ import pandas as pd
 from scipy import special
 
 from simlab.discourse.measures.covariates import design
+from simlab.discourse.measures.registry import Scoring
+from simlab.errors import UserError
 
-NORMED = ("perplexity", "oov_rate", "core_lexicon", "mlu", "repetition", "speech_rate")
 # The reference speakers give the mean, and also make the models that score everyone, so their
 # sampling error enters twice. Counted once, over 6% of healthy speakers pass a 5% limit.
 SAMPLING_ERROR = 2.0
 
 
 def standardise(
-    table: pd.DataFrame, controls: np.ndarray, ranked: np.ndarray, covariates: Sequence[str]
+    table: pd.DataFrame, controls: np.ndarray, ranked: np.ndarray, scoring: Scoring
 ) -> pd.DataFrame:
     """Each measure's z-score and percentile, and its z-score given the covariates.
 
-    Args:
-        table: A row for each transcript, with its measures and covariates.
-        controls: `[transcripts]`, true of one for each reference speaker.
-        ranked: `[transcripts]`, false of those that the norms do not apply to.
-        covariates: The columns to adjust for.
-
-    Returns:
-        `<measure>_z`, `<measure>_percentile` and, with covariates, `<measure>_z_adjusted`.
+    The masks `[transcripts]` pick one transcript of each control, and all that the norms apply to.
     """
     columns: dict[str, np.ndarray] = {}
-    predictors = design(table, covariates)
-    for measure in (name for name in NORMED if name in table):
-        values = np.where(
-            ranked, unskewed(table[measure], table["words"][controls].median()), np.nan
-        )
-        # On the arcsine scale, chance alone gives a share of n words a variance of 1 / 4n.
-        noise = 0.25 / table["words"].clip(lower=1).to_numpy() if measure == "repetition" else 0.0
+    predictors, words = design(table, scoring.covariates), table["words"]
+    for name, measure in scoring.measures.items():
+        if not (measure.z_score and name in table):
+            continue
+        scores = table[name].to_numpy(float) + measure.added_words / words[controls].median()
+        with np.errstate(divide="ignore", invalid="ignore"):
+            values = np.where(ranked, measure.transform(scores), np.nan)
+        if (lost := ranked & np.isfinite(scores) & ~np.isfinite(values)).any():
+            raise UserError(
+                f"The transform of {name} gives no number for {scores[lost][0]:g}, the value of "
+                f"{table['id'][lost].iloc[0]}. Use one that does, such as a square root."
+            )
+        noise = measure.chance_variance / words.clip(lower=1).to_numpy()
         test = partial(single_case_z, least_variance=noise, sampling_error=SAMPLING_ERROR)
         z = test(values, controls, predictors[:, :0])
-        columns |= {f"{measure}_z": z, f"{measure}_percentile": 100 * special.ndtr(z)}
-        if covariates:
-            columns[f"{measure}_z_adjusted"] = test(values, controls, predictors)
+        columns |= {f"{name}_z": z, f"{name}_percentile": 100 * special.ndtr(z)}
+        if scoring.covariates:
+            columns[f"{name}_z_adjusted"] = test(values, controls, predictors)
     return pd.DataFrame(columns)
 
 
-def unskewed(values: pd.Series, typical_length: float) -> np.ndarray:
-    """Put a measure on a scale that draws in the long tail of healthy speakers' scores.
-
-    Args:
-        values: A column of scores, under the measure's name.
-        typical_length: The words in a typical transcript. A few of them, added to the OOV rate,
-            keep the speakers with no OOV word from becoming a tail of their own.
-
-    Returns:
-        Numbers that rise with the scores. A measure with no scale of its own stays as it is.
-    """
-    scores = values.to_numpy(dtype=float)
-    match values.name:
-        case "perplexity":
-            return -(scores**-0.5)
-        case "oov_rate":
-            return np.log(scores + 3 / typical_length)
-        case "core_lexicon":
-            return scores**2
-        case "repetition":
-            return np.arcsin(np.sqrt(scores))
-    return scores
+def normal_deviate(t: np.ndarray, freedom: np.ndarray | int) -> np.ndarray:
+    """The z that has the tail probability of Student's t."""
+    return -np.sign(t) * special.ndtri(special.stdtr(freedom, -np.abs(t)).clip(min=1e-300))
 
 
 def single_case_z(
@@ -108,5 +88,5 @@ def single_case_z(
     freedom = sample.sum() - np.linalg.matrix_rank(x[sample]) - sample
     variance = np.maximum(squares / np.where(freedom > 0, freedom, np.nan), least_variance)
     variance *= 1 + sampling_error * leverage / held_out
-    t = np.abs(residual / held_out) / np.sqrt(np.where(variance > 1e-20, variance, np.nan))
-    return -np.sign(residual) * special.ndtri(special.stdtr(freedom, -t).clip(min=1e-300))
+    t = residual / held_out / np.sqrt(np.where(variance > 1e-20, variance, np.nan))
+    return normal_deviate(t, freedom)

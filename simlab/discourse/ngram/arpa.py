@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import torch
 
+from simlab.discourse.language import normalise
 from simlab.discourse.ngram.corpus import END, MARKERS, START, UNKNOWN
 from simlab.discourse.ngram.model import NEVER, Level, NgramModel
-from simlab.discourse.reading.cleaning import normalise
 from simlab.errors import UserError
 from simlab.storage import atomic
 from simlab.tables import read_text

@@ -10,7 +10,8 @@ from typing import Any
 
 import regex
 
-from simlab.discourse.reading.cleaning import EXCLUDE, normalise, plain_characters
+from simlab.discourse.language import normalise, plain_characters
+from simlab.discourse.reading.cleaning import EXCLUDE
 from simlab.discourse.reading.lines import span_of
 from simlab.discourse.reading.turns import UNLABELLED, Dialogue, Turn, role_of
 from simlab.errors import UserError, listing

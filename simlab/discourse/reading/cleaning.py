@@ -1,6 +1,5 @@
 """From a verbatim transcript to the words that are scored (Pakhomov et al. 2010, §2.5)."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -8,22 +7,24 @@ from functools import lru_cache
 
 import regex
 
+from simlab.discourse.language import normalise
 from simlab.discourse.reading.turns import Dialogue, Turn
 
 FILLER, FALSE_START, EVENT = "filler", "false_start", "event"
 UNINTELLIGIBLE, OTHER_SPEAKER, EXCLUDED = "unintelligible", "other_speaker", "excluded"
-REMOVALS = (FILLER, FALSE_START, EVENT, UNINTELLIGIBLE, OTHER_SPEAKER, EXCLUDED)
+REMOVALS = {
+    FILLER: "fillers and backchannels",
+    FALSE_START: "false starts",
+    EVENT: "notes and non-speech events",
+    UNINTELLIGIBLE: "unintelligible speech",
+    OTHER_SPEAKER: "other speakers' words",
+    EXCLUDED: "speech marked for exclusion",
+}
 EXCLUDE = "&!"  # before a word that the transcriber marked to be left out
-DOTLESS_I = ("tr", "az")
 
 Removal = tuple[str, str]  # its kind, and what was removed
 Cleaned = tuple[str, tuple[Removal, ...]]  # words, with "\n" where an utterance ends
 
-_TYPOGRAPHY = str.maketrans(
-    {**dict.fromkeys("’‘‛ʼʹ′´`＇", "'"), **dict.fromkeys("‐‑", "-"), "\u200b": " "}
-)
-_INVISIBLE = regex.compile(r"\p{Cf}")
-_FINAL_SIGMA = regex.compile(r"(?<=\p{L})σ\b")
 _NOTE = regex.compile(
     r"\[[^\[\]]*\]|\(\([^()]*\)\)|\([^()]*\)|\{[^{}]*\}|<[^<>]*>"
     r"|\b\d\d?:\d\d(?::\d\d(?:[.,-]\d+)?|\.\d+)|\b\d+_\d+\b"  # time stamps
@@ -58,24 +59,6 @@ class Speech:
         if found := pattern.findall(self.text):
             self.removed.update((FILLER, filler) for filler in found)
             self.text = tidy(pattern.sub("", self.text))
-
-
-def plain_characters(text: str) -> str:
-    """The `text` without the differences of apostrophes, spaces and Unicode form."""
-    if text.isascii():
-        return text.replace("`", "'")
-    return unicodedata.normalize("NFKC", _INVISIBLE.sub("", text.translate(_TYPOGRAPHY)))
-
-
-def normalise(text: str, language: str | None = None) -> str:
-    """The `text` in plain characters and the lower case of its `language`: Turkish I is ı."""
-    text = plain_characters(text)
-    if language in DOTLESS_I:
-        text = text.replace("I", "ı")
-    if text.isascii():
-        return text.lower()
-    text = text.casefold().replace("i\u0307", "i")
-    return unicodedata.normalize("NFC", _FINAL_SIGMA.sub("ς", text))
 
 
 def tidy(text: str) -> str:

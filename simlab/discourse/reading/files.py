@@ -19,6 +19,7 @@ from simlab.discourse.reading.salt import is_salt, read_salt
 from simlab.discourse.reading.tiers import read_elan, read_textgrid
 from simlab.discourse.reading.turns import EVERYONE, UNLABELLED, Dialogue, Turn
 from simlab.errors import UserError
+from simlab.ledger import results_in
 from simlab.tables import read_text
 
 MAX_FILES = 100_000
@@ -46,7 +47,7 @@ _GARBLED = regex.compile(r"\p{Ll}[‡ˆ‰‹ŽŠŸÕÃ]|Ã[¡-¿]|â€")
 
 
 def walk(root: Path) -> list[Path]:
-    """The files under `root`, without read-mes and what editors and archivers leave behind."""
+    """The files under `root`, but not read-mes, simlab's results, or editors' litter."""
     litter = regex.compile(r"(?i)\.|~\$|__macosx|(readme|licen[cs]e)\b")
     paths: list[Path] = []
     for folder, folders, files in os.walk(root, followlinks=True):
@@ -54,7 +55,7 @@ def walk(root: Path) -> list[Path]:
         paths += [Path(folder, name) for name in files if not litter.match(name)]
         if len(paths) > MAX_FILES:
             raise UserError(f"{root} has over {MAX_FILES:,} files, the limit. Give a sub-folder.")
-    return sorted(paths, key=lambda path: path.parts)
+    return sorted(set(paths) - results_in(root), key=lambda path: path.parts)
 
 
 def read_file(path: Path, reading: Reading) -> Dialogue | None:

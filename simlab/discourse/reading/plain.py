@@ -5,8 +5,7 @@ from collections.abc import Collection, Sequence
 
 import regex
 
-from simlab.discourse.reading.cleaning import plain_characters
-from simlab.discourse.reading.language import is_function_word
+from simlab.discourse.language import is_function_word, plain_characters
 from simlab.discourse.reading.lines import ROLE, Line, split_lines
 from simlab.discourse.reading.turns import (
     PARTICIPANT,

@@ -63,6 +63,7 @@ class Transcript:
         covariates: Such as `age`, by folded name.
         timing: `speech_rate`, `pause_rate` and `mean_pause`, if the file has times.
         alternative: The person and visit that its name could also mean, until someone says.
+        intended: The `text` with CHAT's targets in place of phonemic paraphasias, if it has any.
         ignored_keys: Keys that had nothing to choose among in its file.
     """
 
@@ -79,6 +80,7 @@ class Transcript:
     timing: dict[str, float] = field(default_factory=dict)
     alternative: tuple[str, str] | None = None
     ignored_keys: Sequence[str] = ()
+    intended: str = ""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "person", self.person or self.id)

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pandas as pd
 
+from simlab.discourse.language import plain_characters
 from simlab.discourse.reading import files
 from simlab.discourse.reading.chat import WHOLE_FILE, gem_key
-from simlab.discourse.reading.cleaning import plain_characters
 from simlab.discourse.reading.participants import HEADERS, headers_of, select_about
 from simlab.discourse.reading.records import Reading
 from simlab.discourse.reading.turns import EVERYONE, UNLABELLED, Dialogue, Turn, role_of

@@ -4,8 +4,7 @@ from functools import lru_cache
 
 import regex
 
-from simlab.discourse.reading.cleaning import plain_characters
-from simlab.discourse.reading.language import per_million
+from simlab.discourse.language import per_million, plain_characters
 from simlab.discourse.reading.turns import Dialogue, Turn, role_of
 from simlab.errors import UserError
 

@@ -7,23 +7,17 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from simlab.discourse.ngram.corpus import regular
-from simlab.discourse.reading import files
-from simlab.discourse.reading.chat import WHOLE_FILE, gem_key, several_tasks
-from simlab.discourse.reading.cleaning import (
+from simlab.discourse.language import (
     DOTLESS_I,
-    EVENT,
-    OTHER_SPEAKER,
-    Speech,
-    clean_dialogue,
-    tidy,
-)
-from simlab.discourse.reading.language import (
     FILLERS,
     check_language,
     detect_language,
     language_code,
 )
+from simlab.discourse.ngram.corpus import regular
+from simlab.discourse.reading import files
+from simlab.discourse.reading.chat import WHOLE_FILE, gem_key, several_tasks
+from simlab.discourse.reading.cleaning import EVENT, OTHER_SPEAKER, Speech, clean_dialogue, tidy
 from simlab.discourse.reading.names import Identity, identify_files, identify_rows, name_pattern
 from simlab.discourse.reading.participants import headers_of
 from simlab.discourse.reading.plain import read_plain

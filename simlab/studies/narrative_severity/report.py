@@ -8,12 +8,17 @@ import pandas as pd
 
 from simlab.discourse import MEASURES, Scores, Transcript
 from simlab.discourse.measures.severity import Quadratic
-from simlab.studies.perplexity import findings
-from simlab.studies.perplexity.report import data, figure, passage, title
-from simlab.studies.result import Plot, Result, Section, Series, Table
-from simlab.studies.shared.narratives import methods, notices
+from simlab.studies.result import Part, Plot, Result, Section, Series, Table
 from simlab.studies.shared.narratives.inputs import Narratives
 from simlab.studies.shared.narratives.plots import plot_severity
+from simlab.studies.shared.narratives.reporting import (
+    data,
+    figure,
+    named,
+    of_inputs,
+    passage,
+    title,
+)
 
 METHOD = (
     "Level 1 is each narrative as it is. At each further level, every word rarer than the "
@@ -44,31 +49,25 @@ def report(severity: Severity) -> Result:
     """The results of `severity` in words, tables and a figure."""
     narratives, levels, fit = severity.narratives, severity.levels, severity.fit
     means, rises = levels["perplexity"].tolist(), int((levels["perplexity"].diff() > 0).sum())
-    sentences = [findings.SYNTHETIC] if narratives.synthetic else []
-    sentences.append(
+    sentences = [
         f"Mean perplexity goes from {means[0]:.1f} at level 1 to {means[-1]:.1f} at level "
         f"{len(means)}, rising at {rises} of {len(means) - 1} steps."
-    )
+    ]
     if math.isfinite(fit.r_squared):
         sentences.append(f"A quadratic fits with R² = {fit.r_squared:.2f}.")
     strays = narratives.norms.set_aside if narratives.norms else ()
     used = set(severity.complete["id"])
     left_out = [t.id for t in (*strays, *severity.intact) if t.id not in used]
     what = "Left out, as short, of another story, or with no perplexity at some level"
-    return Result(
+    metrics = {"r_squared": float(fit.r_squared), "p": float(fit.p), "rising_steps": rises}
+    metrics |= {f"perplexity_level_{level}": mean for level, mean in enumerate(means, 1)}
+    part = Part(_sections(severity), " ".join(sentences), METHOD, named({what: left_out}), metrics)
+    return Result.from_parts(
+        [*of_inputs(narratives), part, data(narratives, severity.intact)],
         title=title("Perplexity and simulated semantic dementia", narratives),
-        finding=" ".join(sentences),
-        sections=_sections(severity),
         main_table="severity",
-        metrics={
-            "r_squared": float(fit.r_squared),
-            "p": float(fit.p),
-            "rising_steps": rises,
-            **{f"perplexity_level_{level}": mean for level, mean in enumerate(means, 1)},
-        },
         objective="r_squared",
-        method=[*methods.of_inputs(narratives), *METHOD],
-        notices=notices.of_inputs(narratives) + notices.named({what: left_out}),
+        headline=["rising_steps", "perplexity_level_1", f"perplexity_level_{len(means)}"],
         series=[
             Series(f"severity/{measure}", levels["level"].tolist(), levels[measure].tolist())
             for measure in MEASURES
@@ -94,5 +93,4 @@ def _sections(severity: Severity) -> list[Section]:
     return [
         Section("Severity", overview),
         Section("One narrative", ["Darker words surprised the model more.", *example]),
-        Section("Data", data(narratives, severity.intact)),
     ]

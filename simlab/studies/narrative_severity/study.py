@@ -13,15 +13,7 @@ from simlab.studies.shared.narratives.inputs import load_narratives
 
 
 def run(config: NarrativeSeverityConfig, context: Context) -> Result:
-    """Degrade healthy narratives level by level, and score each level.
-
-    Args:
-        config: The keys.
-        context: For progress.
-
-    Returns:
-        The scores at each level, and the quadratic through their means.
-    """
+    """Degrade healthy narratives level by level, and score each level."""
     thresholds = [0.0, *config.thresholds]
     if not np.all(np.diff(thresholds) > 0):
         raise UserError(f"thresholds is {config.thresholds}. Give positive numbers that rise.")

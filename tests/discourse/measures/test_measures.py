@@ -109,3 +109,19 @@ def test_single_cases_against_regression_and_its_studentised_residuals():
 def test_a_case_unlike_every_control_has_no_adjusted_z():
     z = single_case_z(np.arange(7.0), np.arange(7) < 5, np.eye(7)[:, 6:])
     assert np.isnan(z).tolist() == [False] * 6 + [True]
+
+
+@pytest.mark.parametrize(
+    ("said", "items", "missing"),
+    [
+        ("playing sitting broke gone left finding", "play sit break go leave find", ""),
+        ("firemen were living bigger cookies", "fireman be live big cookie", ""),
+        ("he's up the boy's ladder and can't", "he be boy can not", ""),
+        ("the boy's as good", "be a boy", "be a"),
+        ("could his them", "can could he they", "can he they"),
+        ("cookie was", "cookies is", ""),
+    ],
+)
+def test_every_inflection_counts_and_nothing_else(said, items, missing):
+    scores = measured(said, core_list=[(item,) for item in items.split()])
+    assert scores.missing_words(0) == missing.split()

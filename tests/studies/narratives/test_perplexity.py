@@ -35,12 +35,6 @@ def demonstration():
     return study()
 
 
-@pytest.fixture
-def clinic(tmp_path):
-    files = {f"Controls/c{n}": EXAMPLES.iloc[n] for n in range(6)}
-    return write(tmp_path / "clinic", files | {f"SD/p{n}": EXAMPLES.iloc[30 + n] for n in range(3)})
-
-
 def test_the_demonstration_is_labelled_and_complete(demonstration):
     columns = ["id", "person", "visit", "group", "words", "oov", "oov_rate", "perplexity"]
     assert list(demonstration.tables["scores"])[:8] == columns
@@ -284,7 +278,7 @@ def test_one_person_in_two_groups_is_pointed_out(clinic, tmp_path):
 
 
 def test_the_runs_own_model_does_not_score_its_speakers(clinic, tmp_path):
-    study(transcripts=clinic).files["model.arpa"](tmp_path / "model.arpa")
+    study(transcripts=clinic, save_arpa=True).files["model.arpa"](tmp_path / "model.arpa")
     scores = scores_of(study(transcripts=clinic, reference={"path": tmp_path / "model.arpa"}))
     assert scores.perplexity.dropna().index.tolist() == ["p0", "p1", "p2"]
 

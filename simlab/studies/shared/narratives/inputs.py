@@ -1,6 +1,6 @@
 """What the studies of transcripts share: the transcripts, the reference, and who is healthy."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from simlab.discourse import (
     Estimator,
     NgramModel,
     Norms,
+    PublishedNorms,
     Reading,
     Samples,
     Scores,
@@ -20,12 +21,16 @@ from simlab.discourse import (
     Transcript,
 )
 from simlab.discourse.measures.covariates import LENGTH
+from simlab.discourse.reading.files import TABLES
 from simlab.discourse.reading.transcripts import KEYS, SPEAKER
 from simlab.errors import UserError, suggestion
 from simlab.progress import Progress, silent
+from simlab.questions import stopping_once
 from simlab.studies.schemas.discourse import TranscriptStudyConfig
 from simlab.studies.shared.narratives.roles import choose_groups, refuse_doubtful_groups
 from simlab.tables import Account, fold, match_key
+
+Reference = Norms | NgramModel | PublishedNorms | None
 
 
 @dataclass(frozen=True)
@@ -48,7 +53,7 @@ class Narratives:
     outside: list[Transcript]
     cohort: Cohort
     samples: list[Samples]
-    reference: Norms | NgramModel | None
+    reference: Reference
     reading: Reading
     scoring: Scoring
     device: str
@@ -66,6 +71,18 @@ class Narratives:
         return sorted({t.group for t in offered} - {""})
 
     @property
+    def has_model(self) -> bool:
+        """Whether there is a language model to give perplexities."""
+        return isinstance(self.reference, Norms | NgramModel)
+
+    @property
+    def accounts(self) -> list[Account]:
+        """The account of each table that was read."""
+        people = self.cohort.participants
+        found = [*(s.account for s in self.samples), people and people.sheet.account]
+        return [account for account in found if account]
+
+    @property
     def synthetic(self) -> bool:
         """Whether the transcripts or the norms are the model-written ones."""
         return self.demonstration or bool(self.norms and self.norms.synthetic)
@@ -74,27 +91,30 @@ class Narratives:
         """Score any `transcripts` against the reference, telling `progress` of each model."""
         if isinstance(self.reference, Norms):
             return self.reference.score(transcripts, self.device, progress, self.scoring)
+        if isinstance(self.reference, PublishedNorms):
+            return self.reference.score(transcripts, self.scoring, self.reading.language)
         model = self.reference and self.reference.to(self.device)
         return discourse.score_with_model(model, transcripts, self.scoring, self.reading.language)
 
 
+@stopping_once()
 def load_narratives(
-    config: TranscriptStudyConfig, scoring: Scoring, *, all_healthy: bool = False
+    config: TranscriptStudyConfig,
+    scoring: Scoring,
+    *,
+    all_healthy: bool = False,
+    frames: Mapping[str, pd.DataFrame] | None = None,
 ) -> Narratives:
     """Read a study's files, and build or open its reference.
 
-    Args:
-        config: The keys.
-        scoring: The settings of the measures.
-        all_healthy: Whether one group that names no reference is its own.
-
-    Returns:
-        Everything that scoring needs.
+    With `all_healthy`, one group that names no reference is its own. `frames` may stand in for the
+    files of `transcripts`, `participants` and `reference`.
     """
-    device = str(choose_device(config.device))
-    reference, others, reading = _open_reference(config)
+    device, frames = str(choose_device(config.device)), frames or {}
+    reference, others, reading = _open_reference(config, scoring, frames.get("reference"))
     source = config.transcripts or discourse.EXAMPLE_TRANSCRIPTS
-    samples = discourse.read_samples(source, reading, {*others.keys_used} - {SPEAKER})
+    optional = {*others.keys_used} - {SPEAKER}
+    samples = discourse.read_samples(frames.get("transcripts", source), reading, optional)
     texts = (t.text for t in others.transcripts + samples.transcripts)
     language = reading.language or discourse.detect_language(texts)
     reading = replace(reading, language=language and discourse.language_code(language))
@@ -102,7 +122,9 @@ def load_narratives(
     members, outside = _apart_from(samples.transcripts, others.transcripts)
     table = config.participants or (None if config.transcripts else discourse.EXAMPLE_PARTICIPANTS)
     everyone, count = samples.transcripts + outside, len(samples.transcripts)
-    cohort = discourse.join_participants(everyone, table, reading.columns, config.missing)
+    cohort = discourse.join_participants(
+        everyone, frames.get("participants", table), reading.columns, config.missing
+    )
     _check_columns(reading, [samples.account, others.account], cohort)
     cohort = _with_covariates(cohort, scoring.covariates)
     own, outside = _grouped(cohort.transcripts[:count], cohort.transcripts[count:], source)
@@ -123,8 +145,8 @@ def load_narratives(
 
 
 def _open_reference(
-    config: TranscriptStudyConfig,
-) -> tuple[Norms | NgramModel | None, Samples, Reading]:
+    config: TranscriptStudyConfig, scoring: Scoring, frame: pd.DataFrame | None
+) -> tuple[Reference, Samples, Reading]:
     """What `reference.path` holds, ready or as transcripts, and how everything is to be read."""
     reading = Reading(
         clean=config.clean,
@@ -150,7 +172,9 @@ def _open_reference(
         model = discourse.read_arpa(path, lower_case=reading.clean)
         model.oov = config.lm.oov
         return model, nothing, reading
-    samples = discourse.read_samples(path, reading, KEYS)
+    if frame is None and path.suffix.lower() in TABLES and PublishedNorms.are_in(path):
+        return PublishedNorms.read(path, scoring), nothing, reading
+    samples = discourse.read_samples(path if frame is None else frame, reading, KEYS)
     # One patient's few words may not show the language, and all must lose the same fillers.
     language = reading.language or discourse.detect_language(t.text for t in samples.transcripts)
     return None, samples, replace(reading, language=language)

@@ -10,30 +10,22 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from simlab.discourse import MAIN_MEASURES
+from simlab.discourse import MAIN_MEASURES, Measure
+from simlab.discourse.measures.registry import BUILT_IN
 from simlab.discourse.measures.severity import Quadratic
 from simlab.style import GREY, colour, marker, panels, shared_legend, styled
 
-LABELS = {
-    "perplexity": "Perplexity",
-    "oov_rate": "OOV rate",
-    "core_lexicon": "Core lexicon",
-    "paired_perplexity": "Paired perplexity",
-    "words": "Length (words)",
-    "mlu": "Words per utterance",
-    "repetition": "Repetition",
-    "mattr": "Type–token ratio (MATTR)",
-    "word_frequency": "Word frequency (Zipf)",
-    "speech_rate": "Words per minute",
-    "pause_rate": "Pauses per minute",
-    "mean_pause": "Mean pause (s)",
-}
-SHARES = ("oov_rate", "core_lexicon", "repetition")
 MANY_POINTS = 1000  # beyond this they are drawn small, and as one picture in a vector file
+Labels = dict[str, tuple[str, bool]]
+
+
+def labels_of(measures: dict[str, Measure]) -> Labels:
+    """Each measure's label and whether it is a share, which unlike its functions can be pickled."""
+    return {name: (measure.label, measure.share) for name, measure in measures.items()}
 
 
 @styled
-def plot_groups(people: pd.DataFrame, measures: Sequence[str]) -> Figure:
+def plot_groups(people: pd.DataFrame, measures: Sequence[str], labels: Labels) -> Figure:
     """A panel for each of the `measures`, with the `people` over their group's quartiles."""
     groups = dict(list(people.groupby("group", sort=False)))
     figure, grid = _grid(len(measures), 0.6 + 0.42 * len(groups), sharey=True)
@@ -57,7 +49,7 @@ def plot_groups(people: pd.DataFrame, measures: Sequence[str]) -> Figure:
         axes.vlines(median, places - 0.36, places + 0.36, color="black", lw=1.2, zorder=3)
         axes.use_sticky_edges = False
         axes.tick_params(axis="y", length=0)
-        _label(axes, "x", measure)
+        _label(axes, "x", measure, labels)
     names = [
         f"{textwrap.fill(str(g), 22, max_lines=2)} (n = {len(own)})" for g, own in groups.items()
     ]
@@ -68,16 +60,7 @@ def plot_groups(people: pd.DataFrame, measures: Sequence[str]) -> Figure:
 
 @styled
 def plot_regressions(patients: pd.DataFrame, groups: Sequence[str], lines: pd.DataFrame) -> Figure:
-    """Perplexity against other columns, with its least-squares lines.
-
-    Args:
-        patients: A row for each.
-        groups: All the study's, in the order of their colours.
-        lines: Rows of `regressions`, indexed by the other column.
-
-    Returns:
-        A panel for each line.
-    """
+    """The patients' perplexity against each column that indexes a regression's `lines`."""
     alone = len(lines) == 1
     figure, grid = _grid(len(lines), 3.0 if alone else 2.2, 4.6 if alone else 7.2, sharey=True)
     for axes, (other, fit) in zip(grid, lines.iterrows(), strict=True):
@@ -113,7 +96,9 @@ def plot_roc_curves(curves: pd.DataFrame) -> Figure:
         axes.plot([0, 1], [0, 1], color=GREY, lw=0.6)
         for (measure, adjusted), curve in own.groupby(["measure", "adjusted"], sort=False):
             style: dict[str, Any] = (
-                {"ls": ":", "lw": 1.1} if adjusted else {"label": LABELS[str(measure)], "lw": 1.4}
+                {"ls": ":", "lw": 1.1}
+                if adjusted
+                else {"label": BUILT_IN[str(measure)].label, "lw": 1.4}
             )
             axes.plot(
                 1 - curve["specificity"],
@@ -132,7 +117,7 @@ def plot_roc_curves(curves: pd.DataFrame) -> Figure:
 
 
 @styled
-def plot_roc_areas(areas: pd.DataFrame) -> Figure:
+def plot_roc_areas(areas: pd.DataFrame, labels: Labels) -> Figure:
     """A panel for each patient group of the `areas`, with each measure's area and interval."""
     groups, measures = (
         dict(list(areas.groupby("patients", sort=False))),
@@ -153,7 +138,7 @@ def plot_roc_areas(areas: pd.DataFrame) -> Figure:
             axes.hlines(places, own[f"low{suffix}"], own[f"high{suffix}"], color=colour(n), lw=1.2)
             axes.plot(own[f"auc{suffix}"], places, marker(n), color=colour(n), label=label)
         axes.set(title=group, xlabel="Area under the ROC curve", xticks=[0, 0.5, 1])
-    grid[0].set_yticks(range(len(measures)), [LABELS[name] for name in measures])
+    grid[0].set_yticks(range(len(measures)), [labels[name][0] for name in measures])
     grid[0].set(xlim=(-0.04, 1.04), ylim=(len(measures) - 0.5, -0.5))
     shared_legend(figure)
     return figure
@@ -225,9 +210,10 @@ def _grid(
     return figure, list(grid.flat[:count])
 
 
-def _label(axes: Axes, which: Literal["x", "y"], measure: str) -> None:
+def _label(axes: Axes, which: Literal["x", "y"], name: str, labels: Labels | None = None) -> None:
+    label, is_share = (labels or labels_of(BUILT_IN)).get(name, (name, False))
     axis = axes.xaxis if which == "x" else axes.yaxis
-    axis.set_label_text(LABELS.get(measure, textwrap.fill(measure, 30)))
+    axis.set_label_text(textwrap.fill(label, 30))
     axes.locator_params(axis=which, nbins=4)
-    if measure in SHARES:
+    if is_share:
         axis.set_major_formatter(lambda rate, _: f"{round(100 * rate, 6):g}%")

@@ -20,17 +20,7 @@ _PARTLY_HEALTHY = regex.compile(rf"(?<!\p{{L}})(?:{_HEALTHY})(?!\p{{L}})")
 
 
 def choose_groups(present: Sequence[str], chosen: Sequence[str], key: str) -> list[str]:
-    """Find the healthy groups.
-
-    Args:
-        present: The groups of the data.
-        chosen: Those that the user named, or `none`.
-        key: The key that names them, for messages.
-
-    Returns:
-        The chosen groups as the data spell them. With none chosen, those whose whole name means
-        healthy, such as `controls`, `HC` or `healthy adults`.
-    """
+    """The `chosen` groups as the data spell them, or else those whose whole name means healthy."""
     spellings = {match_key(group): group for group in present if group}
     for group in chosen:
         if match_key(group) not in (*spellings, NONE):
@@ -43,12 +33,7 @@ def choose_groups(present: Sequence[str], chosen: Sequence[str], key: str) -> li
 
 
 def refuse_doubtful_groups(groups: Sequence[str], key: str) -> None:
-    """Stop at a name that could be healthy people's or patients', as `stroke controls` could.
-
-    Args:
-        groups: Those that are not known to be healthy.
-        key: The key that settles it.
-    """
+    """Stop at a name that could be healthy people's or patients', as `stroke controls` could."""
     if doubtful := [group for group in groups if _PARTLY_HEALTHY.search(fold(group))]:
         otherwise = (
             f"{key}={NONE} if there is none" if key == "controls" else "the rest are patients"

@@ -1,10 +1,12 @@
-"""What depends on the language: default fillers, and word frequencies (from wordfreq)."""
+"""What depends on the language: letter case, default fillers, and word frequencies."""
 
-import gzip
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from functools import cache, lru_cache
-from itertools import chain, filterfalse, islice
+from itertools import islice
+
+import regex
 
 from simlab.errors import UserError, listing
 
@@ -20,20 +22,38 @@ FILLERS = {
 }  # fmt: skip
 """Filled pauses, then backchannels. Words with another use (well, este, né) are not among them."""
 
+DOTLESS_I = ("tr", "az")
+
+_TYPOGRAPHY = str.maketrans(
+    {**dict.fromkeys("’‘‛ʼʹ′´`＇", "'"), **dict.fromkeys("‐‑", "-"), "\u200b": " "}
+)
+_INVISIBLE = regex.compile(r"\p{Cf}")
+_FINAL_SIGMA = regex.compile(r"(?<=\p{L})σ\b")
 _LISTED_AS = {"hr": "sh", "sr": "sh", "bs": "sh", "cnr": "sh", "no": "nb", "nn": "nb", "tl": "fil"}
 _NEED_TOKENISERS = {"zh", "ja", "ko"}  # wordfreq needs further packages for these
 
 
+def plain_characters(text: str) -> str:
+    """The `text` without the differences of apostrophes, spaces and Unicode form."""
+    if text.isascii():
+        return text.replace("`", "'")
+    return unicodedata.normalize("NFKC", _INVISIBLE.sub("", text.translate(_TYPOGRAPHY)))
+
+
+def normalise(text: str, language: str | None = None) -> str:
+    """The `text` in plain characters and the lower case of its `language`: Turkish I is ı."""
+    text = plain_characters(text)
+    if language in DOTLESS_I:
+        text = text.replace("I", "ı")
+    if text.isascii():
+        return text.lower()
+    text = text.casefold().replace("i\u0307", "i")
+    return unicodedata.normalize("NFC", _FINAL_SIGMA.sub("ς", text))
+
+
 @cache
 def language_code(name: str) -> str:
-    """The short form of a language's code.
-
-    Args:
-        name: A code such as `spa` or `en-GB`.
-
-    Returns:
-        Its two-letter form, where it has one.
-    """
+    """The two-letter form of a code such as `spa` or `en-GB`, where it has one."""
     import langcodes
 
     return (langcodes.Language.get(name).language or name) if langcodes.tag_is_valid(name) else name
@@ -104,14 +124,6 @@ def is_function_word(word: str) -> bool:
 
 @cache
 def _commonest(language: str) -> list[str]:
-    """What `wordfreq.top_n_list` gives, but from the head of the list: it would read them all."""
-    import msgpack
     import wordfreq
 
-    # A header comes first, and then bands of words, as `wordfreq.read_cBpack` describes.
-    with gzip.open(wordfreq.available_languages("small")[language]) as file:
-        bands = msgpack.Unpacker(file, read_size=4096)
-        bands.read_array_header()
-        bands.skip()
-        words = chain.from_iterable(bands)
-        return list(islice(filterfalse(wordfreq.numbers.has_digit_sequence, words), 100))
+    return wordfreq.top_n_list(language, 100, "small")

@@ -1,4 +1,4 @@
-"""The `perplexity` study's finding, which is read from its tables."""
+"""The finding of an analysis of transcripts, which is read from its tables."""
 
 import math
 from collections.abc import Iterable
@@ -6,68 +6,55 @@ from typing import Any
 
 import pandas as pd
 
-from simlab.discourse import MAIN_MEASURES
-from simlab.discourse.measures.covariates import LENGTH
+from simlab.discourse import MAIN_MEASURES, Measure
+from simlab.discourse.measures.registry import BUILT_IN
 from simlab.discourse.measures.scores import SHORT
+from simlab.phrases import decimal, joined
 from simlab.stats.multiplicity import holm
 from simlab.stats.p_values import state_p
-from simlab.studies.perplexity.analysis import Analysis
-from simlab.studies.perplexity.contrasts import DIRECTIONS
+from simlab.studies.shared.narratives.analysis import Analysis
 
 ALPHA = 0.05
 LIMIT = 1.645  # z of a one-sided 5% limit
-SYNTHETIC = "Synthetic demonstration, not a finding."
-NAMES = {
-    "oov_rate": "OOV rate",
-    "core_lexicon": "core lexicon",
-    LENGTH: "length",
-    "mlu": "mean length of utterance",
-    "mattr": "type–token ratio",
-}
+Measures = dict[str, Measure]
 
 
-def name_of(measure: str) -> str:
-    """A `measure` or a covariate, as a sentence has it."""
-    return NAMES.get(measure, measure.replace("_", " "))
-
-
-def joined(parts: Iterable[str], word: str = "and") -> str:
-    """The `parts` as "a, b and c", with another last `word` if given."""
-    *others, last = parts
-    return f"{', '.join(others)} {word} {last}" if others else last
+def name_of(name: str, measures: Measures = BUILT_IN) -> str:
+    """A measure or a covariate, as a sentence has it."""
+    return (measures[name].phrase if name in measures else "") or name.replace("_", " ")
 
 
 def finding(analysis: Analysis) -> str:
     """The answer that an `analysis` supports, with a line for each group of patients."""
     scores, tables = analysis.tables["scores"], analysis.tables
-    sentences = [SYNTHETIC] if analysis.narratives.synthetic else []
+    measures, tests = analysis.narratives.scoring.measures, tables["kruskal_wallis"]
     if len(scores) == 1:
-        return " ".join([*sentences, *_one_person(scores.iloc[0])])
-    sentences += _coverage(analysis)
+        return " ".join(_one_person(scores.iloc[0], measures))
+    sentences = _coverage(analysis)
     if "comparisons" in tables:
         opening, *lines = _comparisons(
             tables["comparisons"], analysis.narratives.scoring.covariates
         )
-        others = [m for m in DIRECTIONS if m not in MAIN_MEASURES]
-        lines += _across_groups(tables["kruskal_wallis"], others, planned=False)
+        others = {name: m for name, m in measures.items() if name not in MAIN_MEASURES}
+        lines += _across_groups(tests, others, planned=False)
         return "\n".join([" ".join([*sentences, opening]), *lines, *_with_short(tables)])
-    if len(tables["kruskal_wallis"]):
-        scored = set(MAIN_MEASURES) & set(tables["kruskal_wallis"]["measure"])
-        measures = MAIN_MEASURES if "perplexity" in scored else list(DIRECTIONS)
-        sentences += _across_groups(tables["kruskal_wallis"], measures, planned=True)
+    if "perplexity" in set(tests["measure"]):
+        sentences += _across_groups(tests, {m: measures[m] for m in MAIN_MEASURES}, planned=True)
+    elif len(tests):
+        sentences += _across_groups(tests, measures, planned=True)
     else:
-        sentences += _described(scores)
+        sentences += _described(scores, measures)
     return " ".join(sentences + _with_short(tables))
 
 
-def _described(scores: pd.DataFrame) -> list[str]:
+def _described(scores: pd.DataFrame, measures: Measures) -> list[str]:
     """Where no groups can be compared: the one patient, or each group's medians."""
     if len(patients := scores[scores["role"] == "patient"]) == 1:
-        return _one_person(patients.iloc[0])
+        return _one_person(patients.iloc[0], measures)
     sentences = []
     for group, rows in scores[(scores["flag"] == "") & (scores["words"] > 0)].groupby("group"):
         medians = rows[[*MAIN_MEASURES, "mlu", "repetition"]].median().dropna()
-        values = (f"{name_of(str(m))} {_value(str(m), x)}" for m, x in medians.items())
+        values = (f"{name_of(str(m))} {_value(measures[str(m)], x)}" for m, x in medians.items())
         whose = f" of {group} (n = {len(rows):,})" if group else ""
         sentences.append(f"The medians{whose} are: {joined(values)}.")
     return sentences
@@ -91,8 +78,8 @@ def _with_short(tables: dict[str, pd.DataFrame]) -> list[str]:
 def _coverage(analysis: Analysis) -> list[str]:
     scores = analysis.tables["scores"]
     sentences = [
-        f"There is no reference, so the {len(scores):,} transcripts have no perplexity."
-        if analysis.narratives.reference is None
+        f"There is no language model, so the {len(scores):,} transcripts have no perplexity."
+        if not analysis.narratives.has_model
         else f"Scored {scores['perplexity'].count():,} of {len(scores):,} transcripts."
     ]
     sizes = scores["group"].value_counts()
@@ -147,7 +134,7 @@ def _when_adjusted(row: dict[Any, Any]) -> str:
 
 
 def _difference(row: dict[Any, Any], suffix: str) -> str:
-    higher = (row[f"auc{suffix}"] > 0.5) == (DIRECTIONS[row["measure"]] > 0)
+    higher = (row[f"auc{suffix}"] > 0.5) == (BUILT_IN[row["measure"]].direction > 0)
     return f"{'higher' if higher else 'lower'} {name_of(row['measure'])} {_evidence(row, suffix)}"
 
 
@@ -157,10 +144,11 @@ def _evidence(row: dict[Any, Any], suffix: str) -> str:
     return f"(AUC {row[f'auc{suffix}']:.2f}, {state_p(corrected)}{alone})"
 
 
-def _across_groups(tests: pd.DataFrame, measures: Iterable[str], *, planned: bool) -> list[str]:
+def _across_groups(tests: pd.DataFrame, measures: Measures, *, planned: bool) -> list[str]:
     """What the Kruskal–Wallis tests of some measures show, corrected together."""
     tests = tests[tests["measure"].isin(list(measures))]
-    results = list(zip(map(name_of, tests["measure"]), holm(tests["p"]), strict=True))
+    names = (name_of(name, measures) for name in tests["measure"])
+    results = list(zip(names, holm(tests["p"]), strict=True))
     shown = [f"{name} ({state_p(p)})" for name, p in results if p < ALPHA]
     unshown = [f"{name} ({state_p(p)})" for name, p in results if p >= ALPHA]
     if not planned:
@@ -172,12 +160,13 @@ def _across_groups(tests: pd.DataFrame, measures: Iterable[str], *, planned: boo
     return [f"With p corrected for {len(results)} tests, {'; '.join(clauses)}."] if results else []
 
 
-def _one_person(row: pd.Series) -> list[str]:
-    def placed(measure: str) -> str:
-        z = row.get(f"{measure}_z", math.nan)
-        article = {"oov_rate": "an ", "repetition": ""}.get(measure, "a ")
-        value = f"{article}{name_of(measure)} of {_value(measure, row[measure])}"
-        return value if math.isnan(z) else f"{value} (z = {z:z.1f})".replace("= -", "= −")
+def _one_person(row: pd.Series, measures: Measures) -> list[str]:
+    z = {name: row.get(f"{name}_z", math.nan) for name in measures}
+
+    def placed(name: str) -> str:
+        article = {"oov_rate": "an ", "repetition": ""}.get(name, "a " if name in BUILT_IN else "")
+        value = f"{article}{name_of(name, measures)} of {_value(measures[name], row[name])}"
+        return value if math.isnan(z[name]) else f"{value} (z = {decimal(z[name], 1)})"
 
     if not row["words"]:
         return [f"{row['id']} has no words, as {row['reason']}."]
@@ -186,22 +175,23 @@ def _one_person(row: pd.Series) -> list[str]:
             f"{row['id']} seems to be of {row['flag']} than the reference's, and is not ranked.",
             "If it is jargon, set check_topic=false.",
         ]
-    others = [m for m in ("mlu", "repetition", "speech_rate") if m in row]
-    beyond = [m for m in (*MAIN_MEASURES, *others) if DIRECTIONS[m] * row[f"{m}_z"] > LIMIT]
-    given = [m for m in MAIN_MEASURES if not math.isnan(row[m])]
-    given += [m for m in others if m in beyond or "perplexity" not in given]
+    beyond = [name for name, measure in measures.items() if measure.direction * z[name] > LIMIT]
+    present = [name for name in measures if not math.isnan(row.get(name, math.nan))]
+    given = [name for name in present if name in MAIN_MEASURES or name in beyond]
+    if "perplexity" not in given:
+        given = [name for name in present if name in given or f"{name}_z" in row]
     sentences = [f"{row['id']} has {joined(map(placed, given))}, in {row['words']:,} words."]
     if row["reason"]:
         sentences.append(f"It has no perplexity, as {row['reason']}.")
     if row["flag"] == SHORT:
         sentences.append("That is too few words to rely on.")
     elif beyond:
-        sentences.append(
-            f"Beyond the healthy speakers' one-sided 5% limit: {joined(map(name_of, beyond))}."
-        )
+        names = joined(name_of(name, measures) for name in beyond)
+        sentences.append(f"Beyond the healthy speakers' one-sided 5% limit: {names}.")
     return sentences
 
 
-def _value(measure: str, value: float) -> str:
-    shares = {"oov_rate": ".1%", "core_lexicon": ".0%", "repetition": ".0%", "speech_rate": ".0f"}
-    return format(value, shares.get(measure, ".1f"))
+def _value(measure: Measure, value: float) -> str:
+    if measure.share:
+        return format(value, ".1%" if value < 0.1 or measure.name == "oov_rate" else ".0%")
+    return format(value, ".2g" if abs(value) < 1 else ".0f" if value == round(value) else ".1f")

@@ -6,47 +6,25 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from simlab import discourse
-from simlab.discourse import MAIN_MEASURES
 from simlab.discourse.measures.covariates import centred_ranks, design, regress
+from simlab.discourse.measures.groups import kruskal_wallis, pairwise_tests
+from simlab.discourse.measures.registry import MAIN_MEASURES, Scoring
 from simlab.stats import roc
 from simlab.stats.multiplicity import holm
 
 ALL_PATIENTS = "all patients"
-DIRECTIONS = {
-    "perplexity": 1,
-    "oov_rate": 1,
-    "core_lexicon": -1,
-    "paired_perplexity": 1,
-    "words": -1,
-    "mlu": -1,
-    "repetition": 1,
-    "mattr": -1,
-    "word_frequency": 1,
-    "speech_rate": -1,
-    "pause_rate": 1,
-    "mean_pause": 1,
-}
-"""Whether patients are expected to be higher or lower than controls."""
-
 _ADJUSTED = "_adjusted"
 
 
 def contrasts(
-    people: pd.DataFrame, covariates: Sequence[str], seed: int, resamples: int
+    people: pd.DataFrame, scoring: Scoring, seed: int, resamples: int
 ) -> dict[str, pd.DataFrame]:
-    """Set each group of at least two patients against all the controls.
+    """Set each group of at least two patients against all the controls, by the column `role`.
 
-    Args:
-        people: A row for each person, with their `role`.
-        covariates: Its columns to adjust for.
-        seed: The run's seed.
-        resamples: For the intervals.
-
-    Returns:
-        `comparisons`, the tests of the main measures, corrected together; `auc`, which has every
-        measure and all patients pooled too; and the points of the `roc` curves. Or nothing.
+    The tables are `comparisons`, the tests of the main measures, corrected together; `auc`, which
+    has every measure and all patients pooled too; and the points of the `roc` curves.
     """
+    covariates = scoring.covariates
     controls, patients = (people[people["role"] == role] for role in ("control", "patient"))
     if min(len(controls), len(patients)) < 2:
         return {}
@@ -55,7 +33,7 @@ def contrasts(
     areas, curves = {}, {}
     for name, rows in samples.items():
         both = pd.concat([controls, rows])
-        areas[name], curves[name] = _areas_and_curves(both, covariates, seed, resamples)
+        areas[name], curves[name] = _areas_and_curves(both, scoring, seed, resamples)
     own = {name: name if name in samples else ALL_PATIENTS for name in groups}
     tests = {
         name: _tests(controls, rows, areas[own[name]], covariates)
@@ -73,19 +51,13 @@ def contrasts(
 def comparisons_of(people: pd.DataFrame) -> pd.DataFrame:
     """The unadjusted `comparisons` of `contrasts` for some `people`, or an empty table."""
     main = people[["group", "role", *MAIN_MEASURES]]
-    return contrasts(main, (), seed=0, resamples=2).get("comparisons", pd.DataFrame())
+    return contrasts(main, Scoring(covariates=()), seed=0, resamples=2).get(
+        "comparisons", pd.DataFrame()
+    )
 
 
 def balance(people: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:
-    """Test whether the groups differ in some possible confounders.
-
-    Args:
-        people: A row for each person.
-        columns: Numbers, which get the Kruskal–Wallis test, or labels, which get Pearson's χ².
-
-    Returns:
-        A row for each, with every group's median or counts in words.
-    """
+    """Whether the groups differ in each column: by Kruskal–Wallis, or for labels Pearson's χ²."""
     rows = []
     for name in columns:
         known = people.dropna(subset=name)
@@ -93,7 +65,7 @@ def balance(people: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:
             continue
         groups = known.groupby("group", sort=False)[name]
         if pd.api.types.is_numeric_dtype(known[name]):
-            p = discourse.kruskal_wallis(known, [name])["p"].iloc[0]
+            p = kruskal_wallis(known, [name])["p"].iloc[0]
             typical = groups.median().map(lambda median: f"median {float(f'{median:.3g}'):g}")
         else:
             counts = pd.crosstab(known["group"], known[name]).to_numpy()
@@ -119,7 +91,7 @@ def _tests(
     controls: pd.DataFrame, patients: pd.DataFrame, areas: pd.DataFrame, covariates: Sequence[str]
 ) -> pd.DataFrame:
     both = pd.concat([controls.assign(group="control"), patients.assign(group="patient")])
-    tests = discourse.pairwise_tests(both, MAIN_MEASURES, covariates).merge(areas, on="measure")
+    tests = pairwise_tests(both, MAIN_MEASURES, covariates).merge(areas, on="measure")
     for role, rows in (("controls", controls), ("patients", patients)):
         tests[f"median_{role}"] = [rows[measure].median() for measure in tests["measure"]]
     raw = ["n_controls", "n_patients", "median_controls", "median_patients", "auc", "p", "p_holm"]
@@ -128,15 +100,19 @@ def _tests(
 
 
 def _areas_and_curves(
-    both: pd.DataFrame, covariates: Sequence[str], seed: int, resamples: int
+    both: pd.DataFrame, scoring: Scoring, seed: int, resamples: int
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """For one table of the controls and then some patients."""
+    covariates, directions = (
+        scoring.covariates,
+        {n: m.direction for n, m in scoring.measures.items()},
+    )
     is_patient = (both["role"] == "patient").to_numpy()
-    values = {m: both[m].to_numpy(float) for m in DIRECTIONS if m in both}
-    signs, influences = {m: DIRECTIONS[m] for m in values}, {}
+    values = {m: both[m].to_numpy(float) for m in directions if m in both}
+    signs, influences = {m: directions[m] for m in values}, {}
     predictors = design(both, covariates)
     for measure in [m for m in values if covariates and m not in covariates]:
-        name, sign = measure + _ADJUSTED, DIRECTIONS[measure]
+        name, sign = measure + _ADJUSTED, directions[measure]
         adjusted, influences[name] = _adjust(sign * values[measure], predictors, is_patient)
         values[name], signs[name] = sign * adjusted, sign
     table = pd.DataFrame(values)
@@ -156,7 +132,7 @@ def _areas_and_curves(
         cutoff, *rates = roc.held_out_accuracy(low, high, seed) if enough else np.full(3, np.nan)
         accuracy.append((sign * cutoff if np.isfinite(cutoff) else np.nan, *rates))
     areas[["cutoff", "sensitivity", "specificity"]] = np.reshape(accuracy, (-1, 3))
-    raw = areas[areas["measure"].isin(DIRECTIONS)]
+    raw = areas[areas["measure"].isin(directions)]
     if covariates:
         adjusted_areas = areas.set_index("measure").reindex(raw["measure"] + _ADJUSTED)
         raw = raw.assign(

@@ -1,21 +1,23 @@
-"""What the `perplexity` study computes, for its report to put in words."""
+"""Scores everyone against the reference, and compares the groups."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from simlab import discourse
-from simlab.discourse import MAIN_MEASURES, Estimator, Norms, Scores, Transcript
+from simlab import discourse, user_code
+from simlab.discourse import MAIN_MEASURES, Estimator, Measure, Norms, Scores, Scoring, Transcript
+from simlab.discourse.measures.contrasts import balance, comparisons_of, contrasts
 from simlab.discourse.measures.covariates import LENGTH
 from simlab.discourse.measures.scores import SHORT
 from simlab.errors import UserError, listing, suggestion
-from simlab.progress import Progress
-from simlab.studies.perplexity.contrasts import DIRECTIONS, balance, comparisons_of, contrasts
-from simlab.studies.perplexity.keys import PerplexityConfig, RatingsConfig
-from simlab.studies.shared.narratives.inputs import Narratives
+from simlab.progress import Progress, silent
+from simlab.questions import stopping_once
+from simlab.studies.schemas.discourse import GroupStudyConfig, RatingsConfig
+from simlab.studies.shared.narratives.inputs import Narratives, load_narratives
 from simlab.studies.shared.narratives.roles import choose_groups, refuse_doubtful_groups
 from simlab.tables import fold
 
@@ -44,23 +46,34 @@ class Analysis:
     tables: dict[str, pd.DataFrame]
 
 
-def analyse(narratives: Narratives, config: PerplexityConfig, progress: Progress) -> Analysis:
-    """Score everyone, and compare the groups.
+class Inputs(NamedTuple):
+    """All that is settled before anyone is scored."""
 
-    Args:
-        narratives: The inputs.
-        config: The keys.
-        progress: Told of each model.
+    narratives: Narratives
+    groups: list[str]  # the healthy first
+    healthy: list[str]
+    cutoffs: dict[str, float]  # of each rating
+    copies: dict[str, str]
+    visits: list[list[Transcript]]  # each person's, in order
 
-    Returns:
-        The scores and tables.
-    """
-    everyone, count = narratives.transcripts + narratives.outside, len(narratives.transcripts)
+
+@stopping_once()
+def read(config: GroupStudyConfig, frames: Mapping[str, pd.DataFrame] | None = None) -> Inputs:
+    """Read every file, and settle who is who. `frames` are as in `load_narratives`."""
+    narratives = load_narratives(config, _scoring(config), frames=frames)
+    everyone = narratives.transcripts + narratives.outside
     groups, healthy = _groups(everyone, narratives, config)
     cutoffs = _cutoffs(config.ratings, list(narratives.cohort.measures))
     copies = discourse.find_copies(everyone)
     discourse.refuse_doubtful_names(narratives.cohort.transcripts, copies)
+    visits = discourse.by_person(_without_copies(everyone, copies))
+    return Inputs(narratives, groups, healthy, cutoffs, copies, list(visits.values()))
 
+
+def analyse(inputs: Inputs, config: GroupStudyConfig, progress: Progress = silent) -> Analysis:
+    """Score everyone, and compare the groups."""
+    narratives, groups, healthy, cutoffs, copies, visits = inputs
+    everyone, count = narratives.transcripts + narratives.outside, len(narratives.transcripts)
     scores = narratives.score(everyone, progress)
     table = scores.table.copy()
     roles = {"": ""} | dict.fromkeys(healthy, "control")
@@ -71,7 +84,6 @@ def analyse(narratives: Narratives, config: PerplexityConfig, progress: Progress
         table.insert(table.columns.tolist().index("mlu"), name, table.pop(name))
     table["same_speech_as"] = [copies.get(t.id, "") for t in everyone]
 
-    visits = list(discourse.by_person(_without_copies(everyone, copies)).values())
     by_id = table.set_index("id", drop=False).rename_axis(None)
     firsts = _first_visits(by_id, [own[0] for own in visits], groups, narratives)
     people = firsts[firsts["flag"] == ""]
@@ -80,9 +92,9 @@ def analyse(narratives: Narratives, config: PerplexityConfig, progress: Progress
     )
     people = people.drop(columns=clinical.columns, errors="ignore").join(clinical)
 
-    covariates = narratives.scoring.covariates
-    tables = _group_tests(people, list(clinical), covariates, cutoffs, config.outlier_sds)
-    tables |= contrasts(people, covariates, config.seed, config.resamples)
+    scoring, covariates = narratives.scoring, narratives.scoring.covariates
+    tables = _group_tests(people, list(clinical), scoring, cutoffs, config.outlier_sds)
+    tables |= contrasts(people, scoring, config.seed, config.resamples)
     tables["comparisons_with_short"] = _with_short_patients(firsts)
     unadjusted = [
         c for c in clinical if _USUAL_CONFOUNDERS.search(fold(c)) and fold(c) not in covariates
@@ -96,8 +108,26 @@ def analyse(narratives: Narratives, config: PerplexityConfig, progress: Progress
     return Analysis(narratives, scores, people, list(clinical), copies, tables)
 
 
+def _scoring(config: GroupStudyConfig) -> Scoring:
+    if config.core_lexicon_targets and not config.core_lexicon:
+        raise UserError("core_lexicon_targets is for a published list. Give it as core_lexicon.")
+    own = {name: user_code.resolve(name, "measures") for name in config.measures}
+    if others := [name for name, measure in own.items() if not isinstance(measure, Measure)]:
+        raise UserError(f"measures: {listing(others)} must be a simlab.discourse.Measure.")
+    columns = [LENGTH if name == "length" else name for name in map(fold, config.covariates)]
+    return Scoring(
+        min_words=config.min_words,
+        check_topic=config.check_topic,
+        covariates=list(dict.fromkeys([LENGTH, *columns] if config.adjust_length else columns)),
+        core_list=discourse.read_core_list(config.core_lexicon) if config.core_lexicon else None,
+        mattr_window=config.mattr_window,
+        core_targets=config.core_lexicon_targets,
+        own_measures=list(own.values()),
+    )
+
+
 def _groups(
-    everyone: list[Transcript], narratives: Narratives, config: PerplexityConfig
+    everyone: list[Transcript], narratives: Narratives, config: GroupStudyConfig
 ) -> tuple[list[str], list[str]]:
     """All the groups, the healthy first; and the healthy ones."""
     present = list(dict.fromkeys(t.group for t in everyone if t.group))
@@ -117,12 +147,12 @@ def _paired_perplexity(
     table: pd.DataFrame,
     everyone: list[Transcript],
     narratives: Narratives,
-    config: PerplexityConfig,
+    config: GroupStudyConfig,
 ) -> pd.Series:
     """Perplexity under the reference, less that under held-out models of the patients."""
     usable = (table["role"] == "patient") & (table["flag"] == "") & (table["words"] > 0)
     patients = [everyone[row] for row in np.flatnonzero(usable)]
-    if narratives.reference is None or len({t.person for t in patients}) < 2:
+    if not narratives.has_model or len({t.person for t in patients}) < 2:
         return table["perplexity"] * np.nan
     norms = Norms.build(
         patients,
@@ -168,11 +198,12 @@ def _with_short_patients(firsts: pd.DataFrame) -> pd.DataFrame:
 def _group_tests(
     people: pd.DataFrame,
     clinical: list[str],
-    covariates: Sequence[str],
+    scoring: Scoring,
     cutoffs: dict[str, float],
     sds: float,
 ) -> dict[str, pd.DataFrame]:
     """The paper's statistics, and those of the main measures again without the outliers."""
+    covariates = scoring.covariates
     comparable = (people["group"].value_counts() > 1).sum() > 1  # one patient has z-scores instead
 
     def tests(rows: pd.DataFrame, measures: Sequence[str]) -> dict[str, pd.DataFrame]:
@@ -202,7 +233,9 @@ def _group_tests(
         tables["ratings"] = tables["ratings"][tables["ratings"][["n_mild", "n_severe"]].any(axis=1)]
         return tables
 
-    tables = tests(people, [*(m for m in DIRECTIONS if m in people), *clinical])
+    tables = tests(
+        people, [*(m for m in scoring.measures if m in people and m not in clinical), *clinical]
+    )
     tables["outliers"] = outliers = discourse.find_outliers(people, MAIN_MEASURES, sds)
     trimmed = people.copy()
     for measure in MAIN_MEASURES:
