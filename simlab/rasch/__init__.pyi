@@ -10,11 +10,11 @@ from .data.example import simulated_pairs, simulated_responses
 from .data.participants import read_participants
 from .data.reading import read_pairs, read_responses
 from .data.responses import MODELS, Responses
-from .estimation.calibration import MixtureCalibration, RaschCalibration
+from .estimation.calibration import RaschCalibration
 from .estimation.fit import RaschFit, fit_rasch
 from .estimation.plots import plot_item_curves, plot_wright_map
-from .estimation.saved import load_calibration, save_calibration
 from .inference.convergence import Sampling
+from .mixture.calibration import MixtureCalibration
 from .mixture.classes import classify
 from .mixture.modes import MixtureEstimate, estimate_mixture
 from .mixture.parameters import MixtureParameters
@@ -27,6 +27,7 @@ from .scoring.change import reliable_change
 from .scoring.information import information_table, short_form
 from .scoring.plots import plot_information, plot_scores, plot_visits
 from .scoring.published import read_calibration
+from .scoring.saved import load_calibration, save_calibration
 
 __all__ = [
     "MODELS",

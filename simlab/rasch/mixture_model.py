@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 
 from simlab.rasch.mixture.collapsed import Likelihood
-from simlab.rasch.mixture.evidence import PatternSlopes
+from simlab.rasch.mixture.evidence import PatternDerivatives
 from simlab.rasch.mixture.parameters import MixtureParameters
 from simlab.rasch.mixture.priors import Priors
 
@@ -67,17 +67,17 @@ class CollapsedMixture(dist.TorchDistribution):
         if value is not likelihood.correct:
             likelihood = replace(likelihood, responses=replace(likelihood.responses, correct=value))
         latent = likelihood(self.parameters.apply(torch.detach))
-        slopes = latent.slopes()
+        derivatives = latent.derivatives()
 
-        def linear(parameter: Tensor, slope: Tensor) -> Tensor:
+        def linear(parameter: Tensor, gradient: Tensor) -> Tensor:
             """Zero, but with that gradient: the closed form is far quicker than autograd's."""
-            return (parameter - parameter.detach()) * slope
+            return (parameter - parameter.detach()) * gradient
 
-        total = latent.log_likelihood.sum(-1) + linear(logits, slopes.by_item).sum((-2, -1))
-        total = total + linear(weights.log(), slopes.people.sum(-1)).sum(-1)
-        total = total + linear(sigma, slopes.by_node.sum(-2) @ likelihood.nodes)
-        if floor is not None and isinstance(slopes, PatternSlopes):
-            total = total + linear(floor, slopes.by_floor).sum(-1)
+        total = latent.log_likelihood.sum(-1) + linear(logits, derivatives.by_item).sum((-2, -1))
+        total = total + linear(weights.log(), derivatives.people.sum(-1)).sum(-1)
+        total = total + linear(sigma, derivatives.by_node.sum(-2) @ likelihood.nodes)
+        if floor is not None and isinstance(derivatives, PatternDerivatives):
+            total = total + linear(floor, derivatives.by_floor).sum(-1)
         return total
 
     def sample(self, sample_shape: Any = ()) -> Tensor:

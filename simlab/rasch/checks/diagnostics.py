@@ -108,7 +108,8 @@ def reliability(fit: RaschFit) -> pd.DataFrame:
 
     After marginal ML, the people's R is the variance of the posterior means, over that plus the
     mean posterior variance. Otherwise extreme scores are left out, and it is the estimates'
-    variance less their errors', over the former, and at least 0. So is the items'.
+    variance less their errors', over the former, and at least 0. So is the items'. The people's
+    is 0 where they differ no more than by chance.
 
     Args:
         fit: The model.
@@ -129,6 +130,8 @@ def reliability(fit: RaschFit) -> pd.DataFrame:
             signal = np.nan
             if len(values) > 1 and items.any():
                 signal = max(0.0, float(values.var() / se.square().mean()) - error)
+                if kind == "person" and block in fit.unmeasured:
+                    signal = 0.0  # a floor or slopes can make noise look reliable
             row |= {f"{kind}_reliability": signal / (1 + signal), f"{kind}_separation": signal**0.5}
         rows.append(row)
     return pd.DataFrame(rows)

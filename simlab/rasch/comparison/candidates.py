@@ -119,10 +119,12 @@ class Ranking:
     Attributes:
         candidates: The models.
         within_tasks: Each task's own mixtures, from one class on.
+        people_differ: Whether people's totals vary more than by chance.
     """
 
     candidates: Sequence[Candidate]
     within_tasks: dict[str, Ranking] = field(default_factory=dict)
+    people_differ: bool = True
 
     @property
     def best(self) -> Candidate:
@@ -168,7 +170,7 @@ class Ranking:
             for one in self.candidates
         ]
         within = {task: inner.without(unconverged) for task, inner in self.within_tasks.items()}
-        return Ranking(marked, within)
+        return Ranking(marked, within, self.people_differ)
 
     def table(self) -> pd.DataFrame:
         """A row per model. Rank 1 is the chosen one, and the other ranked ones follow by elpd."""

@@ -13,7 +13,7 @@ from torch import Tensor
 from simlab.rasch.data.responses import Responses
 from simlab.rasch.inference.convergence import NO_WATCH, Chains, Sampling, Watch
 from simlab.rasch.inference.laplace import Laplace
-from simlab.rasch.inference.optimiser import Optimum, Terrain, maximise
+from simlab.rasch.inference.optimiser import Evaluation, Optimum, maximise
 from simlab.rasch.inference.sampling import sample_density
 from simlab.rasch.mixture.density import MixtureGeometry
 from simlab.rasch.mixture.modes import MixtureEstimate
@@ -23,10 +23,10 @@ from simlab.seeds import torch_stream
 
 
 class Score(NamedTuple):
-    """A log-likelihood. Only the optimiser asks for the variances of its `Terrain`."""
+    """A log-likelihood. Only the optimiser asks for the variances of its `Evaluation`."""
 
-    height: Tensor  # [batch]
-    slope: Tensor  # [batch, dimensions]
+    log_density: Tensor  # [batch]
+    gradient: Tensor  # [batch, dimensions]
     variances: Callable[[], Tensor]
 
 
@@ -77,9 +77,9 @@ class Extension(ABC):
     def fit(self, start: Tensor, counted: Tensor) -> Optimum:
         """The posterior modes given the people counted ``[folds, people]``, from one class's."""
 
-        def objective(position: Tensor, runs: Tensor) -> Terrain:
-            height, slope, variances = self._posterior(position, counted[runs])
-            return Terrain(height, slope, variances())
+        def objective(position: Tensor, runs: Tensor) -> Evaluation:
+            log_density, gradient, variances = self._posterior(position, counted[runs])
+            return Evaluation(log_density, gradient, variances())
 
         return maximise(
             objective,
@@ -93,7 +93,7 @@ class Extension(ABC):
         """Each person's log-likelihood ``[batch, people]``."""
         return torch.cat([self.log_likelihood(part) for part in position.split(self.batch)])
 
-    def height(self, position: Tensor) -> Tensor:
+    def log_density(self, position: Tensor) -> Tensor:
         """The log joint density ``[batch]``."""
         return self.pointwise(position).sum(1) + self._prior(position)[0]
 
@@ -102,18 +102,20 @@ class Extension(ABC):
         everyone = torch.ones_like(self.log_binomial)
         parts = position.split(self.batch)
         found = [self._posterior(part, everyone.expand(len(part), -1)) for part in parts]
-        return torch.cat([one.height for one in found]), torch.cat([one.slope for one in found])
+        return torch.cat([one.log_density for one in found]), torch.cat(
+            [one.gradient for one in found]
+        )
 
     def _posterior(self, position: Tensor, counted: Tensor) -> Score:
-        height, slope = self._prior(position)
+        log_density, gradient = self._prior(position)
         found = self.score(position, counted)
-        return Score(found.height + height, found.slope + slope, found.variances)
+        return Score(found.log_density + log_density, found.gradient + gradient, found.variances)
 
     def _prior(self, position: Tensor) -> tuple[Tensor, Tensor]:
         weights = torch.ones_like(position[:, :1])
-        height, slope = self.geometry.prior(position[:, : self.shared], weights)
-        own_height, own_slope = self.own_prior(position[:, self.shared :])
-        return height + own_height, torch.cat([slope, own_slope], 1)
+        log_density, gradient = self.geometry.prior(position[:, : self.shared], weights)
+        own_log_density, own_gradient = self.own_prior(position[:, self.shared :])
+        return log_density + own_log_density, torch.cat([gradient, own_gradient], 1)
 
 
 @dataclass(frozen=True, eq=False)

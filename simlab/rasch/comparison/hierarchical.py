@@ -89,10 +89,10 @@ class Hierarchical(Extension):
 
     def score(self, position: Tensor, counted: Tensor) -> Score:
         parts = [self._score_of(position, counted[:, part.people], part) for part in self.parts]
-        heights, slopes, variances = zip(*parts, strict=True)
+        log_densities, gradients, variances = zip(*parts, strict=True)
         return Score(
-            torch.stack(heights).sum(0),
-            torch.stack(slopes).sum(0),
+            torch.stack(log_densities).sum(0),
+            torch.stack(gradients).sum(0),
             lambda: 1 / torch.stack([1 / of_part() for of_part in variances]).sum(0),
         )
 
@@ -156,8 +156,10 @@ class Hierarchical(Extension):
         ratio, mass = ratio.div_(at.smoothed), at.evidence.posterior.mass[:, 0]
         pairs = at.kernel * (mass @ ratio)  # [batch, θ + u, θ]: the people × blocks there
         sums = (at.kernel @ ratio.mT).mul_(mass) @ part.rows.design
-        slopes = at.evidence.slopes(counted.repeat_interleave(blocks, 1)[:, None], sums[:, None])
-        slopes.people = slopes.people / blocks
+        derivatives = at.evidence.derivatives(
+            counted.repeat_interleave(blocks, 1)[:, None], sums[:, None]
+        )
+        derivatives.people = derivatives.people / blocks
 
         # On the grid a narrow normal has less than its nominal variance, so both are summed.
         log_normals, variances = self._log_normals(position)
@@ -166,13 +168,13 @@ class Hierarchical(Extension):
         expected = log_normals.exp() @ self.nodes.square() * people * people.new_tensor([1, blocks])
         by_log_sigma, by_log_tau = ((torch.stack(squares, 1) - expected) / variances).unbind(1)
         shared, ones = position[:, :-1], torch.ones_like(people)
-        gradient = self.geometry.gradient(shared, ones, slopes, by_log_sigma)
+        gradient = self.geometry.gradient(shared, ones, derivatives, by_log_sigma)
 
         def rough_variances() -> Tensor:
-            alone, together = self.geometry.variances(shared, slopes)
-            signal = variances[:, 1:] * slopes.information.sum(2) / (people * blocks + 1)
+            alone, together = self.geometry.variances(shared, derivatives)
+            signal = variances[:, 1:] * derivatives.information.sum(2) / (people * blocks + 1)
             of_tau = 1 / (2 * people * (blocks - 1) * (signal / (1 + signal)).square() + 2)
             return torch.cat([alone, of_tau, together], 1)
 
-        height = (at.log_likelihood * counted).sum(1)
-        return Score(height, torch.cat([gradient, by_log_tau[:, None]], 1), rough_variances)
+        log_density = (at.log_likelihood * counted).sum(1)
+        return Score(log_density, torch.cat([gradient, by_log_tau[:, None]], 1), rough_variances)

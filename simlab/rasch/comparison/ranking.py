@@ -20,6 +20,7 @@ from simlab.rasch.comparison.extension import Extension
 from simlab.rasch.comparison.hierarchical import Hierarchical
 from simlab.rasch.comparison.rivals import Rival
 from simlab.rasch.data.responses import MODELS, Responses
+from simlab.rasch.estimation.spread import people_differ
 from simlab.rasch.inference.optimiser import Optimum
 from simlab.rasch.inference.threads import one_thread, side_by_side
 from simlab.rasch.mixture.collapsed import FAR
@@ -90,7 +91,7 @@ def rank_models(
     results = side_by_side([job for _, job in jobs], progress, "Holding out people")
     for (task, _), candidates in zip(jobs, results, strict=True):
         scored[task] += candidates
-    return _assembled(scored)
+    return replace(_assembled(scored), people_differ=people_differ(responses))
 
 
 def _jobs(

@@ -17,7 +17,7 @@ from torch import Tensor
 from simlab.rasch.comparison.extension import Extension, Score
 from simlab.rasch.estimation.grid import Grid
 from simlab.rasch.mixture.collapsed import CHUNK, LEAST, draw_index, most_information, working_type
-from simlab.rasch.mixture.evidence import Evidence, Patterns, PatternSlopes
+from simlab.rasch.mixture.evidence import Evidence, PatternDerivatives, Patterns
 from simlab.rasch.mixture.modes import MixtureEstimate
 
 LOG_SLOPE_SD = 0.4
@@ -71,21 +71,25 @@ class Rival(Extension):
 
     def score(self, position: Tensor, counted: Tensor) -> Score:
         evidence, scale = self._evidence(position)
-        slopes = evidence.slopes(counted[:, None].to(self.rows.design))
-        assert isinstance(slopes, PatternSlopes)
-        by_log_scale = (self.grid.nodes.to(slopes.by_logit) @ slopes.by_logit[:, 0]) * scale
+        derivatives = evidence.derivatives(counted[:, None].to(self.rows.design))
+        assert isinstance(derivatives, PatternDerivatives)
+        by_log_scale = (
+            self.grid.nodes.to(derivatives.by_logit) @ derivatives.by_logit[:, 0]
+        ) * scale
         shared, ones = position[:, : self.shared], torch.ones_like(position[:, :1])
-        of_nodes = self._shape(position)[1] if self.shape else slopes.people[:, :0]
+        of_nodes = self._shape(position)[1] if self.shape else derivatives.people[:, :0]
         gradient = [
-            self.geometry.gradient(shared, ones, slopes, by_log_scale.sum(1)),
+            self.geometry.gradient(shared, ones, derivatives, by_log_scale.sum(1)),
             by_log_scale[:, : self.slopes],
-            (of_nodes * slopes.people).sum(2),
+            (of_nodes * derivatives.people).sum(2),
         ]
 
         def variances() -> Tensor:
-            of_slopes = (slopes.information[:, 0] * scale.square())[:, : self.slopes]
-            information = torch.cat([of_slopes, (of_nodes.square() * slopes.people).sum(2)], 1) / 2
-            alone, together = self.geometry.variances(shared, slopes)
+            of_slopes = (derivatives.information[:, 0] * scale.square())[:, : self.slopes]
+            information = (
+                torch.cat([of_slopes, (of_nodes.square() * derivatives.people).sum(2)], 1) / 2
+            )
+            alone, together = self.geometry.variances(shared, derivatives)
             trade = ones * (LOG_SLOPE_SD**2 / self.slopes if self.slopes else 0)
             return torch.cat([alone, 1 / (information + self.own_sd**-2), together, trade], 1)
 

@@ -30,6 +30,11 @@ def is_firm(ranking: Ranking) -> bool:
 def verdict(ranking: Ranking) -> str:
     """The answer in a sentence or two, or that the data cannot give one."""
     chosen = ranking.chosen
+    if not ranking.people_differ and not is_firm(ranking):
+        return (
+            "The data cannot say: these people's answers differ no more than by chance, as when "
+            "all are at ceiling or all guess."
+        )
     if all(one.is_one_ability for one in ranking.candidates):
         return "The data cannot say: their design supports only one ability per person."
     if not chosen.ranked:

@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from simlab.rasch.estimation.likelihood import CHUNK, Margins
 from simlab.rasch.estimation.population import Integrator, Population, posterior_moments
@@ -66,7 +67,7 @@ def own_ability(items: ItemModel, correct: Tensor, trials: Tensor) -> tuple[Tens
     """Abilities from each person's answers alone, with no population.
 
     They are maximum likelihood estimates. Where those may be infinite, as for a perfect score or
-    on a test with a floor, the likelihood is weighted by √information (Warm 1989).
+    on a test with a floor, they are Warm's (1989) weighted likelihood estimates.
 
     Args:
         items: The items' parameters.
@@ -96,22 +97,35 @@ def ability_on_grid(items: ItemModel, counts: Tensor) -> tuple[Tensor, Tensor]:
     nodes = _fine_grid(items, counts)
     spacing = nodes[1] - nodes[0]
     terms, by_item = items.log_probabilities(nodes).flatten(1).T, items.information(nodes).T
+    chances, scores = items.log_probabilities(nodes).exp(), items.scores(nodes)
+    skew = ((chances * scores**3).sum(-1) * items.slope**3).T
     parts = []
     for answers in counts.split(max(1, CHUNK // len(nodes))):
-        height, given = answers.flatten(1) @ terms, answers.sum(-1)
-        log_information = (given @ by_item).clamp_(min=1e-300).log_()
-        unbounded = height[:, [0, -1]].amax(1) >= height.amax(1) - 1e-9
+        fit, given = answers.flatten(1) @ terms, answers.sum(-1)
+        information = (given @ by_item).clamp_(min=1e-300)
+        log_information = information.log()
+        unbounded = fit[:, [0, -1]].amax(1) >= fit.amax(1) - 1e-9
         weighted = unbounded | (given @ items.floor > 0)
-        height += log_information * weighted[:, None] / 2
-        top = height.argmax(1).clamp(1, len(nodes) - 2)
+        # Warm's log weight has the derivative (I′ + K) / 4I, where K is the score's third moment.
+        # Without a floor K = I′ for right and wrong answers, and the weight is Jeffreys' √I.
+        rise = torch.cumulative_trapezoid(given @ skew / information, nodes)
+        fit += (log_information + pad(rise, (1, 0))) * weighted[:, None] / 4
+        top = fit.argmax(1).clamp(1, len(nodes) - 2)
         around = top[:, None] + torch.arange(-1, 2, device=top.device)
-        before, at, after = height.gather(1, around).T
+        before, at, after = fit.gather(1, around).T
         shift = ((after - before) / (2 * (2 * at - before - after))).nan_to_num().clamp(-1, 1)
         before, at, after = log_information.gather(1, around).T
         se = (-(at + shift * (after - before) / 2) / 2).exp()
         parts.append(torch.stack([nodes[top] + shift * spacing, se]))
     ability, se = torch.cat(parts, 1)
     return ability, se
+
+
+def highest_log_likelihood(items: ItemModel, correct: Tensor, trials: Tensor) -> Tensor:
+    """Each person's log-likelihood ``[people]`` at the ability that suits them best."""
+    terms = items.log_probabilities(_fine_grid(items, trials)).flatten(1).T
+    parts = items.answers(correct, trials).flatten(1).split(max(1, CHUNK // terms.shape[1]))
+    return torch.cat([(answers @ terms).amax(1) for answers in parts])
 
 
 def is_at_chance(correct: Tensor, trials: Tensor, chance: Tensor) -> Tensor:
@@ -170,8 +184,8 @@ def limit_at_chance(items: ItemModel, correct: Tensor, trials: Tensor, chance: T
         terms = items.log_probabilities(nodes).flatten(1).T
         nodes[-1] = torch.inf  # a perfect score on a few items has no limit
         for people in at_chance.nonzero()[:, 0].split(max(1, CHUNK // len(nodes))):
-            height = items.answers(correct[people], trials[people]).flatten(1) @ terms
-            fits = height >= height.amax(1, keepdim=True) - 1.96**2 / 2
+            fit = items.answers(correct[people], trials[people]).flatten(1) @ terms
+            fits = fit >= fit.amax(1, keepdim=True) - 1.96**2 / 2
             limit[people] = nodes.where(fits, -torch.inf).amax(1)
     return limit
 

@@ -13,13 +13,11 @@ from simlab.errors import UserError, listing
 from simlab.rasch.data.responses import Responses
 from simlab.rasch.data.tidy import ALL, item_names
 from simlab.rasch.estimation.abilities import (
-    is_at_chance,
     limit_at_chance,
     own_ability,
     posterior_ability,
     took_another_form,
 )
-from simlab.rasch.estimation.floors import MIN_FLOOR
 from simlab.rasch.estimation.scales import ItemModel
 from simlab.tables import fold
 
@@ -95,6 +93,15 @@ class RaschCalibration:
         intercepts = self.slope[:, None] * (self.difficulty[:, None] + self.steps)
         return ItemModel.of(self.scale, intercepts, self.slope, self.floor)
 
+    @property
+    def unit(self) -> str:
+        """What abilities are counted in. A published table's slopes set a unit of their own."""
+        if self.method != "table":
+            return "logits"
+        if (self.mean == 50).all() and (self.sigma == 10).all():
+            return "T-score points"
+        return "logits" if (self.slope == 1).all() else "points"
+
     def has_population(self, block: int) -> bool:
         """Whether the abilities of a block are posterior means under a normal population."""
         least = MIN_SIGMA if math.isfinite(self.outlier_limit) else 0  # format 1 always uses it
@@ -142,7 +149,7 @@ class RaschCalibration:
                 abilities rest on the person's own answers alone.
             new: The people were not in the fit. An item with a stand-in difficulty then counts
                 for someone who did what no one in the fit had, and someone far outside the
-                population is not drawn towards it.
+                fit's population is not drawn towards it.
 
         Returns:
             Everyone's standing in each block.
@@ -181,7 +188,7 @@ class RaschCalibration:
         if prior and self.has_population(index):
             estimate, se = posterior_ability(model, correct, trials, mean, sigma)
             # Posterior means have the variance σ² − SD² in the population.
-            if new:
+            if new and self.method != "table":  # a published method makes no exception
                 outside = (estimate - mean).abs() > self.outlier_limit * (sigma**2 - se**2).sqrt()
             if outside.any():
                 estimate[outside], se[outside] = own_ability(
@@ -191,79 +198,9 @@ class RaschCalibration:
             estimate, se = own_ability(model, correct, trials)
         chance = self.floor if self.chance is None else self.chance.maximum(self.floor)
         at_most = limit_at_chance(model, correct, trials, chance[items].to(trials))
-        unplaced = ~at_most.isnan() & took_another_form(trials[:, estimable], difficulty[estimable])
+        logits = difficulty * model.slope.median()
+        unplaced = ~at_most.isnan() & took_another_form(trials[:, estimable], logits[estimable])
         return torch.stack([estimate, se, at_most, *totals, extreme, outside, unplaced])
-
-
-@dataclass(frozen=True, eq=False)
-class MixtureCalibration:
-    """Posterior draws of a mixture, with its classes in one order."""
-
-    items: pd.DataFrame
-    weights: Tensor  # [draws, classes]
-    logits: Tensor  # [draws, classes, items]: the class's mean ability minus its difficulty
-    sigma: Tensor  # [draws]
-    converged: bool = True
-    simulated: bool = False
-    floor: Tensor | None = None  # [draws, items]
-
-    @property
-    def draws(self) -> tuple[Tensor, ...]:
-        """The fields of ``MixtureParameters``."""
-        floor = () if self.floor is None else (self.floor,)
-        return self.logits, self.weights, self.sigma, *floor
-
-    def score(self, responses: Responses) -> pd.DataFrame:
-        """Score and classify people on whichever of the items each of them answered.
-
-        Args:
-            responses: With any of the calibration's items, in any order.
-
-        Returns:
-            A row per person and visit: ability, its posterior SD, and each class's probability.
-        """
-        from simlab.rasch.mixture.classes import classify
-        from simlab.rasch.mixture.parameters import MixtureParameters
-
-        aligned = align(responses, self.items)
-        draws = (t.to(aligned.trials) for t in self.draws)
-        persons = classify(MixtureParameters(*draws), aligned).assign(
-            block=ALL,
-            correct=aligned.correct.sum(1).long().cpu().numpy(),
-            trials=aligned.trials.sum(1).long().cpu().numpy(),
-            converged=self.converged,
-        )
-        persons = mark_guessers(persons.assign(**aligned.who), aligned, self.logits, self.floor)
-        return persons[list(dict.fromkeys([*aligned.who, "block", *persons]))]
-
-
-def mark_guessers(
-    persons: pd.DataFrame, responses: Responses, logits: Tensor, floor: Tensor | None
-) -> pd.DataFrame:
-    """Mark a mixture's people who are at chance, as a Rasch model does.
-
-    Args:
-        persons: What `classify` returned.
-        responses: Their answers, in the mixture's columns.
-        logits: ``[draws, classes, items]``.
-        floor: ``[draws, items]``. Without one, nobody is marked.
-
-    Returns:
-        The table with at_chance and at_most, the upper end of the 95% interval.
-    """
-    if floor is None:
-        return persons
-    level = floor.mean(0).to(responses.trials)
-    chance, difficulty = level.where(level >= MIN_FLOOR, 0), -logits.mean((0, 1)).to(level)
-    at_chance = is_at_chance(responses.correct, responses.trials, chance).cpu().numpy()
-    limit = (persons["ability"] + 1.96 * persons["se"]).where(at_chance)
-    persons = persons.assign(at_chance=at_chance, at_most=limit)
-    other_form = took_another_form(responses.trials, difficulty).cpu().numpy()
-    persons.loc[at_chance & other_form, ["ability", "se"]] = math.nan
-    return persons
-
-
-Calibration = RaschCalibration | MixtureCalibration
 
 
 def counted_cells(correct: Tensor, trials: Tensor, estimable: Tensor) -> tuple[Tensor, Tensor]:

@@ -21,6 +21,7 @@ from simlab.rasch.estimation.calibration import Abilities, RaschCalibration
 from simlab.rasch.estimation.floors import Floor, find_floors, fixed_floor, given_floors
 from simlab.rasch.estimation.irt.structure import Specification
 from simlab.rasch.estimation.scales import SCALES, count_answers
+from simlab.rasch.estimation.spread import people_differ
 
 if TYPE_CHECKING:
     from simlab.rasch.estimation.irt.predictors import Regression
@@ -58,6 +59,14 @@ class RaschFit:
         if self.calibration.method != "mml":
             return self.abilities
         return self.calibration.abilities(self.responses, prior=False)
+
+    @cached_property
+    def unmeasured(self) -> list[str]:
+        """The blocks in which people differ no more than by chance."""
+        # Items of opposite slope hide people's differences from their totals.
+        alone = self.slopes and len(self.calibration.blocks) == 1
+        richer = (self.log_likelihood, self.parameters) if alone else (-math.inf, 0)
+        return [name for name, _, part, _ in self.by_block() if not people_differ(part, richer)]
 
     @property
     def difficulty(self) -> Tensor:
@@ -242,7 +251,11 @@ def _settle_floors(
         for part in [answered] if model == "simple" else map(answered.task, answered.tasks):
             open_floors = [given[task] for task in part.tasks]
             own = Specification("binomial", part.blocks("task"), open_floors, slopes)
-            if None in own.floors:
+            if None in own.floors and selective and not people_differ(part):
+                # A floor and a few able people would fit pure chance a little better.
+                unsettled = (task for task in part.tasks if given[task] is None)
+                floors |= {task: Floor(task, 0.0, "undecided") for task in unsettled}
+            elif None in own.floors:
                 answers = count_answers("binomial", part.correct, part.trials)
                 found = find_floors(answers, own, part.tasks, selective=selective)
                 floors |= {floor.task: floor for floor in found}

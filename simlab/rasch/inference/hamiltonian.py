@@ -34,8 +34,8 @@ class State(NamedTuple):
     """Where the chains are."""
 
     position: Tensor  # [chains, dimensions]
-    height: Tensor  # [chains]: the log density
-    slope: Tensor  # [chains, dimensions]
+    log_density: Tensor  # [chains]
+    gradient: Tensor  # [chains, dimensions]
 
 
 class BatchedHMC(MCMCKernel):
@@ -87,7 +87,7 @@ class BatchedHMC(MCMCKernel):
         noise = self._empty(chains, len(precision)).normal_(generator=generator)
         self.state = self._state(modes.centre[mode])
         start = self._state(modes.place(mode, noise))
-        self._accept(start, torch.where(start.height.isfinite(), 0.0, -math.inf))
+        self._accept(start, torch.where(start.log_density.isfinite(), 0.0, -math.inf))
 
     @property
     def initial_params(self) -> dict[str, Tensor]:
@@ -151,23 +151,25 @@ class BatchedHMC(MCMCKernel):
 
     def _trajectory(self) -> Tensor:
         """One leapfrog trajectory per chain; returns the log acceptance ratios."""
-        position, height, slope = self.state
+        position, log_density, gradient = self.state
         steps = min(math.ceil(DURATION / self.step_size), MAX_STEPS)
         root = self.roots[int(self._empty().uniform_(generator=self.generator) < 0.25)]
         # A step of its own for each chain: the few short ones get a chain out of a narrow place.
         size = self._empty(len(position), 1).uniform_(0.55, 1.4, generator=self.generator)
         size = size.where(size > 0.6, 0.2) * min(self.step_size, DURATION / steps)
         momentum = torch.empty_like(position).normal_(generator=self.generator)
-        energy = momentum.square().sum(1) / 2 - height
+        energy = momentum.square().sum(1) / 2 - log_density
         kick = size / 2
         for _ in range(steps):
-            momentum = momentum.addcmul(kick, slope @ root.T)
+            momentum = momentum.addcmul(kick, gradient @ root.T)
             position = position.addcmul(size, momentum @ root)
-            height, slope = self.density(position)
+            log_density, gradient = self.density(position)
             kick = size
-        momentum = momentum.addcmul(size / 2, slope @ root.T)
-        gain = (energy + height - momentum.square().sum(1) / 2).nan_to_num(-math.inf, -math.inf)
-        self._accept(State(position, height, slope), gain)
+        momentum = momentum.addcmul(size / 2, gradient @ root.T)
+        gain = (energy + log_density - momentum.square().sum(1) / 2).nan_to_num(
+            -math.inf, -math.inf
+        )
+        self._accept(State(position, log_density, gradient), gain)
         return gain
 
     def _jump(self) -> int:
@@ -192,7 +194,7 @@ class BatchedHMC(MCMCKernel):
             gain[(labelling.order(position).diff() < 0).any(1)] = -math.inf
             position = labelling.reorder(position, order.argsort())
         offer = self._state(position)
-        gain += offer.height - self.state.height
+        gain += offer.log_density - self.state.log_density
         return int((self._accept(offer, gain) & (source != target)).sum())
 
     def _relabel(self) -> None:
@@ -208,8 +210,8 @@ class BatchedHMC(MCMCKernel):
         taken = gain > self._empty(len(gain)).uniform_(generator=self.generator).log()
         self.state = State(
             torch.where(taken[:, None], offer.position, self.state.position),
-            torch.where(taken, offer.height, self.state.height),
-            torch.where(taken[:, None], offer.slope, self.state.slope),
+            torch.where(taken, offer.log_density, self.state.log_density),
+            torch.where(taken[:, None], offer.gradient, self.state.gradient),
         )
         return taken
 

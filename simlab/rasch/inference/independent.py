@@ -27,7 +27,7 @@ class IndependenceSampler:
     """Chains whose proposals do not depend on where they are.
 
     Args:
-        height: From positions ``[batch, dimensions]``, the log densities.
+        log_density: From positions ``[batch, dimensions]``, the log densities.
         mode: Its first mode is used.
         chains: How many.
         generator: For every draw.
@@ -38,12 +38,12 @@ class IndependenceSampler:
 
     def __init__(
         self,
-        height: Callable[[Tensor], Tensor],
+        log_density: Callable[[Tensor], Tensor],
         mode: Laplace,
         chains: int,
         generator: torch.Generator,
     ) -> None:
-        self.height, self.generator, self.transitions = height, generator, 0
+        self.log_density, self.generator, self.transitions = log_density, generator, 0
         self.centre, self.root = mode.centre[0], mode.root[0]
         self.log_chances = self._slices()
         positions, weights = self._propose(max(PILOT, chains))
@@ -86,12 +86,14 @@ class IndependenceSampler:
         """The log chance of each bin along each axis ``[dimensions, bins]``."""
         knots = np.array([*(-knot for knot in reversed(KNOTS)), 0, *KNOTS])
         at = self.centre.new_tensor(knots)
-        heights = self.height((self.centre + at[:, None] * self.root[:, None]).flatten(0, 1))
-        heights = heights.nan_to_num(-torch.inf).view(len(self.root), -1)
-        heights = (heights - heights[:, [len(KNOTS)]]).clamp(min=-200)
+        log_densities = self.log_density(
+            (self.centre + at[:, None] * self.root[:, None]).flatten(0, 1)
+        )
+        log_densities = log_densities.nan_to_num(-torch.inf).view(len(self.root), -1)
+        log_densities = (log_densities - log_densities[:, [len(KNOTS)]]).clamp(min=-200)
         middles = ((np.arange(BINS) + 0.5) / BINS * 2 - 1) * KNOTS[-1]
         # What is interpolated is the departure from a normal, which is small and smooth.
-        departures = (heights + at.square() / 2).cpu().numpy()
+        departures = (log_densities + at.square() / 2).cpu().numpy()
         smooth = np.stack([np.interp(middles, knots, row) for row in departures]) - middles**2 / 2
         return (TEMPER * self.centre.new_tensor(smooth)).log_softmax(1)
 
@@ -101,5 +103,5 @@ class IndependenceSampler:
         within = self.centre.new_empty(bins.shape).uniform_(generator=self.generator)
         standard = ((bins + within) / BINS * 2 - 1) * KNOTS[-1]
         positions = self.centre + standard.T @ self.root
-        weights = self.height(positions) - self.log_chances.gather(1, bins).sum(0)
+        weights = self.log_density(positions) - self.log_chances.gather(1, bins).sum(0)
         return positions, weights.nan_to_num(-1e300)

@@ -26,13 +26,15 @@ class Laplace(NamedTuple):
     def around(cls, density: LogDensity, centre: Tensor, *, widest: float) -> Laplace:
         """One mode, by differences of the gradient; no variance is put above ``widest``."""
         dimensions, nudge = len(centre), 1e-6
-        heights, slopes = density(centre + nudge * torch.eye(dimensions + 1, dimensions).to(centre))
-        precision = (slopes[-1] - slopes[:-1]) / nudge
+        log_densities, gradients = density(
+            centre + nudge * torch.eye(dimensions + 1, dimensions).to(centre)
+        )
+        precision = (gradients[-1] - gradients[:-1]) / nudge
         curvature, axes = torch.linalg.eigh((precision + precision.T) / 2)
         # A climb can end on a saddle, which would outweigh true modes if it counted as flat.
         scale = curvature.abs().clamp(min=1 / widest).rsqrt()
         log_volume = scale.log().sum()
-        log_mass = heights[-1] + log_volume + dimensions / 2 * math.log(2 * math.pi)
+        log_mass = log_densities[-1] + log_volume + dimensions / 2 * math.log(2 * math.pi)
         parts = centre, axes * scale @ axes.T, axes / scale @ axes.T, log_volume, log_mass
         return cls(*(part[None] for part in parts))
 

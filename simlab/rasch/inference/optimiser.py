@@ -1,4 +1,4 @@
-"""Many climbs at once, by L-BFGS (Nocedal 1980) from each model's own rough variances."""
+"""Many maximisations at once, by L-BFGS (Nocedal 1980) from each model's own rough variances."""
 
 from __future__ import annotations
 
@@ -14,11 +14,11 @@ MEMORY = 10  # steps from which the curvature is learnt
 LONGEST = 1.5  # the most that a coordinate moves in a step
 
 
-class Terrain(NamedTuple):
-    """A log density where each run stands. The variances set the pace of a climb, not its end."""
+class Evaluation(NamedTuple):
+    """The objective where each run stands. The variances only precondition the steps."""
 
-    height: Tensor  # [runs]
-    slope: Tensor  # [runs, dimensions]
+    log_density: Tensor  # [runs]
+    gradient: Tensor  # [runs, dimensions]
     variance: Tensor  # [runs, dimensions + ridges]: along each coordinate, then along each ridge
 
 
@@ -30,10 +30,10 @@ class Optimum(NamedTuple):
     converged: Tensor  # [runs]
 
 
-Objective = Callable[[Tensor, Tensor], Terrain]
+Objective = Callable[[Tensor, Tensor], Evaluation]
 """From positions ``[runs, dimensions]``, and the numbers ``[runs]`` of the runs that are there."""
 
-_Lesson = tuple[Tensor, Tensor, Tensor]  # a move, the fall in slope, and 1 / their product
+CurvaturePair = tuple[Tensor, Tensor, Tensor]  # a move, the fall in gradient, and 1 / their product
 
 
 @one_thread()
@@ -46,7 +46,7 @@ def maximise(
     tolerance: float,
     steps: int = 300,
 ) -> Optimum:
-    """Climb from each start until a step both gains and promises less than ``tolerance``.
+    """Step from each start until a step both gains and promises less than ``tolerance``.
 
     Args:
         objective: The log density.
@@ -61,61 +61,63 @@ def maximise(
         Each run's highest point.
     """
     runs = torch.arange(len(start), device=start.device)
-    position, here = start, _survey(objective, start, runs, batch)
-    found = Optimum(start.clone(), here.height.clone(), torch.zeros_like(runs, dtype=torch.bool))
-    lessons: list[_Lesson] = []
-    gain, stride = torch.full_like(here.height, torch.inf), torch.ones_like(here.height)
+    position, here = start, _evaluate(objective, start, runs, batch)
+    found = Optimum(
+        start.clone(), here.log_density.clone(), torch.zeros_like(runs, dtype=torch.bool)
+    )
+    pairs: list[CurvaturePair] = []
+    gain, stride = torch.full_like(here.log_density, torch.inf), torch.ones_like(here.log_density)
     for _ in range(steps):
-        step = _direction(here, lessons, ridges)
-        promise = stride * (step * here.slope).sum(1) / 2
+        step = _direction(here, pairs, ridges)
+        promise = stride * (step * here.gradient).sum(1) / 2
         going = torch.maximum(promise, gain) >= tolerance
         if not going.all():
-            found.converged[runs[~going]] = here.height[~going].isfinite()
+            found.converged[runs[~going]] = here.log_density[~going].isfinite()
             if not going.any():
                 break
             runs, position, step, stride = (t[going] for t in (runs, position, step, stride))
-            here = Terrain(*(part[going] for part in here))
-            lessons = [(move[going], fall[going], rate[going]) for move, fall, rate in lessons]
+            here = Evaluation(*(part[going] for part in here))
+            pairs = [(move[going], fall[going], rate[going]) for move, fall, rate in pairs]
         move = (step * stride[:, None]).clamp(-LONGEST, LONGEST)
-        there = _survey(objective, position + move, runs, batch)
-        lessons = [*lessons[1 - MEMORY :], _lesson(move, here, there)]
-        better = there.height > here.height
-        gain = torch.where(better, there.height - here.height, 0)
+        there = _evaluate(objective, position + move, runs, batch)
+        pairs = [*pairs[1 - MEMORY :], _curvature_pair(move, here, there)]
+        better = there.log_density > here.log_density
+        gain = torch.where(better, there.log_density - here.log_density, 0)
         stride = torch.where(better, (4 * stride).clamp(max=1), stride / 3)
         position = _either(better, position + move, position)
-        here = Terrain(*(_either(better, *both) for both in zip(there, here, strict=True)))
-        found.position[runs], found.objective[runs] = position, here.height
+        here = Evaluation(*(_either(better, *both) for both in zip(there, here, strict=True)))
+        found.position[runs], found.objective[runs] = position, here.log_density
     return found
 
 
-def _survey(objective: Objective, position: Tensor, runs: Tensor, batch: int) -> Terrain:
-    """The terrain, with a height of −∞ wherever it or its slope is undefined."""
+def _evaluate(objective: Objective, position: Tensor, runs: Tensor, batch: int) -> Evaluation:
+    """The objective, with a log density of −∞ wherever it or its gradient is undefined."""
     parts = map(objective, position.split(batch), runs.split(batch))
-    height, slope, variance = map(torch.cat, zip(*parts, strict=True))
-    height = height.where((height + slope.sum(1)).isfinite(), -torch.inf)
-    return Terrain(height, slope.nan_to_num(0, 0, 0), variance)
+    log_density, gradient, variance = map(torch.cat, zip(*parts, strict=True))
+    log_density = log_density.where((log_density + gradient.sum(1)).isfinite(), -torch.inf)
+    return Evaluation(log_density, gradient.nan_to_num(0, 0, 0), variance)
 
 
 def _either(better: Tensor, new: Tensor, old: Tensor) -> Tensor:
     return torch.where(better if new.dim() == 1 else better[:, None], new, old)
 
 
-def _lesson(move: Tensor, here: Terrain, there: Terrain) -> _Lesson:
+def _curvature_pair(move: Tensor, here: Evaluation, there: Evaluation) -> CurvaturePair:
     """What a move says of the curvature; nothing, where the density bends upward."""
-    fall = here.slope - there.slope
+    fall = here.gradient - there.gradient
     bend = (move * fall).sum(1, keepdim=True)
-    useful = (bend > 1e-12) & there.height.isfinite()[:, None]
+    useful = (bend > 1e-12) & there.log_density.isfinite()[:, None]
     return move, fall, torch.where(useful, 1 / bend, 0)
 
 
-def _direction(here: Terrain, lessons: list[_Lesson], ridges: Tensor) -> Tensor:
+def _direction(here: Evaluation, pairs: list[CurvaturePair], ridges: Tensor) -> Tensor:
     """The quasi-Newton step, by the two-loop recursion."""
-    slope, shares = here.slope, []
-    for move, fall, rate in reversed(lessons):
-        shares.append(rate * (move * slope).sum(1, keepdim=True))
-        slope = slope.addcmul(shares[-1], fall, value=-1)
-    alone, together = here.variance.split([slope.shape[1], len(ridges)], 1)
-    step = alone * slope + (together * (slope @ ridges.T)) @ ridges
-    for (move, fall, rate), share in zip(lessons, reversed(shares), strict=True):
+    gradient, shares = here.gradient, []
+    for move, fall, rate in reversed(pairs):
+        shares.append(rate * (move * gradient).sum(1, keepdim=True))
+        gradient = gradient.addcmul(shares[-1], fall, value=-1)
+    alone, together = here.variance.split([gradient.shape[1], len(ridges)], 1)
+    step = alone * gradient + (together * (gradient @ ridges.T)) @ ridges
+    for (move, fall, rate), share in zip(pairs, reversed(shares), strict=True):
         step = step.addcmul(share - rate * (fall * step).sum(1, keepdim=True), move)
     return step

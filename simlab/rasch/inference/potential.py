@@ -59,15 +59,15 @@ class Potential:
 
     def __call__(self, position: Tensor) -> tuple[Tensor, Tensor]:
         """The log densities ``[batch]`` at positions ``[batch, dimensions]``, and the gradients."""
-        heights, slopes = [], []
+        log_densities, gradients = [], []
         for part in position.detach().split(BATCH):
             part = part.clone().requires_grad_()
-            height = self.map(self.log_joint, part)
-            heights.append(height.detach())
-            slopes.append(torch.autograd.grad(height.sum(), part)[0])
-        return torch.cat(heights), torch.cat(slopes)
+            log_density = self.map(self.log_joint, part)
+            log_densities.append(log_density.detach())
+            gradients.append(torch.autograd.grad(log_density.sum(), part)[0])
+        return torch.cat(log_densities), torch.cat(gradients)
 
-    def height(self, position: Tensor) -> Tensor:
+    def log_density(self, position: Tensor) -> Tensor:
         """The log densities alone."""
         return torch.cat([self.map(self.log_joint, part) for part in position.split(BATCH)])
 

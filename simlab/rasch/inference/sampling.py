@@ -29,7 +29,7 @@ class Density(Protocol):
     def __call__(self, position: Tensor) -> tuple[Tensor, Tensor]:
         """The log densities ``[batch]`` and their gradients."""
 
-    def height(self, position: Tensor) -> Tensor:
+    def log_density(self, position: Tensor) -> Tensor:
         """The log densities alone."""
 
 
@@ -61,7 +61,7 @@ def sample_density(
     """
     check_storage(sampling, modes.centre.shape[1])
     if sampling.sampler == "auto" and modes.log_mass.softmax(0)[0] > ALONE:
-        sampler = IndependenceSampler(density.height, modes, sampling.chains, generator)
+        sampler = IndependenceSampler(density.log_density, modes, sampling.chains, generator)
         if sampler.is_sound():
             brief = replace(sampling, max_draws=min(sampling.max_draws, 3 * sampling.draws))
             # Chains that mix badly are stuck where the proposal is too thin.

@@ -1,12 +1,13 @@
 """One thread for each fit, and independent fits side by side."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
-from threading import Event
+from threading import Event, Semaphore
 from typing import TypeVar
 
 import torch
+from joblib import Parallel, delayed
 
 from simlab.progress import Progress, silent
 
@@ -40,21 +41,28 @@ def side_by_side(
         Their results, in order.
     """
     workers, stopped = min(torch.get_num_threads(), MOST_AT_ONCE), Event()
+    running = Semaphore(workers)
 
     def checkpoint(task: str, done: int, total: int) -> None:
         if stopped.is_set():
             raise CancelledError
 
+    def run(place: int) -> tuple[int, T]:
+        with running:
+            torch.set_num_threads(1)
+            return place, jobs[place](checkpoint)
+
+    results: dict[int, T] = {}
     with one_thread():
-        pool = ThreadPoolExecutor(workers, initializer=torch.set_num_threads, initargs=(1,))
         try:
-            futures = [pool.submit(job, checkpoint) for job in jobs]
             if jobs:
                 progress(task, 0, len(jobs))
-            for done, future in enumerate(as_completed(futures), 1):
-                future.result()
-                progress(task, done, len(jobs))
-            return [future.result() for future in futures]
+            pool = Parallel(workers, backend="threading", return_as="generator_unordered")
+            for place, result in pool(map(delayed(run), range(len(jobs)))):
+                results[place] = result
+                progress(task, len(results), len(jobs))
         finally:
             stopped.set()
-            pool.shutdown(cancel_futures=True)
+            for _ in range(workers):  # joblib does not wait, and torch must not outlive Python
+                running.acquire()
+    return [results[place] for place in range(len(jobs))]

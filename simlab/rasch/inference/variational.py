@@ -56,8 +56,8 @@ def fit_guide(
         flat = dist.Normal(zeros, 1).to_event(1).mask(False)
         position = centre + pyro.sample("standard", flat) @ root
         with pyro.poutine.block():  # the model's own sites are already in its potential
-            height = potential.map(potential.log_joint, position)
-        pyro.factor("density", height + modes.log_volume[0])
+            log_density = potential.map(potential.log_joint, position)
+        pyro.factor("density", log_density + modes.log_volume[0])
 
     loss = Trace_ELBO(PARTICLES, max_plate_nesting=0, vectorize_particles=True)
     svi = SVI(model, guide, pyro.optim.ClippedAdam({"lr": 0.05, "lrd": 0.99}), loss)

@@ -21,7 +21,7 @@ from torch import Tensor
 from simlab.errors import UserError
 from simlab.rasch.data.responses import Responses
 from simlab.rasch.estimation.grid import Grid
-from simlab.rasch.mixture.evidence import Evidence, Patterns, Slopes, Totals
+from simlab.rasch.mixture.evidence import Derivatives, Evidence, Patterns, Totals
 from simlab.rasch.mixture.parameters import Coordinates, Floors, MixtureParameters
 
 MAX_TRIALS = 50_000  # per person: the number of nodes grows with its square root
@@ -167,11 +167,13 @@ class Latent:
     evidence: Evidence
     epsilon: Tensor  # [..., 1, nodes]
 
-    def slopes(self, counted: Tensor | None = None) -> Slopes:
+    def derivatives(self, counted: Tensor | None = None) -> Derivatives:
         """The gradient of the log-likelihood, with each person counted ``[..., people]`` times."""
         if counted is None:
-            return self.evidence.slopes(self.membership)
-        return self.evidence.slopes(self.membership * counted.to(self.membership).unsqueeze(-2))
+            return self.evidence.derivatives(self.membership)
+        return self.evidence.derivatives(
+            self.membership * counted.to(self.membership).unsqueeze(-2)
+        )
 
     def mean(self, values: Tensor) -> Tensor:
         """Posterior means ``[..., people, n]`` of values ``[..., classes, nodes, n]``."""

@@ -6,15 +6,15 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from simlab.rasch.inference.optimiser import Terrain
+from simlab.rasch.inference.optimiser import Evaluation
 from simlab.rasch.mixture.collapsed import Likelihood
-from simlab.rasch.mixture.evidence import PatternSlopes, Slopes
+from simlab.rasch.mixture.evidence import Derivatives, PatternDerivatives
 from simlab.rasch.mixture.parameters import Coordinates
 from simlab.rasch.mixture.priors import LogPrior, Priors
 
 
 class MixtureGeometry:
-    """What a position's gradient and curvature need besides the likelihood's `Slopes`.
+    """What a position's gradient and curvature need besides the likelihood's `Derivatives`.
 
     The models of one ability and of block deviations use it too, as a mixture of one class.
 
@@ -33,33 +33,36 @@ class MixtureGeometry:
         if self.log_prior is None:
             return torch.zeros_like(position[:, 0]), torch.zeros_like(position)
         logits, _, floors, log_sigma = self.coordinates.split(position)
-        of_logits, slope = self.log_prior.of_logits(logits.view(*weights.shape, -1))
-        parts = [(of_logits.sum(1), slope.flatten(1)), self.log_prior.of_log_ratios(weights)]
+        of_logits, gradient = self.log_prior.of_logits(logits.view(*weights.shape, -1))
+        parts = [(of_logits.sum(1), gradient.flatten(1)), self.log_prior.of_log_ratios(weights)]
         if floors.numel():
             parts.append(self.log_prior.of_floor_logits(floors))
-        heights, slopes = zip(*parts, self.log_prior.of_log_scales(log_sigma), strict=True)
-        return torch.stack(heights).sum(0), torch.cat(slopes, 1)
+        log_densities, gradients = zip(*parts, self.log_prior.of_log_scales(log_sigma), strict=True)
+        return torch.stack(log_densities).sum(0), torch.cat(gradients, 1)
 
     def gradient(
-        self, position: Tensor, weights: Tensor, slopes: Slopes, by_log_sigma: Tensor
+        self, position: Tensor, weights: Tensor, derivatives: Derivatives, by_log_sigma: Tensor
     ) -> Tensor:
         """The likelihood's gradient ``[batch, dimensions]``."""
-        sizes = slopes.people.sum(-1)
-        parts = [slopes.by_item.flatten(1), (sizes - sizes.sum(1, keepdim=True) * weights)[:, :-1]]
-        if isinstance(slopes, PatternSlopes):
-            by_floor = slopes.by_floor.to(position) @ self.coordinates.estimated.T
+        sizes = derivatives.people.sum(-1)
+        parts = [
+            derivatives.by_item.flatten(1),
+            (sizes - sizes.sum(1, keepdim=True) * weights)[:, :-1],
+        ]
+        if isinstance(derivatives, PatternDerivatives):
+            by_floor = derivatives.by_floor.to(position) @ self.coordinates.estimated.T
             parts.append(by_floor * self._floor_rate(position))
         return torch.cat([*parts, by_log_sigma[:, None]], 1).to(position)
 
-    def variances(self, position: Tensor, slopes: Slopes) -> tuple[Tensor, Tensor]:
+    def variances(self, position: Tensor, derivatives: Derivatives) -> tuple[Tensor, Tensor]:
         """Rough posterior variances along the coordinates, and along the `ridges`."""
         items, priors = self.coordinates.items, self.priors
-        sizes, variance = slopes.people.sum(-1).to(position), (2 * position[:, -1:]).exp()
+        sizes, variance = derivatives.people.sum(-1).to(position), (2 * position[:, -1:]).exp()
         least = 1e-4 if priors is None else 1 / priors.difficulty_variance
-        information = slopes.information.to(position)
+        information = derivatives.information.to(position)
         precisions = [information.flatten(1) + least, sizes[:, :-1] + 1]
-        if isinstance(slopes, PatternSlopes):
-            of_floors = slopes.floor_information.to(position).nan_to_num(0, 0)
+        if isinstance(derivatives, PatternDerivatives):
+            of_floors = derivatives.floor_information.to(position).nan_to_num(0, 0)
             of_floors = of_floors @ self.coordinates.estimated.T * self._floor_rate(position) ** 2
             precisions.append(of_floors / 4 + 0.5)  # the logits can make up for most of a change
         precisions.append(sizes.sum(1, keepdim=True) + 2)
@@ -101,35 +104,39 @@ class LogPosterior:
 
     def __call__(self, position: Tensor) -> tuple[Tensor, Tensor]:
         if len(position) > (size := self._batch(position)):
-            heights, slopes = zip(*map(self, position.split(size)), strict=True)
-            return torch.cat(heights), torch.cat(slopes)
+            log_densities, gradients = zip(*map(self, position.split(size)), strict=True)
+            return torch.cat(log_densities), torch.cat(gradients)
         return self._at(position, self.likelihood, None)[:2]
 
-    def height(self, position: Tensor) -> Tensor:
+    def log_density(self, position: Tensor) -> Tensor:
         """The log density alone."""
         parameters = self.likelihood.coordinates.parameters(position)
         fits = [latent.log_likelihood.sum(-1) for latent in self.likelihood.each(parameters)]
         return torch.cat(fits) + self.geometry.prior(position, parameters.weights)[0]
 
-    def terrain(self, position: Tensor, counted: Tensor, tables: Tensor) -> Terrain:
+    def evaluate(self, position: Tensor, counted: Tensor, tables: Tensor) -> Evaluation:
         """For the optimiser, given the people counted ``[batch, people]`` in these tables."""
-        height, slope, slopes = self._at(position, self.likelihood.of_tables(tables), counted)
-        return Terrain(height, slope, torch.cat(self.geometry.variances(position, slopes), 1))
+        log_density, gradient, derivatives = self._at(
+            position, self.likelihood.of_tables(tables), counted
+        )
+        return Evaluation(
+            log_density, gradient, torch.cat(self.geometry.variances(position, derivatives), 1)
+        )
 
     def _at(
         self, position: Tensor, likelihood: Likelihood, counted: Tensor | None
-    ) -> tuple[Tensor, Tensor, Slopes]:
+    ) -> tuple[Tensor, Tensor, Derivatives]:
         parameters = likelihood.coordinates.parameters(position)
         weights = parameters.weights
         if self.occupied is not None:
             parameters = parameters._replace(weights=weights * self.occupied)
         latent = likelihood(parameters)
         fits = latent.log_likelihood if counted is None else latent.log_likelihood * counted
-        slopes = latent.slopes(counted)
-        by_log_sigma = (slopes.by_node * latent.epsilon).sum((1, 2))
-        height, slope = self.geometry.prior(position, weights)
-        slope += self.geometry.gradient(position, weights, slopes, by_log_sigma)
-        return height + fits.sum(-1), slope, slopes
+        derivatives = latent.derivatives(counted)
+        by_log_sigma = (derivatives.by_node * latent.epsilon).sum((1, 2))
+        log_density, gradient = self.geometry.prior(position, weights)
+        gradient += self.geometry.gradient(position, weights, derivatives, by_log_sigma)
+        return log_density + fits.sum(-1), gradient, derivatives
 
     def _batch(self, position: Tensor) -> int:
         return self.likelihood.batch(self.likelihood.coordinates.classes(position))

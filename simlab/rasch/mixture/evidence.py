@@ -114,7 +114,7 @@ class Evidence:
         group = self.rows.group.expand_as(values)
         return torch.zeros_like(self.posterior.total).scatter_add(-1, group, values)
 
-    def slopes(self, counted: Tensor, sums: Tensor | None = None) -> Slopes:
+    def derivatives(self, counted: Tensor, sums: Tensor | None = None) -> Derivatives:
         """The gradient of the log-likelihood, by Fisher's identity.
 
         Args:
@@ -125,13 +125,13 @@ class Evidence:
             sums = self.posterior.sums(self.rows.design, self.by_group(counted))
         if isinstance(self.rows, Patterns):
             assert self.curves is not None
-            return PatternSlopes(self.curves, self.rows.expected(sums))
+            return PatternDerivatives(self.curves, self.rows.expected(sums))
         common = self.rows.common
         trials = sums[..., :-2] if common is None else sums[..., -1:] * common
-        return TotalSlopes(self.probability, trials, sums, counted @ self.rows.correct)
+        return TotalDerivatives(self.probability, trials, sums, counted @ self.rows.correct)
 
 
-class TotalSlopes:
+class TotalDerivatives:
     """Derivatives of a log-likelihood without a floor."""
 
     def __init__(self, probability: Tensor, trials: Tensor, sums: Tensor, correct: Tensor) -> None:
@@ -146,7 +146,7 @@ class TotalSlopes:
         return (self._answers * (1 - self._probability)).sum(-2)
 
 
-class PatternSlopes:
+class PatternDerivatives:
     """The same above a floor, and those in each item's floor ``[..., items]``."""
 
     def __init__(self, curves: Curves, expected: Expected) -> None:
@@ -171,4 +171,4 @@ class PatternSlopes:
         return (self._variance * self._by_floor * self._by_floor).sum((-3, -2))
 
 
-Slopes: TypeAlias = TotalSlopes | PatternSlopes
+Derivatives: TypeAlias = TotalDerivatives | PatternDerivatives

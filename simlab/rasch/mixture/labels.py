@@ -47,8 +47,8 @@ class Labelling:
         self.centre, self.precision = centre[:, :, None], 1 / variance[:, :, None]
         self.labels = torch.arange(weights.shape[-1], device=weights.device)
         self.sizes = (people + weights.shape[-1]) * weights[..., None]
-        self.height = -variance.log().sum(-1, keepdim=True) / 2
-        self.height -= self.sizes * weights.log()[..., None]
+        self.constant = -variance.log().sum(-1, keepdim=True) / 2
+        self.constant -= self.sizes * weights.log()[..., None]
 
     def __call__(self, position: Tensor) -> Tensor:
         """Positions ``[batch, dimensions]`` with their classes in order."""
@@ -59,7 +59,7 @@ class Labelling:
         """The class ``[batch, labels]`` that belongs under each label."""
         logits, weights, *_ = self.coordinates.parameters(position[:, None, None])
         # Up to a constant, each class's log density under normal logits and Dirichlet weights.
-        nearness = self.height + self.sizes * weights.log()
+        nearness = self.constant + self.sizes * weights.log()
         nearness -= ((logits - self.centre).square() * self.precision).sum(-1) / 2
         nearness = nearness.nan_to_num(0, 0, 0)  # [batch, modes, labels, classes]
         # Only a mode that could beat the given order at the nearest mode needs its own order.

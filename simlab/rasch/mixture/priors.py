@@ -94,8 +94,8 @@ class LogPrior:
     def of_logits(self, logits: Tensor) -> tuple[Tensor, Tensor]:
         """The log density ``[...]`` of logits ``[..., items]``, and its gradient."""
         gap = self._logits.loc - logits
-        slope = gap @ self._precision
-        return self._top - (gap * slope).sum(-1) / 2, slope
+        gradient = gap @ self._precision
+        return self._top - (gap * gradient).sum(-1) / 2, gradient
 
     def of_log_ratios(self, weights: Tensor) -> tuple[Tensor, Tensor]:
         """The same for log(η_k / η_K), k < K, at these weights ``[..., classes]``."""

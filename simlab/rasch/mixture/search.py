@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from simlab.rasch.inference.optimiser import Optimum, Terrain, maximise
+from simlab.rasch.inference.optimiser import Evaluation, Optimum, maximise
 from simlab.rasch.mixture.collapsed import Likelihood
 from simlab.rasch.mixture.density import LogPosterior
 from simlab.rasch.mixture.parameters import MixtureParameters
@@ -46,8 +46,8 @@ class Search:
         density = LogPosterior(self.likelihood, self.priors)
         classes = self.likelihood.coordinates.classes(starts)
 
-        def objective(position: Tensor, run: Tensor) -> Terrain:
-            return density.terrain(position, self.counted[run // runs], run // runs)
+        def objective(position: Tensor, run: Tensor) -> Evaluation:
+            return density.evaluate(position, self.counted[run // runs], run // runs)
 
         found = maximise(
             objective,

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from simlab.errors import UserError
 from simlab.rasch.inference.laplace import Laplace
-from simlab.rasch.inference.optimiser import Terrain, maximise
+from simlab.rasch.inference.optimiser import Evaluation, maximise
 from simlab.rasch.inference.potential import BATCH, Potential
 from simlab.rasch.inference.sampling import Density
 from simlab.rasch.mixture.collapsed import Likelihood
@@ -98,8 +98,8 @@ class TracedTarget:
         first = Laplace.around(self.potential, starts[0], widest=1)
         variance = 1 / first.inverse_root[0].square().sum(1)
 
-        def objective(position: Tensor, runs: Tensor) -> Terrain:
-            return Terrain(*self.potential(position), variance.expand_as(position))
+        def objective(position: Tensor, runs: Tensor) -> Evaluation:
+            return Evaluation(*self.potential(position), variance.expand_as(position))
 
         found = maximise(
             objective,
@@ -108,14 +108,16 @@ class TracedTarget:
             batch=BATCH,
             tolerance=tolerance_for(self.likelihood.people) / 10,
         )
-        heights, order = found.objective.sort(descending=True)
-        if not heights[0].isfinite():
+        log_densities, order = found.objective.sort(descending=True)
+        if not log_densities[0].isfinite():
             raise UserError(
                 "mixture.model: its density is zero or undefined wherever it was tried."
             )
-        # Modes of one height are the same, or differ only in the order of their classes.
-        distinct = heights.diff(prepend=heights[:1] + 1) < -0.01
-        centres = found.position[order[distinct & (heights > heights[0] - NEGLIGIBLE)]][:MAX_MODES]
+        # Modes of one density are the same, or differ only in the order of their classes.
+        distinct = log_densities.diff(prepend=log_densities[:1] + 1) < -0.01
+        centres = found.position[order[distinct & (log_densities > log_densities[0] - NEGLIGIBLE)]][
+            :MAX_MODES
+        ]
         modes = Laplace.join(Laplace.around(self.potential, at, widest=widest) for at in centres)
         return modes.take(modes.log_mass.argsort(descending=True))
 
@@ -143,7 +145,7 @@ def target_of(estimate: MixtureEstimate, model: Model, seed: int) -> Target:
         points = centre + centre.new_empty(3, len(centre)).normal_(generator=generator)
         points[0] = centre
         theirs = torch.stack([potential.log_joint(point) for point in points])
-        if torch.allclose(theirs, ours.height(points), rtol=1e-9, atol=1e-6):
+        if torch.allclose(theirs, ours.log_density(points), rtol=1e-9, atol=1e-6):
             return FastTarget(estimate, potential, estimate)
     nodes = potential.prototype.items()
     sites = [name for name, site in nodes if isinstance(site["fn"], CollapsedMixture)]

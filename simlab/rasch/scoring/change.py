@@ -10,8 +10,9 @@ from torch import Tensor
 
 from simlab.rasch.data.responses import Responses
 from simlab.rasch.estimation.abilities import ability_on_grid
-from simlab.rasch.estimation.calibration import Calibration, RaschCalibration
+from simlab.rasch.estimation.calibration import RaschCalibration
 from simlab.rasch.estimation.scales import ItemModel
+from simlab.rasch.scoring.saved import Calibration
 
 ALPHA = 0.05
 

@@ -16,7 +16,7 @@ MAX_PANELS = 12
 
 
 @styled
-def plot_scores(persons: pd.DataFrame, title: str = "Abilities") -> Figure:
+def plot_scores(persons: pd.DataFrame, title: str = "Abilities", unit: str = "logits") -> Figure:
     """The first people's abilities with 95% intervals, by block or else by latent class.
 
     Those at chance have an upper limit instead, and are not ranked: they stand at the bottom.
@@ -24,9 +24,7 @@ def plot_scores(persons: pd.DataFrame, title: str = "Abilities") -> Figure:
     Args:
         persons: A calibration's scores, of one visit each.
         title: The figure's title.
-
-    Returns:
-        The figure.
+        unit: The calibration's unit.
     """
     scored = _scored(persons)
     ranked = scored["ability"].where(_limits(scored).isna())
@@ -45,7 +43,7 @@ def plot_scores(persons: pd.DataFrame, title: str = "Abilities") -> Figure:
         label = f"Class {name}" if classed else f"Ability in {name}"
         _draw(axes, own, y, "x", fmt=marker(index), color=colour(index), label=label)
     axes.set_yticks(row.to_numpy(), [shortened(person, 30) for person in row.index])
-    axes.set(xlabel="Ability (logits)", ylim=(-0.7, len(row) - 0.3))
+    axes.set(xlabel=f"Ability ({unit})", ylim=(-0.7, len(row) - 0.3))
     figure.suptitle(title)
     if classed or lanes > 1:
         shared_legend(figure, columns=3 if classed else 2)
@@ -53,15 +51,15 @@ def plot_scores(persons: pd.DataFrame, title: str = "Abilities") -> Figure:
 
 
 @styled
-def plot_visits(persons: pd.DataFrame, title: str = "Ability at each visit") -> Figure:
+def plot_visits(
+    persons: pd.DataFrame, title: str = "Ability at each visit", unit: str = "logits"
+) -> Figure:
     """A panel for each of the first people who have several visits, with 95% intervals.
 
     Args:
         persons: A calibration's scores, with a column visit.
         title: The figure's title.
-
-    Returns:
-        The figure.
+        unit: The calibration's unit.
     """
     scored, blocks = _scored(persons), list(persons["block"].unique())
     people = [own for _, own in scored.groupby("person", sort=False) if own["visit"].nunique() > 1]
@@ -84,7 +82,7 @@ def plot_visits(persons: pd.DataFrame, title: str = "Ability at each visit") -> 
     for axes in grid.flat[len(people) :]:
         axes.remove()
     figure.supxlabel("Visit")
-    figure.supylabel("Ability (logits)")
+    figure.supylabel(f"Ability ({unit})")
     figure.suptitle(title)
     if len(blocks) > 1:
         figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside right center")
@@ -105,24 +103,25 @@ def _draw(axes: Axes, scores: pd.DataFrame, places: np.ndarray, axis: str, **loo
     limit, shade = _limits(scores), look["color"]
     ability, margin = scores["ability"].where(limit.isna()), 1.96 * scores["se"]
     limit = limit.replace(np.inf, np.nan)
+    arrow = np.fmax(1, scores["se"].median())  # long enough to be seen on a scale of T-scores
     if axis == "x":
         axes.errorbar(ability, places, xerr=margin, lw=0.9, **look)
-        axes.errorbar(limit, places, xerr=1, xuplims=True, fmt="|", color=shade, lw=0.9)
+        axes.errorbar(limit, places, xerr=arrow, xuplims=True, fmt="|", color=shade, lw=0.9)
     else:
         axes.errorbar(places, ability, yerr=margin, lw=0.9, **look)
-        axes.errorbar(places, limit, yerr=1, uplims=True, fmt="_", color=shade, lw=0.9)
+        axes.errorbar(places, limit, yerr=arrow, uplims=True, fmt="_", color=shade, lw=0.9)
 
 
 @styled
-def plot_information(information: pd.DataFrame, title: str = "Test information") -> Figure:
+def plot_information(
+    information: pd.DataFrame, title: str = "Test information", unit: str = "logits"
+) -> Figure:
     """Each block's information, and any short form's, against ability.
 
     Args:
         information: The result of `information_table`.
         title: The figure's title.
-
-    Returns:
-        The figure.
+        unit: The calibration's unit.
     """
     figure, grid = panels(width=5.6, height=3)
     axes, several = grid[0, 0], information["block"].nunique() > 1
@@ -132,7 +131,7 @@ def plot_information(information: pd.DataFrame, title: str = "Test information")
             dashes, name = forms[column]
             label = name if block == ALL else f"{block}: {name.lower()}"
             axes.plot(own["ability"], own[column], dashes, color=colour(k), label=label)
-    axes.set(xlabel="Ability (logits)", ylabel="Information (1 / error²)", ylim=(0, None))
+    axes.set(xlabel=f"Ability ({unit})", ylabel="Information (1 / error²)", ylim=(0, None))
     figure.suptitle(title)
     if several or "short_information" in information:
         shared_legend(figure, columns=3)

@@ -6,7 +6,7 @@ from simlab.rasch.comparison.models import Comparison
 from simlab.rasch.comparison.rivals import LOG_SLOPE_SD
 from simlab.rasch.mixture.modes import most_classes
 from simlab.studies.rasch_compare.keys import RaschCompareConfig
-from simlab.studies.shared.comprehension.mixture_sections import MIXTURE_METHOD, sampling_method
+from simlab.studies.shared.comprehension.mixtures import MIXTURE_METHOD, sampling_method
 
 RANKING_METHOD = (
     "People are held out in {folds} folds, the same for every model. Each model is fitted to the "

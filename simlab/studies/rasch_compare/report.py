@@ -24,7 +24,7 @@ from simlab.rasch.mixture.profiles import (
 )
 from simlab.studies.result import Plot, Section, Table
 from simlab.studies.shared.comprehension.inputs import ResponseData
-from simlab.studies.shared.comprehension.mixture_sections import (
+from simlab.studies.shared.comprehension.mixtures import (
     PROFILE_CAPTION,
     TRACES_CAPTION,
     clinical_section,

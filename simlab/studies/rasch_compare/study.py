@@ -15,15 +15,13 @@ from simlab.studies.rasch_compare import report as sections
 from simlab.studies.rasch_compare.keys import RaschCompareConfig
 from simlab.studies.result import Context, Result
 from simlab.studies.shared.comprehension.inputs import load_inputs, load_pairs
-from simlab.studies.shared.comprehension.mixture_sections import (
-    priors_of,
-    simulated_prefix,
-    trace_series,
-)
-from simlab.studies.shared.comprehension.mixture_study import (
+from simlab.studies.shared.comprehension.mixtures import (
     check_binomial,
     known_chance,
+    priors_of,
     sampling_of,
+    simulated_prefix,
+    trace_series,
 )
 
 

@@ -5,14 +5,17 @@ import pandas as pd
 
 from simlab import rasch
 from simlab.errors import listing
-from simlab.rasch.checks.diagnostics import FIT_RANGE
-from simlab.rasch.data.tidy import ALL
+from simlab.phrases import count
+from simlab.rasch.checks.diagnostics import FIT_RANGE, item_fit, person_fit, reliability
 from simlab.rasch.estimation.fit import RaschFit
 from simlab.rasch.estimation.floors import Floor
+from simlab.rasch.scoring.change import reliable_change
 from simlab.stats.p_values import state_p
-from simlab.studies.result import Plot, Section, Table
+from simlab.studies.rasch_fit.keys import RaschFitConfig
+from simlab.studies.result import Part, Plot, Section, Table
+from simlab.studies.shared.comprehension import scores
 from simlab.studies.shared.comprehension.inputs import ResponseData
-from simlab.studies.shared.comprehension.score_sections import named, unusual_scores, with_minus
+from simlab.studies.shared.comprehension.scores import named, unusual_scores, within
 
 FEW_PEOPLE = 10
 SHORT_BLOCK = 9  # items: mean squares of J items average (J − 1) / J
@@ -50,32 +53,82 @@ def title(fit: RaschFit) -> str:
     return f"{name} model with {ABILITIES[fit.calibration.model]}"
 
 
-def finding(fit: RaschFit, blocks: pd.DataFrame, items: pd.DataFrame, simulated: bool) -> str:
-    """The model, its reliability and its misfit, and any effects of predictors."""
+def parts(config: RaschFitConfig, fit: RaschFit, inputs: ResponseData) -> list[Part]:
+    """The scale, the predictors, the items, the people, the precision and any change."""
+    items = _with_fit(fit.items_table(), item_fit(fit), after="se")
+    persons = _with_fit(fit.persons_table(), person_fit(fit), after="latent_class")
+    misfit = items.index[items["misfit"]].tolist()
+    people = [*unusual_scores(persons), Table("persons", persons, "Abilities in logits.")]
+    described = [
+        _scale(fit, items, inputs),
+        _predictors(fit),
+        Part([_items(fit, items, persons, inputs), Section("People", people)]),
+        scores.information(fit.calibration, config, inputs.titled, misfit),
+    ]
+    if fit.responses.visits is not None:
+        change = reliable_change(fit.calibration, fit.responses, persons)
+        visits = scores.visits(persons, change, inputs.titled, fit.calibration.unit)
+        described.append(Part(visits.sections))
+    return described
+
+
+def _with_fit(table: pd.DataFrame, fit: pd.DataFrame, after: str) -> pd.DataFrame:
+    """The mean squares and their t values go after a column, and the other checks at the end."""
+    first, squares = table.loc[:, :after], fit.loc[:, :"outfit_t"]
+    rest = (whole.drop(columns=part.columns) for whole, part in ((table, first), (fit, squares)))
+    return pd.concat([first, squares, *rest], axis=1)
+
+
+def _scale(fit: RaschFit, items: pd.DataFrame, inputs: ResponseData) -> Part:
+    blocks = reliability(fit)
+    metrics = {
+        "log_likelihood": fit.log_likelihood,
+        "parameters": fit.parameters,
+        "aic": fit.aic,
+        "bic": fit.bic,
+        "person_reliability": float(blocks["person_reliability"].mean()),
+        "misfitting_items": int(items["misfit"].sum()),
+        "floor": float(items["floor"].mean()),
+    }
+    if fit.calibration.method == "mml":
+        spread = {"mean": fit.mean, "sigma": fit.sigma, "sigma_se": fit.sigma_se}
+        blocks = blocks.assign(**{name: values.cpu().numpy() for name, values in spread.items()})
+        residual = [regression.sigma for regression in fit.regressions.values()]
+        metrics["sigma"] = float(pd.Series(residual or blocks["sigma"]).mean())
+    finding = _finding(fit, blocks, items, inputs.simulated)
+    return Part(_scale_section(fit, blocks, inputs), finding, _method(fit), _notices(fit), metrics)
+
+
+def _finding(fit: RaschFit, blocks: pd.DataFrame, items: pd.DataFrame, simulated: bool) -> str:
     known = blocks["person_reliability"].dropna().sort_values().tolist()
     reliable = " to ".join(dict.fromkeys(f"{r:.2f}" for r in known[:1] + known[-1:]))
     people, judged = len(set(fit.responses.people)), items["infit"].count()
     misfit = f"{items['misfit'].sum()} of {len(items)} items misfit"
     features = [ABILITIES[fit.calibration.model]]
-    if floors := [f"{floor.level:.2f}{_in(floor.task)}" for floor in fit.floors if floor.level]:
+    if floors := [f"{floor.level:.2f}{within(floor.task)}" for floor in fit.floors if floor.level]:
         features.append(f"a guessing floor of {listing(floors)}")
     if fit.slopes:
         features.append("a slope for each item")
     text = (
         f"With {' and '.join(features)}, the {'simulated ' if simulated else ''}responses of "
-        f"{people:,} {'person' if people == 1 else 'people'} have a person reliability "
+        f"{count(people, 'person', 'people')} have a person reliability "
         f"{f'of {reliable}' if reliable else 'that cannot be estimated'}, and "
         f"{misfit if judged else 'the fit of no item can be judged'} "
         f"({KINDS[fit.calibration.method]} log-likelihood {fit.log_likelihood:.2f}, "
         f"{fit.parameters:,} parameters)."
     )
-    effects = _effect_sentences(fit.effects_table()) if fit.regressions else []
-    return with_minus(" ".join([text, *effects]))
+    if people == 1 or not fit.unmeasured:
+        return text
+    doubt = (
+        f"The data cannot say how these {people:,} people differ{within(listing(fit.unmeasured))}: "
+        "their scores vary no more than by chance."
+    )
+    return doubt if fit.unmeasured == fit.calibration.blocks else f"{doubt} {text}"
 
 
 def _effect_sentences(effects: pd.DataFrame) -> list[str]:
     """Every term is named: an effect that is not clear has not been shown to be absent."""
-    terms, p = effects["term"] + effects["block"].map(_in), effects["p"]
+    terms, p = effects["term"] + effects["block"].map(within), effects["p"]
     clear = [
         f"{term} ({row.estimate:+.3g}, {state_p(row.p)})"
         for term, row in zip(terms, effects.itertuples(), strict=True)
@@ -92,8 +145,7 @@ def _effect_sentences(effects: pd.DataFrame) -> list[str]:
     return [f"{kind}: {listing(found)}." for kind, found in kinds.items() if len(found)]
 
 
-def notices(fit: RaschFit) -> list[str]:
-    """What limits the fit."""
+def _notices(fit: RaschFit) -> list[str]:
     lines, calibration = [], fit.calibration
     if len(set(fit.responses.people)) < FEW_PEOPLE:
         lines.append(
@@ -102,7 +154,7 @@ def notices(fit: RaschFit) -> list[str]:
         )
     if undecided := [floor.task for floor in fit.floors if floor.basis == "undecided"]:
         lines.append(
-            f"These answers{_in(listing(undecided))} neither show a guessing floor nor rule one "
+            f"These answers{within(listing(undecided))} neither show a guessing floor nor rule one "
             "out, so none was fitted. For a forced choice, give its level with chance=P (0.5 for "
             "two pictures); otherwise floor=none settles it."
         )
@@ -114,8 +166,8 @@ def notices(fit: RaschFit) -> list[str]:
     alike = [name for k, name in enumerate(calibration.blocks) if not calibration.has_population(k)]
     if calibration.method == "mml" and alike:
         lines.append(
-            f"People differ no more than by chance{_in(listing(alike))}, so those abilities rest "
-            "on each person's own answers, with no population."
+            f"People differ no more than by chance{within(listing(alike))}, so those abilities "
+            "rest on each person's own answers, with no population."
         )
     top = fit.responses.trials.amax(0).cpu().numpy()
     if fit.responses.ordinal and len(shorter := np.array(fit.responses.labels)[top < top.max()]):
@@ -130,8 +182,7 @@ def notices(fit: RaschFit) -> list[str]:
     return lines
 
 
-def method(fit: RaschFit) -> list[str]:
-    """The model and its estimation."""
+def _method(fit: RaschFit) -> list[str]:
     origin = "Every slope is 1, and the difficulties of a block sum to zero."
     if fit.slopes:
         origin = "In each block, abilities have a mean of 0 and an SD of 1."
@@ -151,7 +202,7 @@ def method(fit: RaschFit) -> list[str]:
     return lines
 
 
-def scale(fit: RaschFit, blocks: pd.DataFrame, inputs: ResponseData) -> Section:
+def _scale_section(fit: RaschFit, blocks: pd.DataFrame, inputs: ResponseData) -> Section:
     """The floors, the Wright map and the reliability."""
     level = (
         "halfway between the floor and always" if fit.calibration.floor.any() else "half the time"
@@ -174,20 +225,19 @@ def scale(fit: RaschFit, blocks: pd.DataFrame, inputs: ResponseData) -> Section:
 
 def _floor_sentence(floor: Floor) -> str:
     if floor.basis == "given":
-        return f"The guessing floor{_in(floor.task)} is {floor.level:.2f}, as given."
+        return f"The guessing floor{within(floor.task)} is {floor.level:.2f}, as given."
     if floor.basis == "estimated":
         error = f" (SE {floor.se:.2f})" if np.isfinite(floor.se) else ""
-        return f"The guessing floor{_in(floor.task)} is estimated at {floor.level:.2f}{error}."
-    return f"The answers{_in(floor.task)} call for no guessing floor."
+        return f"The guessing floor{within(floor.task)} is estimated at {floor.level:.2f}{error}."
+    return f"The answers{within(floor.task)} call for no guessing floor."
 
 
-def predictors(fit: RaschFit) -> list[Section]:
-    """The section on the predictors' effects, if there are any."""
+def _predictors(fit: RaschFit) -> Part:
     if not fit.regressions:
-        return []
+        return Part()
     lines = []
     for block, each in fit.regressions.items():
-        line = f"Beyond the predictors, abilities{_in(block)} have an SD of {each.sigma:.2f}"
+        line = f"Beyond the predictors, abilities{within(block)} have an SD of {each.sigma:.2f}"
         if fit.slopes:
             line += ", which sets their unit"
         if np.isfinite(each.item_sd):
@@ -209,10 +259,12 @@ def predictors(fit: RaschFit) -> list[Section]:
         "also allows for items that differ beyond their predictors, and for repeated visits; the "
         "95% interval and p use it."
     )
-    return [Section("Predictors", [Table("effects", fit.effects_table(), caption), *lines])]
+    effects = fit.effects_table()
+    section = Section("Predictors", [Table("effects", effects, caption), *lines])
+    return Part(section, " ".join(_effect_sentences(effects)))
 
 
-def item_section(
+def _items(
     fit: RaschFit, items: pd.DataFrame, persons: pd.DataFrame, inputs: ResponseData
 ) -> Section:
     """The table of items, with their fit and their curves."""
@@ -224,7 +276,9 @@ def item_section(
     ]
     sizes = items[~items["extreme"]].groupby("block", sort=False).size()
     if len(short := sizes[sizes.between(2, SHORT_BLOCK)]):
-        expected = listing((f"{1 - 1 / n:.2f}{_in(str(block))}" for block, n in short.items()), 12)
+        expected = listing(
+            (f"{1 - 1 / n:.2f}{within(str(block))}" for block, n in short.items()), 12
+        )
         lines.append(
             "With few items, each person's ability absorbs much of their residuals, so a true "
             f"model gives only about {expected} for infit and outfit. That is no sign of overfit."
@@ -252,14 +306,3 @@ def item_section(
     return Section(
         "Items", [*lines, Table("items", items, caption, len(items)), curves, mean_squares]
     )
-
-
-def person_section(persons: pd.DataFrame) -> Section:
-    """The table of people, and whose ability is to be read with care."""
-    return Section(
-        "People", [*unusual_scores(persons), Table("persons", persons, "Abilities in logits.")]
-    )
-
-
-def _in(block: str) -> str:
-    return "" if block == ALL else f" in {block}"

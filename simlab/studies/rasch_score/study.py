@@ -10,38 +10,33 @@ from simlab.rasch.checks.diagnostics import person_fit
 from simlab.rasch.data.example import simulated_responses
 from simlab.rasch.data.reading import Scale
 from simlab.rasch.data.responses import Responses
-from simlab.rasch.estimation.calibration import Calibration, RaschCalibration
+from simlab.rasch.estimation.calibration import RaschCalibration
 from simlab.rasch.estimation.fit import fit_rasch
-from simlab.rasch.estimation.saved import load_calibration
 from simlab.rasch.scoring.change import reliable_change
+from simlab.rasch.scoring.direction import looks_reversed
+from simlab.rasch.scoring.information import information_table, short_form
 from simlab.rasch.scoring.published import read_calibration
+from simlab.rasch.scoring.saved import Calibration, load_calibration
+from simlab.studies.rasch_score import report
 from simlab.studies.rasch_score.keys import RaschScoreConfig
-from simlab.studies.result import Context, Result, Section
-from simlab.studies.shared.comprehension import score_sections as sections
+from simlab.studies.result import Context, Part, Result, Section
+from simlab.studies.shared.comprehension import scores
 from simlab.studies.shared.comprehension.inputs import CALIBRATION_FILE, load_inputs
 
 TABLES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods")
 
 
 def run(config: RaschScoreConfig, context: Context) -> Result:
-    """Score everyone in the responses, at each of their visits.
-
-    Args:
-        config: The study's keys.
-        context: The run's context.
-
-    Returns:
-        The report. With a short form and no responses, it is of the form alone.
-    """
+    """Score everyone at each of their visits; or with no responses, choose a short form."""
     calibration, account = _calibration(config)
     if not isinstance(calibration, RaschCalibration):
         if config.short_form:
             raise UserError("short_form needs one order of the items, which a mixture lacks.")
     elif config.short_form and config.responses is None:
-        return sections.form_alone(calibration, config, account)
+        return _form_alone(calibration, config, account)
     scale = cast(Scale, getattr(calibration, "scale", "binomial"))
     inputs = load_inputs(config, context, connected=False, scale=scale)
-    notices = [*inputs.notices, *sections.notices(calibration, inputs.simulated)]
+    used = report.calibration_used(calibration, inputs.simulated)
     inputs = replace(inputs, simulated=inputs.simulated or calibration.simulated)
     # Everyone in the file gets a row, even with no responses; an item without any is no obstacle.
     everyone = inputs.reading.responses.to(inputs.responses.trials.device)
@@ -51,28 +46,38 @@ def run(config: RaschScoreConfig, context: Context) -> Result:
         persons["group"] = persons["person"].map(inputs.participants["group"])
     change = reliable_change(calibration, everyone, persons)
 
+    doubt = report.misfit(persons, looks_reversed(calibration, everyone))
     parts = [
-        sections.scores(persons, inputs.titled),
-        *sections.visits(persons, change, inputs.titled),
+        report.scores(persons, calibration.unit, inputs),
+        scores.visits(persons, change, inputs.titled, calibration.unit),
     ]
+    if doubt.finding:
+        parts = [doubt, *(replace(part, finding="") for part in parts)]
     if isinstance(calibration, RaschCalibration) and (config.short_form or config.short_form_range):
-        parts += sections.information(calibration, config, inputs.titled)
-    scored = persons[persons["trials"] > 0]
-    metrics = {
-        "people": scored["person"].nunique(),
-        # A mean that left out those with no ability would leave out the weakest.
-        "mean_ability": float(scored["ability"].mean(skipna=False)),
-        "mean_se": float(scored["se"].mean()),
-    }
-    return Result(
+        parts.append(scores.information(calibration, config, inputs.titled))
+    return Result.from_parts(
+        [*parts, Part([inputs.section, *account], notices=inputs.notices), used],
         title=inputs.titled("Scores from a calibration"),
-        finding=sections.finding(scored, change, inputs.simulated),
-        sections=[*parts, inputs.section, *account],
         main_table="persons",
-        metrics=metrics,
         objective="mean_se",
-        method=sections.method(calibration),
-        notices=notices,
+        headline=["people", "mean_ability"],
+    )
+
+
+def _form_alone(
+    calibration: RaschCalibration, config: RaschScoreConfig, account: list[Section]
+) -> Result:
+    precision = scores.information(calibration, config, str)
+    form = short_form(calibration, config.short_form or 0, config.short_form_range)
+    chosen = Part(
+        account,
+        scores.form_sentence(form),
+        "The items' parameters are taken as known.",
+        report.calibration_used(calibration, simulated=False).notices,
+        {"least_se": float(information_table(calibration)["se"].min())},
+    )
+    return Result.from_parts(
+        [precision, chosen], title="A short form", main_table="short_form", objective="least_se"
     )
 
 

@@ -11,9 +11,10 @@ import torch
 
 from simlab.errors import UserError
 from simlab.rasch.data.responses import Responses
-from simlab.rasch.estimation.calibration import MixtureCalibration, RaschCalibration
-from simlab.rasch.estimation.saved import load_calibration
+from simlab.rasch.estimation.calibration import RaschCalibration
 from simlab.rasch.estimation.scales import ItemModel
+from simlab.rasch.mixture.calibration import MixtureCalibration
+from simlab.rasch.scoring.saved import load_calibration
 from simlab.seeds import numpy_stream
 from simlab.studies.shared.comprehension.inputs import CALIBRATION_FILE
 from simlab.studies.virtual_cohort.battery import spread

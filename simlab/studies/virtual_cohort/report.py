@@ -9,7 +9,7 @@ import pandas as pd
 from simlab.discourse.measures.scores import MAIN_MEASURES
 from simlab.errors import listing
 from simlab.studies.result import Plot, Result, Section, Series, Table
-from simlab.studies.shared.comprehension.mixture_sections import sampling_method
+from simlab.studies.shared.comprehension.mixtures import sampling_method
 from simlab.studies.shared.descriptions import Descriptions
 from simlab.studies.virtual_cohort import plots
 from simlab.studies.virtual_cohort.analyses import Analyses, classes_tried

@@ -46,7 +46,7 @@ def test_the_gradient_matches_differences(tau, floors):
     hierarchy = hierarchy_of(paper_sized("task", 0), "task_sentence_group", floor)
     at = position(1.0, tau, floors)
     steps = 1e-5 * torch.eye(at.shape[1], dtype=torch.float64)
-    differences = (hierarchy.height(at + steps) - hierarchy.height(at - steps)) / 2e-5
+    differences = (hierarchy.log_density(at + steps) - hierarchy.log_density(at - steps)) / 2e-5
     torch.testing.assert_close(hierarchy(at)[1][0], differences, atol=1e-4, rtol=1e-5)
 
 
@@ -78,8 +78,8 @@ def test_the_fit_is_the_mode_that_another_optimiser_finds(truth, model):
     hierarchy = hierarchy_of(paper_sized(truth, 0), model)
 
     def depth(at):
-        height, slope = hierarchy(torch.tensor(at)[None])
-        return -float(height), -slope[0].numpy()
+        log_density, gradient = hierarchy(torch.tensor(at)[None])
+        return -float(log_density), -gradient[0].numpy()
 
     best = optimize.minimize(depth, position(1.0, 0.5)[0], jac=True, method="L-BFGS-B")
     assert float(mode_of(hierarchy).objective) == pytest.approx(-best.fun, abs=0.01)

@@ -36,7 +36,7 @@ def test_the_gradient_matches_differences(floor, slopes, shape):
     rival = Rival(estimate_mixture(two_classes(), 1, floor=floor), slopes, shape)
     at = anywhere(rival)
     steps = 1e-5 * torch.eye(at.shape[1], dtype=torch.float64)
-    differences = (rival.height(at + steps) - rival.height(at - steps)) / 2e-5
+    differences = (rival.log_density(at + steps) - rival.log_density(at - steps)) / 2e-5
     torch.testing.assert_close(rival(at)[1][0], differences, atol=1e-4, rtol=1e-5)
 
 

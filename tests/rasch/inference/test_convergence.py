@@ -60,8 +60,8 @@ def test_divergent_trajectories_are_shortened_until_they_are_rare():
     def walled(position):
         """A normal whose tails turn steep, where a step that suits its middle overshoots."""
         beyond = (position.abs() - 2).clamp(min=0)
-        height = -(position.square() / 2 + 40 * beyond.square()).sum(1)
-        return height, -position - 80 * beyond * position.sign()
+        log_density = -(position.square() / 2 + 40 * beyond.square()).sum(1)
+        return log_density, -position - 80 * beyond * position.sign()
 
     mode = Laplace.around(walled, torch.zeros(3, dtype=torch.float64), widest=9)
     first, second = (BatchedHMC(walled, mode, 8, torch.Generator().manual_seed(0)) for _ in "ab")

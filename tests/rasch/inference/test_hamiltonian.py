@@ -40,8 +40,8 @@ def two_peaks(position):
     terms = (CENTRES.new_tensor([0.25, 0.75]) / SCALES.prod(1)).log() - standard.square().sum(
         -1
     ) / 2
-    slope = -(terms.softmax(1)[..., None] * standard / SCALES).sum(1)
-    return terms.logsumexp(1) - math.log(2 * math.pi), slope
+    gradient = -(terms.softmax(1)[..., None] * standard / SCALES).sum(1)
+    return terms.logsumexp(1) - math.log(2 * math.pi), gradient
 
 
 def test_laplace_is_exact_for_normals():

@@ -8,17 +8,17 @@ from simlab.rasch.inference.sampling import sample_density
 
 
 class Density:
-    def __init__(self, height):
-        self.height = height
+    def __init__(self, log_density):
+        self.log_density = log_density
 
     def __call__(self, position):
         position = position.clone().requires_grad_()
-        height = self.height(position)
-        return height.detach(), torch.autograd.grad(height.sum(), position)[0]
+        log_density = self.log_density(position)
+        return log_density.detach(), torch.autograd.grad(log_density.sum(), position)[0]
 
 
-def sample(height, centre, **keys):
-    density = Density(height)
+def sample(log_density, centre, **keys):
+    density = Density(log_density)
     mode = Laplace.around(density, torch.tensor(centre).double(), widest=99)
 
     def traces_at(positions):
@@ -35,14 +35,15 @@ def test_independent_proposals_follow_a_skew_exactly():
 
 
 @pytest.mark.parametrize(
-    "height",
+    "log_density",
     [
         lambda x: -(x[:, 0] ** 2 + (x[:, 1:] - x[:, :1] ** 2).square().sum(1)) / 2,
         lambda x: -x.square().log1p().sum(1),
     ],
     ids=["a curved ridge", "tails beyond the proposal"],
 )
-def test_a_posterior_that_they_would_miss_falls_back_on_hamiltonian_chains(height):
+def test_a_posterior_that_they_would_miss_falls_back_on_hamiltonian_chains(log_density):
     assert (
-        sample(height, [0.0] * 4, warmup=20, draws=20, max_draws=20, rhat=9, ess=1).sampler == "hmc"
+        sample(log_density, [0.0] * 4, warmup=20, draws=20, max_draws=20, rhat=9, ess=1).sampler
+        == "hmc"
     )

@@ -98,7 +98,7 @@ def test_the_fast_path_is_the_pyro_models_log_joint(sigma, floors):
     traced = Potential(mixture_model, (likelihood, 3, priors), LOGITS)
     for density in (LogPosterior(likelihood, priors), traced):
         torch.testing.assert_close(density(position.detach()[None]), expected)
-        torch.testing.assert_close(density.height(position.detach()[None]), expected[0])
+        torch.testing.assert_close(density.log_density(position.detach()[None]), expected[0])
 
 
 def test_the_prior_of_the_logits_is_that_of_the_papers_sum():

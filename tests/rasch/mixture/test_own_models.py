@@ -57,9 +57,9 @@ def test_a_model_that_branches_on_a_value_has_a_potential_too():
         pyro.factor("step", ZERO - 1 if scale > 1 else ZERO)
 
     logs = torch.tensor([[-1.0], [0.5]], dtype=torch.float64)
-    heights, slopes = Potential(model, (), ZERO)(logs)
-    torch.testing.assert_close(heights, (logs - logs.exp())[:, 0] - ZERO.new_tensor([0, 1]))
-    torch.testing.assert_close(slopes, 1 - logs.exp())
+    log_densities, gradients = Potential(model, (), ZERO)(logs)
+    torch.testing.assert_close(log_densities, (logs - logs.exp())[:, 0] - ZERO.new_tensor([0, 1]))
+    torch.testing.assert_close(gradients, 1 - logs.exp())
 
 
 @pytest.mark.parametrize(

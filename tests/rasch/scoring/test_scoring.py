@@ -11,7 +11,8 @@ from scipy.special import expit
 
 from simlab import rasch
 from simlab.errors import UserError
-from simlab.rasch.estimation.calibration import MixtureCalibration
+from simlab.rasch.mixture.calibration import MixtureCalibration
+from simlab.rasch.scoring.direction import looks_reversed
 from tests.rasch.truths import counts, drawn
 
 DIFFICULTY, SLOPE = np.linspace(-2, 2, 12), np.tile([0.7, 1.9, 1.2], 4)
@@ -40,28 +41,38 @@ def test_a_published_table_scores_on_its_own_scale(floor):
     answers = np.array([[1, 1, 1, 0, 1, 1, 0, 1, 0, 0, 0, 0], [1] * 12])
     scored = published(slope=SLOPE, floor=floor).score(counts(answers, 1))
     for row, y in zip(scored.itertuples(), answers, strict=True):
-        weight = 0.5 if floor or y.all() else 0  # Warm's
 
-        def loss(ability, y=y, weight=weight):
-            height = stats.bernoulli.logpmf(y, chances(ability, floor)).sum()
-            return -height - weight * np.log(information(ability, floor).sum())
+        def equation(ability, y=y):
+            below, p, above = (chances(ability + h, floor) for h in (-1e-4, 0, 1e-4))
+            first, second = (above - below) / 2e-4, (above - 2 * p + below) / 1e-8
+            bias = (first * second / (p * (1 - p))).sum() / (2 * information(ability, floor).sum())
+            return ((y - p) * first / (p * (1 - p))).sum() + (bias if floor or y.all() else 0)
 
-        best = optimize.minimize_scalar(loss, bounds=(-4, 6), method="bounded").x
+        best = optimize.brentq(equation, -2, 6)  # Warm (1989), where ML may be infinite
         expected = [best, information(best, floor).sum() ** -0.5]
         assert [row.ability, row.se] == pytest.approx(expected, abs=1e-3)
 
 
-def test_a_population_gives_posterior_means_but_not_to_someone_far_outside_it():
-    answers, grid = (
-        np.array([[5, 5, 5, 4, 5, 4, 3, 4, 3, 1, 0, 1], [2, 1] + [0] * 10]),
-        np.linspace(-6, 6, 999),
-    )
-    scored = published(population=(1, 0.5), slope=SLOPE).score(counts(answers, 5))
-    density = stats.binom.pmf(answers[0], 5, chances(grid)).prod(1) * stats.norm.pdf(grid, 1, 0.5)
-    assert scored["ability"][0] == pytest.approx(grid @ density / density.sum())
-    assert scored["ability"][1] == pytest.approx(
-        published(slope=SLOPE).score(counts(answers, 5))["ability"][1]
-    )
+@pytest.mark.parametrize(("mean", "unit"), [(0, 1), (50, 10)])
+def test_a_published_population_gives_posterior_means_however_far_out_the_person(mean, unit):
+    answers = np.array([[5, 5, 5, 4, 5, 4, 3, 4, 3, 1, 0, 1], [1] + [0] * 11, [0] * 12])
+    grid = np.linspace(-9, 9, 1999)
+    table = published(mean + unit * DIFFICULTY, (mean, unit), slope=SLOPE / unit)
+    density = stats.binom.pmf(answers[:, None], 20, chances(grid)).prod(2) * stats.norm.pdf(grid)
+    expected = mean + unit * (density @ grid / density.sum(1))
+    assert table.score(counts(answers, 20))["ability"].tolist() == pytest.approx(expected)
+    assert table.unit == ("T-score points" if mean else "points")
+
+
+@pytest.mark.parametrize("floor", [0, 0.25])
+def test_reversed_answers_are_noticed_on_a_short_test_and_sound_ones_are_not(floor):
+    rng, calibration, noticed = np.random.default_rng(0), published(floor=floor), []
+    for _ in range(40):
+        sound = drawn(rng, rng.normal(0, 1.5, (8, 1)) - DIFFICULTY, 1, floor)
+        swapped = counts(1 - sound.correct.numpy(), 1)
+        noticed.append([looks_reversed(calibration, table) for table in (sound, swapped)])
+    false, true = np.mean(noticed, 0)
+    assert false == 0 and true >= 0.85
 
 
 def test_a_repeated_item_is_named():

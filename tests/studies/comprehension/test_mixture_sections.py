@@ -4,15 +4,21 @@ import pandas as pd
 import pytest
 
 from simlab.errors import UserError
-from simlab.rasch.estimation.saved import load_calibration, save_calibration
 from simlab.rasch.inference.convergence import Sampling
 from simlab.rasch.mixture.priors import Priors
+from simlab.rasch.scoring.saved import load_calibration, save_calibration
 from simlab.studies.rasch_fit.keys import RaschFitConfig
-from simlab.studies.result import Context
+from simlab.studies.rasch_fit.mixture import fit_classes
+from simlab.studies.result import Context, Result
 from simlab.studies.schemas.mixture import MixtureSettings
 from simlab.studies.shared.comprehension.inputs import load_inputs
-from simlab.studies.shared.comprehension.mixture_sections import priors_of
-from simlab.studies.shared.comprehension.mixture_study import mixture_result, sampling_of
+from simlab.studies.shared.comprehension.mixtures import priors_of, sampling_of
+
+
+def mixture_result(config, inputs, context):
+    part, calibration, series = fit_classes(config, inputs, context)
+    names = dict.fromkeys(["title", "main_table", "objective"], "")
+    return Result.from_parts([part], series=series, **names), calibration
 
 
 def fit(**keys):

@@ -1,23 +1,71 @@
-"""The sections of a fit's report on differences between groups, split halves and chance."""
+"""The checks of a fit, each with its report: differences between groups, split halves, chance."""
 
 import pandas as pd
 
 from simlab import rasch
-from simlab.errors import listing
-from simlab.rasch.checks.dif import MIN_GROUP, Dif
+from simlab.errors import UserError, listing
+from simlab.rasch.checks.classical import against_chance, split_half
+from simlab.rasch.checks.dif import MIN_GROUP, Dif, compare_groups
 from simlab.rasch.data.tidy import ALL, item_names
 from simlab.rasch.estimation.fit import RaschFit
+from simlab.rasch.estimation.floors import given_floors
 from simlab.stats.p_values import state_p
-from simlab.studies.result import Plot, Section, Table
+from simlab.studies.rasch_fit.keys import RaschFitConfig
+from simlab.studies.result import Part, Plot, Section, Table
 from simlab.studies.shared.comprehension.inputs import ResponseData
-from simlab.studies.shared.comprehension.score_sections import named, people_in
+from simlab.studies.shared.comprehension.scores import named, people_in
+from simlab.tables import fold
+from simlab.tables.keys import setting
+
+DIF_TITLE = "Differences between groups (DIF)"
 
 
-def dif(found: Dif | str, column: str, inputs: ResponseData) -> Section:
-    """The tests of the groups in a column, or the reason why there are none."""
-    title = "Differences between groups (DIF)"
-    if isinstance(found, str):
-        return Section(title, [f"Left out. {found}"])
+def dif_groups(config: RaschFitConfig, inputs: ResponseData) -> pd.Series | None:
+    """Each row's group for DIF. Only a column that was asked for by name must exist."""
+    if config.dif is None and (inputs.participants is None or "group" not in inputs.participants):
+        return None
+    try:
+        values = inputs.person_values([config.dif or "group"]).iloc[:, 0]
+    except UserError as error:
+        raise UserError(f"dif={config.dif or 'group'}: {error}") from None
+    labels = values.map(lambda v: v if isinstance(v, str) else f"{v:g}", na_action="ignore")
+    return labels.set_axis(inputs.responses.people)
+
+
+def dif(
+    config: RaschFitConfig, fit: RaschFit, groups: pd.Series | None, inputs: ResponseData
+) -> Part:
+    """The groups' DIF, or why there is none. Groups asked for by name must be comparable."""
+    column, notices = config.dif or "group", _untested_groups(config, inputs)
+    try:
+        if groups is None:
+            raise UserError("There is no column group. Give participants=FILE, or dif=HEADER.")
+        found = compare_groups(fit, groups)
+    except UserError as error:
+        if config.dif is not None:
+            raise UserError(f"dif={config.dif}: {error} Name another column.") from None
+        return Part(Section(DIF_TITLE, [f"Left out. {error}"]), notices=notices)
+    differing = item_names(found.tests[found.tests["p_holm"] < 0.05])
+    return Part(
+        _dif_section(found, column, inputs),
+        f"Items shown to differ by {column} at equal ability: {named(differing)}.",
+        notices=notices,
+        metrics={"dif_p": found.p, "dif_items": len(differing)},
+    )
+
+
+def _untested_groups(config: RaschFitConfig, inputs: ResponseData) -> list[str]:
+    """A predictor's groups are compared on the whole test, whatever single items do."""
+    labels = inputs.person_values(config.person_predictors).select_dtypes(exclude="number")
+    return [
+        f"Whether some items are harder for one {name} than another was not tested. Set "
+        f"{setting('dif', name)} to test it."
+        for name in labels
+        if fold(name) != fold(config.dif or "group")
+    ]
+
+
+def _dif_section(found: Dif, column: str, inputs: ResponseData) -> Section:
     differing, (first, *others) = found.tests[found.tests["p_holm"] < 0.05], found.sizes
     contrast = f"{others[0]} minus {first}" if len(others) == 1 else "the range over the groups"
     sizes = listing((f"{name} (n = {n})" for name, n in found.sizes.items()), 10)
@@ -51,15 +99,18 @@ def dif(found: Dif | str, column: str, inputs: ResponseData) -> Section:
         "differences between people do not pass for one between groups."
     )
     by_group = Table("dif_difficulties", found.difficulties, "Each group's difficulties.", 0)
-    return Section(title, [*lines, figure, Table("dif", found.tests, caption), by_group])
+    return Section(DIF_TITLE, [*lines, figure, Table("dif", found.tests, caption), by_group])
 
 
-def split_halves(table: pd.DataFrame | None) -> Section:
+def split_halves(inputs: ResponseData) -> Part:
     """The split-half correlations, if the rows were single trials."""
     title = "Split-half reliability"
-    if table is None:
+    rows, responses = inputs.reading.rows, inputs.responses
+    counted = "trials" in rows and rows["trials"].max() > 1
+    if counted or responses.ordinal or responses.trials.max() < 2:
         line = "Left out: it needs a row per trial, and more than one trial of an item."
-        return Section(title, [line])
+        return Part(Section(title, [line]))
+    table = split_half(rows)
     lines = [
         f"{_in(str(task))}Mean split-half r = {means['split_half']:.2f}; mean r between sentence "
         f"types = {means['cross_sentence']:.2f}, or {means['cross_sentence_halves']:.2f} with "
@@ -70,18 +121,25 @@ def split_halves(table: pd.DataFrame | None) -> Section:
         "Odd against even trials, in the order of the rows. A split-half r well above "
         "cross_sentence_halves means that people respond to that sentence type in their own way."
     )
-    return Section(title, [*lines, Table("split_half", table, caption)])
+    metrics = {f"{k}_r": float(table[k].mean()) for k in ("split_half", "cross_sentence")}
+    return Part(Section(title, [*lines, Table("split_half", table, caption)]), metrics=metrics)
 
 
-def chance(table: pd.DataFrame, fit: RaschFit) -> Section:
-    """Who is at chance, in the tasks that have a chance level."""
+def chance(config: RaschFitConfig, fit: RaschFit) -> Part:
+    """Who is at chance. A task's level is the one that was given, or else that of its floor."""
+    given = given_floors(fit.responses.tasks, None, config.chance, config.task_chance)
+    levels = {}
+    for floor, level in zip(fit.floors, given, strict=True):
+        levels[floor.task] = floor.chance if level is None else level
+    table = against_chance(fit.responses, 0, levels)
+    metrics = {"people_at_chance": table["person"][table["at_or_below"]].nunique()}
     title = "Chance level"
     if table.empty:
         line = (
             "Left out: no chance level was given, and the model has no floor. If the test is a "
             "forced choice, give its level with chance=P, or task_chance.TASK=P."
         )
-        return Section(title, [line])
+        return Part(Section(title, [line]), metrics=metrics)
     lines = [
         f"{_in(str(task))}At or below chance ({rows['chance'].iloc[0]:.0%}): "
         f"{people_in(rows[rows['at_or_below']])}. Above it, but not reliably (p > 0.05): "
@@ -99,7 +157,7 @@ def chance(table: pd.DataFrame, fit: RaschFit) -> Section:
             "estimated floor. Set it with chance=P, or task_chance.TASK=P."
         )
     listed = Table("chance", table, "Each person's proportion correct against chance.", 0)
-    return Section(title, [*lines, listed])
+    return Part(Section(title, [*lines, listed]), metrics=metrics)
 
 
 def _in(task: str) -> str:

@@ -9,9 +9,12 @@ import torch
 from torch import Tensor
 
 from simlab import storage
-from simlab.rasch.estimation.calibration import Calibration, MixtureCalibration, RaschCalibration
+from simlab.rasch.estimation.calibration import RaschCalibration
+from simlab.rasch.mixture.calibration import MixtureCalibration
 
 VERSION = 2
+
+Calibration = RaschCalibration | MixtureCalibration
 
 
 def save_calibration(calibration: Calibration, path: str | Path) -> None:

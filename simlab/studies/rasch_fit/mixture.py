@@ -1,149 +1,119 @@
-"""The report of one mixture, and the parts of it that the comparison of models shares."""
+"""The work and the report of `rasch_fit model=mixture`."""
 
-from collections.abc import Mapping
-from dataclasses import asdict
+import math
 from functools import partial
 
-import pandas as pd
 from torch import Tensor
 
+from simlab import user_code
+from simlab.errors import UserError
 from simlab.rasch.data.tidy import ALL
-from simlab.rasch.estimation.calibration import mark_guessers
+from simlab.rasch.estimation.spread import people_differ
 from simlab.rasch.inference.convergence import Chains
+from simlab.rasch.inference.threads import one_thread
 from simlab.rasch.mixture import plots
+from simlab.rasch.mixture.calibration import MixtureCalibration
 from simlab.rasch.mixture.modes import FLOOR_EVIDENCE
-from simlab.rasch.mixture.posterior import MixtureFit
-from simlab.rasch.mixture.priors import Priors
+from simlab.rasch.mixture.posterior import MixtureFit, fit_mixture
 from simlab.rasch.mixture.profiles import (
     class_profiles,
     class_table,
-    clinical_comparison,
     floor_table,
     site_table,
 )
 from simlab.rasch.mixture.sensitivity import MIN_EFFECTIVE, sensitivity_table
+from simlab.rasch.mixture_model import mixture_model
 from simlab.studies.rasch_fit.keys import RaschFitConfig
-from simlab.studies.result import Plot, Section, Series, Table
+from simlab.studies.result import Context, Part, Plot, Section, Series, Table
 from simlab.studies.schemas.mixture import MixtureSettings
 from simlab.studies.shared.comprehension.inputs import ResponseData
+from simlab.studies.shared.comprehension.mixtures import (
+    MIXTURE_METHOD,
+    PROFILE_CAPTION,
+    TRACES_CAPTION,
+    check_binomial,
+    clinical_section,
+    figure_title,
+    known_chance,
+    persons_table,
+    priors_of,
+    priors_sentence,
+    sampling_method,
+    sampling_of,
+    simulated_prefix,
+    trace_series,
+)
 
 RIVAL_SHARE = 0.05  # a second mode with this much of the posterior is pointed out
-
-MIXTURE_METHOD = (
-    "In the mixture each person belongs to one class k, and answers item j correctly with "
-    "logit p = ability of k − difficulty of j in k + ε, where ε ~ N(0, σ²) is the person's own. "
-    "Classes and ε are integrated out. Class 1 is the most accurate. The log-likelihood is the "
-    "highest found without priors; AIC and BIC count K·(J + 2) parameters, as the paper does."
-)
 SAMPLERS = {
     "independent": "chains of independent proposals",
     "hmc": "Hamiltonian chains",
     "nuts": "chains of NUTS",
 }
-TRACES_CAPTION = "A colour per chain. Converged chains overlap, and do not drift."
-PROFILE_CAPTION = (
-    "Lines are each class's expected percent correct, with 90% intervals. Points are the means of "
-    "the people whose likeliest class it is. A dashed line is the guessing floor, if there is one."
-)
 
 
-def priors_of(settings: MixtureSettings) -> Priors:
-    """The library's form of the keys."""
-    return Priors(**asdict(settings.prior))
-
-
-def sampling_method(settings: MixtureSettings) -> str:
-    """How posteriors were sampled, for a report's method."""
-    hamiltonian = "start in the modes that an optimiser found, and jump between them"
-    sampler = {
-        "auto": "chains take independent proposals shaped like the posterior, where it has one "
-        "mode and the proposals pass their checks. Otherwise they are Hamiltonian, "
-        f"{hamiltonian}",
-        "hmc": f"Hamiltonian chains {hamiltonian}",
-        "nuts": "chains of Pyro's NUTS start in the modes that an optimiser found",
-    }[settings.sampler]
-    return (
-        f"{_priors(settings)} {settings.chains} {sampler}. They run until rank-normalised R-hat ≤ "
-        f"{settings.rhat:g} and bulk ESS ≥ {settings.ess:,.0f} for σ and the cell probabilities, "
-        f"or for {settings.max_draws:,} draws each. Over 1% of divergent transitions also counts "
-        "as not converged."
+@one_thread()
+def fit_classes(
+    config: RaschFitConfig, inputs: ResponseData, context: Context
+) -> tuple[Part, MixtureCalibration, list[Series]]:
+    """The mixture's report, its calibration, and its curves for TensorBoard."""
+    check_binomial(config, "model=mixture")
+    if config.slopes:
+        raise UserError("model=mixture has no slopes. Leave out slopes, or use model=simple.")
+    settings, floor = config.mixture, config.floor
+    if floor is None:
+        floor = "none" if config.method else "auto"
+    own = settings.model and user_code.resolve(settings.model, "mixture.model")
+    fit = fit_mixture(
+        inputs.responses,
+        config.classes,
+        method=config.method or "mcmc",
+        floor=floor,
+        chance=known_chance(config, inputs.responses),
+        priors=priors_of(settings),
+        model=own or mixture_model,
+        sampling=sampling_of(settings),
+        starts=settings.starts,
+        svi_steps=settings.svi_steps,
+        seed=config.seed,
+        progress=context.progress,
+        monitor=context.monitor,
     )
+    finding = _finding(fit)
+    richer = fit.estimate.log_likelihood, fit.estimate.parameter_count
+    if not people_differ(inputs.responses, richer):
+        finding = "The data cannot show classes: these people differ no more than by chance."
+    part = Part(
+        _sections(fit, config, inputs),
+        simulated_prefix(inputs) + finding,
+        _method(fit, settings, floor),
+        _notices(fit),
+        _metrics(fit),
+    )
+    logits, weights, sigma, levels = fit.thinned()
+    items = inputs.responses.items
+    calibration = MixtureCalibration(items, weights, logits, sigma, fit.converged, floor=levels)
+    return part, calibration, _series(fit)
 
 
-def _priors(settings: MixtureSettings) -> str:
-    return f"Priors: {priors_of(settings)}, Dirichlet(1) weights, Beta(1, 2) for a floor."
-
-
-def figure_title(inputs: ResponseData, converged: bool = True) -> str:
-    """The warnings that a figure must carry wherever it is pasted."""
-    warnings = {"Simulated data": inputs.simulated, "NOT CONVERGED": not converged}
-    return ", ".join(warning for warning, applies in warnings.items() if applies)
-
-
-def simulated_prefix(inputs: ResponseData) -> str:
-    """What a finding starts with."""
-    return "(Simulated data.) " if inputs.simulated else ""
-
-
-def stacked(frames: Mapping[str, pd.DataFrame], key: str) -> pd.DataFrame:
-    """The tables one under another, with their names in a first column."""
-    return pd.concat(frames, names=[key]).reset_index(0).reset_index(drop=True)
-
-
-def persons_table(fit: MixtureFit, block: str = ALL) -> pd.DataFrame:
-    """Each person's ability and classes, under the name of the items that were fitted."""
-    draws = fit.thinned()
-    table = fit.persons.assign(converged=fit.converged)
-    table = mark_guessers(table, fit.responses, draws.logits, draws.floor)
-    table.insert(1, "block", block)
-    return table
-
-
-def convergence_row(chains: Chains) -> dict[str, float]:
-    """How long the chains ran, and their worst diagnostics."""
+def _metrics(fit: MixtureFit) -> dict[str, float]:
+    estimate = fit.estimate
+    maxima = dict.fromkeys(("log_likelihood", "parameters", "aic", "bic"), math.nan)
+    if fit.is_standard:
+        values = estimate.log_likelihood, estimate.parameter_count, estimate.aic, estimate.bic
+        maxima = dict(zip(maxima, values, strict=True))
+    sampled = dict.fromkeys(("draws_per_chain", "max_rhat", "min_ess", "divergences"), math.nan)
     return {
-        "draws_per_chain": chains.positions.shape[1],
-        "max_rhat": chains.max_rhat,
-        "min_ess": chains.min_ess,
-        "divergences": chains.divergences,
+        **maxima,
+        "sigma": float(fit.draws.sigma.mean()),
+        "sigma_se": float(fit.draws.sigma.std()),
+        **(convergence_row(fit.chains) if fit.chains else sampled),
+        "converged": int(fit.converged),
+        "empty_classes": fit.sizes.count(0),
     }
 
 
-def clinical_section(fits: Mapping[str, MixtureFit], inputs: ResponseData, seed: int) -> Section:
-    """Each fit's classes against the participants' columns; the keys name the fits' items."""
-    title, participants = "Classes and clinical measures", inputs.participants
-    if participants is None or participants.columns.empty:
-        return Section(title, ["Left out: give clinical columns with participants=FILE."])
-    summaries, tests = {}, {}
-    for block, fit in fits.items():
-        classes = fit.persons.set_index("person")["latent_class"]
-        both = clinical_comparison(classes, participants, seed)
-        summaries[block], tests[block] = (table.assign(converged=fit.converged) for table in both)
-    caption = (
-        "Does a measure differ between the classes? People are put in their likeliest class, which "
-        "weakens any difference when classes overlap. Holm's adjustment is within a block."
-    )
-    return Section(
-        title,
-        [
-            Table("clinical_tests", stacked(tests, "block"), caption),
-            Table("clinical", stacked(summaries, "block"), "Each measure in each class."),
-        ],
-    )
-
-
-def trace_series(traces: Mapping[str, Tensor], prefix: str = "traces") -> list[Series]:
-    """For TensorBoard: a few hundred draws of each chain."""
-    series = []
-    for name, trace in traces.items():
-        steps = range(0, trace.shape[1], -(-trace.shape[1] // 250))
-        for number, chain in enumerate(trace[:, :: steps.step].tolist(), 1):
-            series.append(Series(f"{prefix}/{name}/chain_{number}", steps, chain))
-    return series
-
-
-def report(fit: MixtureFit, config: RaschFitConfig, inputs: ResponseData) -> list[Section]:
-    """The sections of `rasch_fit model=mixture`."""
+def _sections(fit: MixtureFit, config: RaschFitConfig, inputs: ResponseData) -> list[Section]:
     title = figure_title(inputs, fit.converged)
     sections = [
         _classes(fit, title),
@@ -160,14 +130,14 @@ def report(fit: MixtureFit, config: RaschFitConfig, inputs: ResponseData) -> lis
     return sections
 
 
-def method(fit: MixtureFit, settings: MixtureSettings, floor: str | float) -> list[str]:
+def _method(fit: MixtureFit, settings: MixtureSettings, floor: str | float) -> list[str]:
     """The paragraphs of its method, given the `floor` that was asked for."""
     inference = sampling_method(settings)
     if not fit.chains:
         inference = (
-            f"{_priors(settings)} Variational inference fits one normal with full covariance, from "
-            "the mode with the most mass, until the ELBO levels off. It leaves rival modes out, so "
-            "its intervals can be too narrow."
+            f"{priors_sentence(settings)} Variational inference fits one normal with full "
+            "covariance, from the mode with the most mass, until the ELBO levels off. It leaves "
+            "rival modes out, so its intervals can be too narrow."
         )
     guessing = "There is no guessing floor."
     if fit.draws.floor is not None:
@@ -186,8 +156,7 @@ def method(fit: MixtureFit, settings: MixtureSettings, floor: str | float) -> li
     return paragraphs
 
 
-def finding(fit: MixtureFit) -> str:
-    """The classes in a few sentences."""
+def _finding(fit: MixtureFit) -> str:
     classes = class_table(fit).query("people > 0")
     sizes = ", ".join(map(str, classes["people"]))
     percents = ", ".join(f"{percent:.0f}%" for percent in classes["expected_percent"])
@@ -208,8 +177,7 @@ def finding(fit: MixtureFit) -> str:
     return " ".join(sentences)
 
 
-def notices(fit: MixtureFit) -> list[str]:
-    """What a reader must know before the classes."""
+def _notices(fit: MixtureFit) -> list[str]:
     lines = []
     if not fit.converged:
         budget = "max_draws" if fit.chains else "svi_steps"
@@ -227,7 +195,7 @@ def notices(fit: MixtureFit) -> list[str]:
     return lines
 
 
-def series(fit: MixtureFit) -> list[Series]:
+def _series(fit: MixtureFit) -> list[Series]:
     """The chains, or the ELBO, for TensorBoard."""
     if fit.chains:
         return trace_series(_traces(fit, fit.chains))

@@ -1,0 +1,82 @@
+"""What a mixture keeps in order to classify new people."""
+
+import math
+from dataclasses import dataclass
+from typing import ClassVar
+
+import pandas as pd
+from torch import Tensor
+
+from simlab.rasch.data.responses import Responses
+from simlab.rasch.data.tidy import ALL
+from simlab.rasch.estimation.abilities import is_at_chance, took_another_form
+from simlab.rasch.estimation.calibration import align
+from simlab.rasch.estimation.floors import MIN_FLOOR
+from simlab.rasch.mixture.classes import classify
+from simlab.rasch.mixture.parameters import MixtureParameters
+
+
+@dataclass(frozen=True, eq=False)
+class MixtureCalibration:
+    """Posterior draws of a mixture, with its classes in one order."""
+
+    items: pd.DataFrame
+    weights: Tensor  # [draws, classes]
+    logits: Tensor  # [draws, classes, items]: the class's mean ability minus its difficulty
+    sigma: Tensor  # [draws]
+    converged: bool = True
+    simulated: bool = False
+    floor: Tensor | None = None  # [draws, items]
+    unit: ClassVar[str] = "logits"
+
+    @property
+    def draws(self) -> tuple[Tensor, ...]:
+        """The fields of ``MixtureParameters``."""
+        floor = () if self.floor is None else (self.floor,)
+        return self.logits, self.weights, self.sigma, *floor
+
+    def score(self, responses: Responses) -> pd.DataFrame:
+        """Score and classify people on whichever of the items each of them answered.
+
+        Args:
+            responses: With any of the calibration's items, in any order.
+
+        Returns:
+            A row per person and visit: ability, its posterior SD, and each class's probability.
+        """
+        aligned = align(responses, self.items)
+        draws = (t.to(aligned.trials) for t in self.draws)
+        persons = classify(MixtureParameters(*draws), aligned).assign(
+            block=ALL,
+            correct=aligned.correct.sum(1).long().cpu().numpy(),
+            trials=aligned.trials.sum(1).long().cpu().numpy(),
+            converged=self.converged,
+        )
+        persons = mark_guessers(persons.assign(**aligned.who), aligned, self.logits, self.floor)
+        return persons[list(dict.fromkeys([*aligned.who, "block", *persons]))]
+
+
+def mark_guessers(
+    persons: pd.DataFrame, responses: Responses, logits: Tensor, floor: Tensor | None
+) -> pd.DataFrame:
+    """Mark a mixture's people who are at chance, as a Rasch model does.
+
+    Args:
+        persons: What `classify` returned.
+        responses: Their answers, in the mixture's columns.
+        logits: ``[draws, classes, items]``.
+        floor: ``[draws, items]``. Without one, nobody is marked.
+
+    Returns:
+        The table with at_chance and at_most, the upper end of the 95% interval.
+    """
+    if floor is None:
+        return persons
+    level = floor.mean(0).to(responses.trials)
+    chance, difficulty = level.where(level >= MIN_FLOOR, 0), -logits.mean((0, 1)).to(level)
+    at_chance = is_at_chance(responses.correct, responses.trials, chance).cpu().numpy()
+    limit = (persons["ability"] + 1.96 * persons["se"]).where(at_chance)
+    persons = persons.assign(at_chance=at_chance, at_most=limit)
+    other_form = took_another_form(responses.trials, difficulty).cpu().numpy()
+    persons.loc[at_chance & other_form, ["ability", "se"]] = math.nan
+    return persons
