@@ -4,6 +4,7 @@ import math
 
 import torch
 
+from simlab.errors import UserError
 from simlab.rasch.data.responses import Responses
 from simlab.rasch.estimation.irt.likelihood import fit_wider
 from simlab.rasch.estimation.irt.structure import Specification
@@ -40,5 +41,8 @@ def people_differ(responses: Responses, richer: tuple[float, int] = (-math.inf, 
     gain = richer[0] - alike - float(responses.log_binomial.sum())
     if 2 * gain > (richer[1] - len(totals)) * math.log(len(answers)):
         return True
-    plain = fit_wider(answers, Specification(scale, responses.blocks("simple"), [0.0]))
+    try:
+        plain = fit_wider(answers, Specification(scale, responses.blocks("simple"), [0.0]))
+    except UserError:  # the spread runs away to infinity
+        return True
     return 2 * (plain.log_likelihood - alike) > EVIDENCE

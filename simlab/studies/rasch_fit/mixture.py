@@ -33,6 +33,7 @@ from simlab.studies.shared.comprehension.mixtures import (
     TRACES_CAPTION,
     check_binomial,
     clinical_section,
+    convergence_row,
     figure_title,
     known_chance,
     persons_table,
