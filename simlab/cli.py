@@ -89,6 +89,7 @@ def _parse(arguments: Sequence[str]) -> tuple[argparse.Namespace, list[str]]:
     parser = _Parser(add_help=False, allow_abbrev=False)
     for flags in (["-h", "--help"], ["-m", "--multirun"], ["--version"], ["--resolve"]):
         parser.add_argument(*flags, action="store_true")
+    parser.add_argument("--no-browser", action="store_true")
     parser.add_argument("-c", "--cfg", choices=["job", "hydra", "all"])
     parser.add_argument("--config", dest="cfg", action="store_const", const="job")
     parser.add_argument("-p", "--package")
@@ -103,11 +104,15 @@ def _dispatch(arguments: Sequence[str]) -> int:
         return 0
     if words[:1] == ["cache"] and not options.help:
         return _cache(words[1:])
+    if words == ["app"] and not options.help:
+        from simlab.app import serve
+
+        return serve(open_browser=not options.no_browser)
 
     from simlab.config import manual
     from simlab.config.experiments import chosen_experiments
 
-    if words in ([], ["cache"]):
+    if words in ([], ["cache"], ["app"]):
         print(manual.overview())
         return 0
     experiments, overrides = chosen_experiments(words, options.multirun, options.config_dir)

@@ -14,7 +14,9 @@ from simlab.storage import atomic
 
 LEDGER = ".simlab"
 MARKER = "provenance.json"  # the last file of a finished run
-GROWING = "growing"  # for the digest of TensorBoard's live file, which has a unique name instead
+# In place of a digest:
+GROWING = "growing"  # TensorBoard's live file, which its unique name shows to be simlab's
+TO_FILL_IN = "to fill in"  # a file of questions, which is no data and is never removed
 
 
 def digest(path: Path) -> str:
@@ -79,8 +81,11 @@ def withdraw(folder: Path, inputs: Collection[Path]) -> None:
 def results_in(root: Path) -> set[Path]:
     """The files under a folder of inputs that are simlab's results, and so are no data."""
     # Beside the data, a changed file may be the user's own under the same name.
-    own = entries(root).items()
-    results = {root / name for name, sha256 in own if is_unchanged(root / name, sha256)}
+    results = {
+        root / name
+        for name, sha256 in entries(root).items()
+        if sha256 == TO_FILL_IN or is_unchanged(root / name, sha256)
+    }
     for ledger in root.glob(f"*/**/{LEDGER}"):
         results |= {ledger.parent / name for name in entries(ledger.parent)}
     for marker in root.glob(f"*/**/{MARKER}"):

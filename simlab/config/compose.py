@@ -116,6 +116,13 @@ def config_yaml(config: StudyConfig) -> str:
     return yaml.safe_dump(_escaped(plain(config)), sort_keys=False, allow_unicode=True)
 
 
+def experiment_yaml(base: str, values: Values, choices: dict[str, str]) -> str:
+    """An experiment file that builds on another, with values by dotted key and groups' choices."""
+    defaults = [base, "_self_", *({f"override {group}": each} for group, each in choices.items())]
+    content = {"defaults": defaults, **_escaped(values)}
+    return yaml.safe_dump(content, sort_keys=False, allow_unicode=True)
+
+
 def _escaped(value: Any) -> Any:
     if isinstance(value, dict):
         return {name: _escaped(entry) for name, entry in value.items()}

@@ -29,6 +29,7 @@ simlab: bilingual DISLEX, Rasch models and discourse perplexity for aphasia rese
   python -m simlab experiment=NAME --help              list its keys
   python -m simlab experiment=NAME --cfg job           print its config as an experiment file
   python -m simlab -m experiment=NAME key=a,b,c        run a job for each value
+  python -m simlab app [--no-browser]                  run analyses from a page in your browser
   python -m simlab cache [clear]                       see or empty the cache of trained speakers
 
 Results land in a new folder under outputs/, or in hydra.run.dir=FOLDER.

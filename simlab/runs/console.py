@@ -25,14 +25,18 @@ def shell_word(text: str) -> str:
 
 @contextmanager
 def progress_display() -> Iterator[Progress]:
-    """Bars on a terminal; in a log, a line as each task starts."""
+    """Bars on a terminal; in a log, a line as each task starts.
+
+    With `SIMLAB_PROGRESS=1`, a log has a line for each percent, for another program to follow.
+    """
     if not sys.stderr.isatty():
-        started = set()
+        followed, said = os.environ.get("SIMLAB_PROGRESS") == "1", dict[str, str]()
 
         def announce(task: str, done: int, total: int) -> None:
-            if task not in started:
-                started.add(task)
-                say(f"{task} ...")
+            line = f"{task} ... {100 * done // max(total, 1)}%" if followed else f"{task} ..."
+            if said.get(task) != line:
+                said[task] = line
+                say(line)
 
         yield announce
         return

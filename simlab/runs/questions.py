@@ -1,22 +1,24 @@
 """A stop as an experiment file, `questions.yaml`, which the user fills in and runs."""
 
 import re
-import shlex
 import textwrap
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 import yaml
+from omegaconf import OmegaConf
 
-from simlab.config.compose import Command, study_defaults
+from simlab import ledger
+from simlab.config.compose import Command, absolute, study_defaults
 from simlab.config.experiments import MISSING
 from simlab.config.keys import Values, find_key, flatten, keys_of
-from simlab.config.overrides import parse
 from simlab.config.quoting import literal
-from simlab.errors import listing
+from simlab.errors import UserError, listing
 from simlab.questions import OpenQuestions, Option, Question
+from simlab.runs.console import shell_word
 
 QUESTIONS = "questions.yaml"
 HOW_TO = (
@@ -24,6 +26,18 @@ HOW_TO = (
     "line, and remove the # before the other. A key may stand only once, so join its values in one "
     "list. Put quotation marks round an answer that starts with ! or *."
 )
+
+
+def stop_with(stop: OpenQuestions, command: Command, folder: Path) -> UserError:
+    """Write the questions in the folder, and return the error that tells the user of them."""
+    try:
+        path = write_questions(stop, command, folder)
+    except OSError:
+        return stop
+    again = f"python -m simlab {shell_word(f'experiment={path}')}"
+    return UserError(
+        f"{stop}\n\nAdd your answers to the command. Or fill in {path} and run:\n{again}"
+    )
 
 
 def write_questions(stop: OpenQuestions, command: Command, folder: Path) -> Path:
@@ -41,7 +55,8 @@ def write_questions(stop: OpenQuestions, command: Command, folder: Path) -> Path
         if name not in defaults or value != defaults[name]
     }
     lines = [*_comment("The questions that simlab's reading left open."), "#", *_comment(HOW_TO)]
-    lines += [_entry("defaults", [shipped[-1].name, "_self_"])] if shipped else []
+    choices, settings = _hydra(command)
+    lines.append(_entry("defaults", [*(file.name for file in shipped[-1:]), "_self_", *choices]))
     asked: set[str] = set()
     for question in stop.questions:
         lines += ["", *_question(question, schema, kept, asked, files)]
@@ -49,15 +64,8 @@ def write_questions(stop: OpenQuestions, command: Command, folder: Path) -> Path
         lines += ["", *_comment(f"Unless the answers change it, mend this too: {stop.fault}")]
     lines += ["", "# The keys that you gave."]
     lines += [_entry(name, value) for name, value in kept.items() if name not in asked]
-    if sweep := _sweep(command):
-        lines.append(_entry("hydra", sweep))
+    lines.append(_entry("hydra", settings))
     return _write_new(folder / QUESTIONS, "\n".join(lines) + "\n")
-
-
-def how_to_go_on(path: Path) -> str:
-    """What to tell the user under the questions."""
-    command = shlex.join(["python", "-m", "simlab", f"experiment={path}"])
-    return f"Add those keys to the command. Or fill in {path}, and run: {command}"
 
 
 def _question(
@@ -98,16 +106,23 @@ def _advice(option: Option, kept: Values) -> str:
     return advice
 
 
-def _sweep(command: Command) -> Values:
-    """Hydra's settings for the sweep that the user's files and command asked for."""
+def _hydra(command: Command) -> tuple[list[Values], Values]:
+    """The choices and settings that keep the run's folder, and its sweep, search and launcher."""
+    given: Any = OmegaConf.to_container(command.composed.hydra, enum_to_str=True)
+    by_time = given["run"]["dir"].replace("${hydra.job.name}", literal(command.experiment.name))
+    folder = _as_written(str(command.folder), True) if command.folder_is_chosen else by_time
+    settings: Values = {"run": {"dir": folder}}
     if not command.multirun:
-        return {}
-    swept = dict(command.composed.hydra.sweeper.get("params") or {})
-    for override in command.overrides:
-        if parse(override).is_sweep_override():
-            name, _, values = override.partition("=")
-            swept[name] = values
-    return {"mode": "MULTIRUN", "sweeper": {"params": swept}}
+        return [], settings
+    chosen = {
+        group: choice
+        for group, choice in given["runtime"]["choices"].items()
+        if re.match("hydra/(launcher|sweeper)", group) and choice != "basic"
+    }
+    settings |= {part: given[part] for part in ("launcher", "sweeper") if f"hydra/{part}" in chosen}
+    params = {name: each.input_line.partition("=")[2] for name, each in command.swept.items()}
+    settings |= {"mode": "MULTIRUN", "sweeper": settings.get("sweeper", {}) | {"params": params}}
+    return [{f"override /{group}": choice} for group, choice in chosen.items()], settings
 
 
 def _as_written(value: object, is_path: bool = False) -> object:
@@ -116,7 +131,7 @@ def _as_written(value: object, is_path: bool = False) -> object:
         return [_as_written(each, is_path) for each in value]
     if not isinstance(value, str):
         return value
-    return literal(str(Path(value).expanduser().absolute()) if is_path else value)
+    return literal(str(absolute(value)) if is_path else value)
 
 
 def _scalar(value: object) -> str:
@@ -153,4 +168,5 @@ def _write_new(wanted: Path, text: str) -> Path:
             if not path.is_file() or path.read_bytes() != content:
                 continue
         break
+    ledger.record(path.parent, {path.name: ledger.TO_FILL_IN})
     return path.absolute()

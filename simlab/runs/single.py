@@ -14,6 +14,7 @@ from simlab import ledger, user_code
 from simlab.config.compose import Command
 from simlab.errors import UserError, suggestion
 from simlab.progress import Progress
+from simlab.questions import OpenQuestions
 from simlab.runs.cache import DiskCache
 from simlab.runs.console import progress_display, say, shell_word
 from simlab.runs.events import LiveBoard
@@ -30,6 +31,7 @@ from simlab.runs.locks import locked
 from simlab.runs.names import safe_path
 from simlab.runs.privacy import Privacy
 from simlab.runs.provenance import Provenance
+from simlab.runs.questions import stop_with
 from simlab.runs.saving import Saved, save_run
 from simlab.studies.result import Context, Result
 from simlab.studies.schemas.common import StudyConfig
@@ -56,6 +58,8 @@ def run_single(command: Command) -> int:
         with progress_display() as progress:
             result = run_study(config, progress, start_curves)
             saved = save_run(make_folder, result, provenance, Privacy.of(command), {}, progress)
+    except OpenQuestions as stop:
+        raise stop_with(stop, command, make_folder()) from None
     except KeyboardInterrupt:
         say("To resume, run the same command again. Speakers that are in the cache are reused.")
         raise

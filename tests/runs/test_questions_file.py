@@ -1,12 +1,18 @@
 """`questions.yaml` runs once it is filled in, and keeps what the user gave."""
 
+from pathlib import Path
+
+import pandas as pd
 import pytest
 
-from simlab.config.compose import compose
+from simlab import ledger
+from simlab.cli import main
+from simlab.config.compose import compose, experiment_yaml
 from simlab.config.experiments import load_experiment
 from simlab.errors import UserError
 from simlab.questions import OpenQuestions, Option, Question
 from simlab.runs.questions import write_questions
+from tests import toy as study
 
 AWKWARD = ("no", "007", "a: b # c", "${oc.env:HOME}", "two\nlines", "é\u2028seed: 5", "!x", "'")
 ORDER = Question(
@@ -55,3 +61,68 @@ def test_a_sweep_stays_a_sweep(tmp_path):
     path = written(tmp_path, [BLOCK], "seed=1,2", multirun=True)
     command = compose(load_experiment(str(path)), ["where.block=1"])
     assert command.multirun and dict(command.composed.hydra.sweeper.params) == {"seed": "1,2"}
+
+
+@pytest.fixture
+def asking(toy, monkeypatch):
+    """The toy study, which now asks for its label and a table, unless its seed is 9."""
+
+    def run(config, context, whole=study.run):
+        if config.label == "toy" and config.seed != 9:
+            name = Question("", "Which label?", (Option("label"),))
+            table = Question("", "Who?", (Option("data", value="people.csv"),))
+            raise OpenQuestions([name, table], {"people.csv": "id\n"})
+        return whole(config, context)
+
+    def fill_in(folder):
+        file = Path(folder, "questions.yaml")
+        file.write_text(file.read_text().replace("label: ???", "label: mine"))
+        Path(folder, "people.csv").write_text("id\nP1\n")
+        return main([f"experiment={file}"])
+
+    monkeypatch.setattr(study, "run", run)
+    toy.fill_in = fill_in
+    return toy
+
+
+def test_a_run_stops_with_its_questions_and_the_filled_in_file_runs(asking, capsys):
+    assert asking("figures=false", "seed=3") == 2
+    (folder,) = Path("outputs/toy").iterdir()
+    said = capsys.readouterr().err
+    assert "2 questions are open" in said and f"experiment={folder.absolute()}/quest" in said
+    assert asking.fill_in(folder) == 0
+    (config,) = asking.calls
+    assert (config.seed, config.label, config.data.read_text()) == (3, "mine", "id\nP1\n")
+    assert len(list(Path("outputs/toy").glob("*/report.html"))) == 1
+    assert ledger.results_in(folder) == set(folder.glob("[!.]*"))
+
+
+@pytest.mark.parametrize("more", [(), ("-m", "seed=0,1"), ("-m", "seed=0,9")])
+def test_the_answers_stay_beside_the_results_in_a_chosen_folder(asking, capsys, more):
+    assert asking("figures=false", "hydra.run.dir=run", *more) == 2
+    assert capsys.readouterr().err.count("Which label?") == 1
+    assert asking.fill_in("run") == 0
+    assert list(pd.read_csv("run/curve.csv").label) == ["mine"] * (8 if more else 4)
+    assert "label: mine" in Path("run/questions.yaml").read_text()
+    assert Path("run/people.csv").read_text() == "id\nP1\n"
+
+
+def test_a_search_keeps_its_sweeper_and_launcher(tmp_path):
+    pytest.importorskip("optuna", reason="the search extra is not installed")
+    words = ["hydra/sweeper=search", "hydra.sweeper.n_trials=7", "seed=range(0,9)"]
+    words += ["hydra/launcher=slurm", "hydra.launcher.partition=cpu"]
+    path = written(tmp_path, [BLOCK], *words, multirun=True)
+    again = compose(load_experiment(str(path)), ["where.block=1"])
+    launcher = again.composed.hydra.launcher
+    assert (launcher.partition, launcher.mem_gb, list(again.swept)) == ("cpu", 4, ["seed"])
+    assert again.composed.hydra.sweeper.n_trials == 7
+
+
+def test_values_and_choices_become_an_experiment_file(tmp_path):
+    values = {"lesion.strengths": [0.25], "objective": "${no}"}
+    (path := tmp_path / "a.yaml").write_text(
+        experiment_yaml("lesion_sweep", values, {"lesion": "focal"})
+    )
+    words = ["lesion=focal", "lesion.strengths=0.25", r"objective=\${no}"]
+    typed = compose(load_experiment("lesion_sweep"), words).config
+    assert compose(load_experiment(str(path)), []).config == typed

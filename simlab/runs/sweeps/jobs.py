@@ -2,6 +2,7 @@
 
 import json
 import math
+import pickle
 import re
 import sys
 import traceback
@@ -19,6 +20,7 @@ from simlab.config.keys import Values, flatten, shown
 from simlab.errors import UserError, pass_on_interrupt, suggestion
 from simlab.ledger import MARKER
 from simlab.progress import silent
+from simlab.questions import OpenQuestions
 from simlab.runs.console import progress_display
 from simlab.runs.folder import METRICS, clear, publish, staging
 from simlab.runs.locks import locked
@@ -153,6 +155,10 @@ class Task:
         return replace(job, status="done", folder=within, objective=metrics.get(name, math.nan))
 
     def _explain(self, error: Exception, job: Job) -> str:
+        if isinstance(error, OpenQuestions):
+            with atomic(self.mailbox / f"{job.number}.questions") as scratch:
+                scratch.write_bytes(pickle.dumps(error))
+            return "Its input leaves questions open."
         if isinstance(error, UserError):
             return str(error)
         log = Path(ERRORS, f"job_{job.number}.txt")
@@ -165,6 +171,16 @@ class Task:
 
 def read_post(path: Path) -> Job:
     return Job(**json.loads(path.read_text()))
+
+
+def read_questions(mailbox: Path) -> OpenQuestions | None:
+    """All that the jobs asked, as one stop."""
+    posts = sorted(mailbox.glob("*.questions"), key=lambda path: int(path.stem))
+    stops: list[OpenQuestions] = [pickle.loads(post.read_bytes()) for post in posts]
+    questions = [question for stop in stops for question in stop.questions]
+    files = {name: text for stop in stops for name, text in stop.files.items()}
+    faults = dict.fromkeys(stop.fault for stop in stops if stop.fault)
+    return OpenQuestions(questions, files, fault=" ".join(faults)) if stops else None
 
 
 def read_job(folder: Path) -> tuple[Values, dict[str, float]]:

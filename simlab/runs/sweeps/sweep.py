@@ -23,9 +23,10 @@ from simlab.runs.folder import LOCK, check_writable, clear, new_folder, staging
 from simlab.runs.locks import locked
 from simlab.runs.privacy import Privacy
 from simlab.runs.provenance import Clock
+from simlab.runs.questions import stop_with
 from simlab.runs.single import announce, board_command
 from simlab.runs.sweeps import cluster
-from simlab.runs.sweeps.jobs import Job, Task, read_post
+from simlab.runs.sweeps.jobs import Job, Task, read_post, read_questions
 from simlab.runs.sweeps.plan import Plan, plan_sweep, share_cores
 from simlab.runs.sweeps.summary import Summary
 from simlab.runs.sweeps.workers import end_with
@@ -51,9 +52,14 @@ def run_sweep(command: Command) -> int:
             with staging(folder) as stage:
                 jobs, trouble = _launch(command, plan, stage.absolute())
                 result, saved = Summary(stage, command, plan, clock).write(jobs, trouble)
+                stop = read_questions(stage / MAILBOX)
         except (KeyboardInterrupt, OSError):
             say(again)
             raise
+    if stop:
+        if any(job.status == "done" for job in jobs):
+            announce(result, saved)
+        raise stop_with(stop, command, folder)
     if all(job.bad_input for job in jobs) and len({job.error for job in jobs}) == 1:
         raise UserError(jobs[0].error)
     announce(result, saved)
