@@ -1,31 +1,11 @@
-import atexit
 import gc
 import os
 import sys
 
-from simlab import memory
-
-status: int | None = None
-
-
-def leave() -> None:
-    """Skip the quarter of a second in which Python takes torch and pandas apart.
-
-    simlab has closed its files by now. A user's code may rely on Python to close theirs.
-    """
-    from simlab.user_code import imported
-
-    if status is not None and not imported:
-        sys.stderr.flush()
-        os._exit(status)
-
-
 if __name__ == "__main__":
-    atexit.register(leave)  # first, so that it runs after every library's handler
-    # Searching for garbage takes a fifth of the imports' time, and a tenth of the figures'.
-    gc.disable()
-    gc.set_threshold(20_000)
-    memory.reuse_freed()
+    # Imports leave half a million objects and no garbage. Searching them less often saves 0.3 s of
+    # the default `rasch_fit`, and 1 s of `acquisition`.
+    gc.set_threshold(50_000)
     from simlab.cli import main
 
     # A log file on Windows has no phonetic symbols, which is no reason to stop.
@@ -36,5 +16,5 @@ if __name__ == "__main__":
     except BrokenPipeError:  # as in `--help | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = 1
-    gc.freeze()
+    gc.freeze()  # not searching them at exit saves another 0.5 s and 1.3 s
     sys.exit(status)

@@ -26,15 +26,7 @@ class Terminated(KeyboardInterrupt):
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run a command.
-
-    Args:
-        arguments: The words after `python -m simlab`; by default, this process's.
-
-    Returns:
-        The exit status: 0; 1 for a failed job, figure or write; 2 for bad input; and 130 or 143
-        for Ctrl-C or SIGTERM.
-    """
+    """Run the words after `python -m simlab`, by default this process's, and return the status."""
     try:
         with _stopping_on_signals():
             return _dispatch(sys.argv[1:] if arguments is None else arguments)
@@ -110,6 +102,7 @@ def _dispatch(arguments: Sequence[str]) -> int:
         return serve(open_browser=not options.no_browser)
 
     from simlab.config import manual
+    from simlab.config.compose import compose_each
     from simlab.config.experiments import chosen_experiments
 
     if words in ([], ["cache"], ["app"]):
@@ -119,9 +112,6 @@ def _dispatch(arguments: Sequence[str]) -> int:
     if options.help:
         print("\n\n".join(map(manual.experiment_help, experiments)))
         return 0
-
-    from simlab.config.compose import compose_each
-
     commands = compose_each(experiments, overrides, options.multirun, arguments)
     if options.cfg or options.package or options.resolve:
         texts = (command.as_yaml(options.cfg or "job", options.package) for command in commands)

@@ -44,14 +44,7 @@ def atomic(path: Path) -> Iterator[Path]:
 
 
 def save(path: str | Path, kind: str, version: int, content: Content) -> None:
-    """Write a file, whole or not at all.
-
-    Args:
-        path: Where it goes; missing folders are made.
-        kind: What it is, such as "speaker", "calibration" or "norms".
-        version: Of that kind's format.
-        content: What it holds.
-    """
+    """Write a file of some kind, such as "speaker", in that version of its format."""
     import torch
 
     with atomic(Path(path)) as scratch, scratch.open("wb") as file:
@@ -64,16 +57,9 @@ def save(path: str | Path, kind: str, version: int, content: Content) -> None:
 def load(
     path: str | Path, kind: str, version: int, migrations: Sequence[Migration] = ()
 ) -> Content:
-    """Read what `save` wrote, onto the CPU.
+    """Read what `save` wrote, onto the CPU and in the present `version` of its format.
 
-    Args:
-        path: The file.
-        kind: What it must be.
-        version: The present version of that kind's format.
-        migrations: A step for each older version: the first from 1 to 2, the next from 2 to 3.
-
-    Returns:
-        Its content, in the present format.
+    `migrations` has a step for each older version: the first from 1 to 2, the next from 2 to 3.
     """
     assert len(migrations) == version - 1, f"each older {kind} format needs a migration"
     import torch

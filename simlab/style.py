@@ -124,11 +124,8 @@ def colour(index: int) -> str:
 def language_colours(codes: Iterable[str]) -> dict[str, str]:
     """A colour for each language of a figure, the same whether it is L1 or L2.
 
-    Args:
-        codes: All the languages of the study, so that no two of up to seven share a colour.
-
-    Returns:
-        The colours by code, in the order given. Spanish is always blue, and English vermilion.
+    Give all the study's languages, so that no two of up to seven share a colour. Spanish is always
+    blue, and English vermilion.
     """
     codes = list(dict.fromkeys(codes))
     places = {code: place for place, code in enumerate(("es", "en")) if code in codes}
@@ -141,14 +138,7 @@ def language_colours(codes: Iterable[str]) -> dict[str, str]:
 
 @functools.cache
 def language_name(code: str) -> str:
-    """A language's name in English, for titles and legends.
-
-    Args:
-        code: A code such as `es`, `spa` or `en-GB`.
-
-    Returns:
-        "Spanish", or "English (GB)". Anything that is no language's code comes back as it is.
-    """
+    """The English name of a code: "Spanish" for `es` or `spa`. Any other text stays as it is."""
     import langcodes
     from langcodes.registry_parser import parse_registry
 

@@ -19,8 +19,6 @@ from typing import Any
 
 from simlab.errors import UserError, suggestion
 
-imported: set[str] = set()  # the modules that `resolve` has been asked for
-
 
 def is_reference(name: str) -> bool:
     """Whether a key's value is `module.Name`, and not one of simlab's own choices."""
@@ -28,14 +26,9 @@ def is_reference(name: str) -> bool:
 
 
 def resolve(reference: str, key: str) -> Any:
-    """Import a user's object from the working folder, or from an installed package.
+    """Import `my_rules.Oja`, as the key named it, from the working folder or an installed package.
 
-    Args:
-        reference: Its name, as in `my_rules.Oja`.
-        key: The config key that named it, for the messages.
-
-    Returns:
-        The object. A fault in the user's own code keeps its traceback.
+    A fault in the user's own code keeps its traceback.
     """
     if not is_reference(reference) or reference.endswith(".py"):
         raise UserError(f"{key}={reference}: write module.Name, for the Name in a file module.py.")
@@ -43,7 +36,6 @@ def resolve(reference: str, key: str) -> Any:
     if os.getcwd() not in sys.path:
         sys.path.append(os.getcwd())  # last, so that a user's random.py hides nothing
     invalidate_caches()  # the file may be newer than Python's listing of its folder
-    imported.add(module_name)
     try:
         module = import_module(module_name)
     except ModuleNotFoundError as error:
@@ -65,13 +57,9 @@ def resolve(reference: str, key: str) -> Any:
 def digest(code: object) -> str | None:
     """A digest of the source behind a class, a function or an instance's class.
 
-    Args:
-        code: The object. Its module counts, with the user's other modules that this imports.
-
-    Returns:
-        Hex digits that change with the source. None where the source does not tell all: a
-        notebook has no file, and a class that a function made can hold that call's values.
-        Nothing that such code computes may be cached.
+    Its module counts, with the user's other modules that this imports. It is None where the source
+    does not tell all: a notebook has no file, and a class that a function made can hold that call's
+    values. Nothing that such code computes may be cached.
     """
     named: Any = code if hasattr(code, "__qualname__") else type(code)
     module = inspect.getmodule(named)

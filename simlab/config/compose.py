@@ -88,7 +88,7 @@ class Command:
 
     def as_yaml(self, part: str = "job", package: str | None = None) -> str:
         """What `--cfg` prints: the study's checked config, Hydra's settings, or `all`."""
-        values: Any = {} if part == "hydra" else _escaped(plain(self.config))
+        values: Any = {} if part == "hydra" else escaped(plain(self.config))
         if part != "job":
             values["hydra"] = OmegaConf.to_container(self.composed.hydra, enum_to_str=True)
         for name in package.split(".") if package else []:
@@ -113,21 +113,15 @@ def absolute(path: str | Path) -> Path:
 
 def config_yaml(config: StudyConfig) -> str:
     """A config as an experiment file that repeats the run."""
-    return yaml.safe_dump(_escaped(plain(config)), sort_keys=False, allow_unicode=True)
+    return yaml.safe_dump(escaped(plain(config)), sort_keys=False, allow_unicode=True)
 
 
-def experiment_yaml(base: str, values: Values, choices: dict[str, str]) -> str:
-    """An experiment file that builds on another, with values by dotted key and groups' choices."""
-    defaults = [base, "_self_", *({f"override {group}": each} for group, each in choices.items())]
-    content = {"defaults": defaults, **_escaped(values)}
-    return yaml.safe_dump(content, sort_keys=False, allow_unicode=True)
-
-
-def _escaped(value: Any) -> Any:
+def escaped(value: Any) -> Any:
+    """Nested values in whose text Hydra will fill nothing in."""
     if isinstance(value, dict):
-        return {name: _escaped(entry) for name, entry in value.items()}
+        return {name: escaped(entry) for name, entry in value.items()}
     if isinstance(value, list):
-        return [_escaped(entry) for entry in value]
+        return [escaped(entry) for entry in value]
     return literal(value) if isinstance(value, str) else value
 
 

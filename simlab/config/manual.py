@@ -11,6 +11,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from omegaconf import OmegaConf
+
+from simlab.config.compose import study_defaults
 from simlab.config.experiments import (
     MISSING,
     Experiment,
@@ -106,20 +109,9 @@ def _defaults(experiment: Experiment) -> tuple[list[tuple[Key, str]], list[tuple
 
 def settings_of(experiment: Experiment) -> tuple[Values, Values]:
     """The values that an experiment sets, by dotted name, and its option in each group."""
-    if experiment.bases or not experiment.is_shipped:
-        from omegaconf import OmegaConf
-
-        from simlab.config.compose import study_defaults
-
-        composed: Any = OmegaConf.to_container(study_defaults(experiment))
-        values = flatten(composed) | dict.fromkeys(experiment.left_open, MISSING)
-        return values, composed["hydra"]["runtime"]["choices"]
-    # Starting Hydra would double the time of `--help`, and simlab's files only list options.
-    chosen = {name: entry[name] for entry in experiment.content["defaults"] for name in entry}
-    values = {}
-    for name in chosen.keys() & experiment.groups.keys():
-        values |= experiment.groups[name].values(chosen[name])
-    return values | flatten(experiment.content), chosen
+    composed: Any = OmegaConf.to_container(study_defaults(experiment))
+    values = flatten(composed) | dict.fromkeys(experiment.left_open, MISSING)
+    return values, composed["hydra"]["runtime"]["choices"]
 
 
 def _allowed(key: Key) -> str:

@@ -23,7 +23,7 @@ from simlab.studies.result import Plot
 
 DOTS_PER_INCH = 200
 MOST_PROCESSES = 8
-PATIENCE = 60  # seconds that a worker may take over a figure, as one that was killed never answers
+TIMEOUT = 60  # seconds that a worker may take over a figure, as one that was killed never answers
 
 _inherited: list[Plot] = []  # in a worker, the plots
 
@@ -75,7 +75,7 @@ def draw_all(plots: list[Plot], folder: Path, progress: Progress = silent) -> Dr
         for place, (plot, path) in enumerate(zip(plots, paths, strict=True)):
             progress("Drawing figures", place, len(plots))
             if started:
-                started[place].wait(PATIENCE)
+                started[place].wait(TIMEOUT)
             try:
                 if not (started and started[place].ready() and started[place].successful()):
                     _save(plot, path)

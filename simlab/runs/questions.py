@@ -80,11 +80,12 @@ def _question(
     # Questions about one list, such as the codes for a missing value, share its line.
     chosen = next((each for each in options if each.key not in asked or each.many), None)
     for place, option in enumerate(options):
-        answer = str(files[option.value]) if option.value in files else _answer(option)
+        file = files.get(option.value or "")
+        answer = _as_written(str(file)) if file else _answer(option)
         yield from _comment(f"{'Or set' if place else 'Set'} {_advice(option, kept)}")
         if option is not chosen or option.key in asked:
             yield f"# {_entry(option.key, answer or '...')}"
-        elif option.value in files:
+        elif file:
             yield _entry(option.key, answer)
         else:
             likely = f"  # perhaps {_scalar(answer)}" if answer else ""
@@ -120,7 +121,7 @@ def _hydra(command: Command) -> tuple[list[Values], Values]:
         if re.match("hydra/(launcher|sweeper)", group) and choice != "basic"
     }
     settings |= {part: given[part] for part in ("launcher", "sweeper") if f"hydra/{part}" in chosen}
-    params = {name: each.input_line.partition("=")[2] for name, each in command.swept.items()}
+    params = {name: str(each.input_line).partition("=")[2] for name, each in command.swept.items()}
     settings |= {"mode": "MULTIRUN", "sweeper": settings.get("sweeper", {}) | {"params": params}}
     return [{f"override /{group}": choice} for group, choice in chosen.items()], settings
 

@@ -1,6 +1,5 @@
 """One run: the study, its folder, and the closing words."""
 
-import gc
 import sys
 import textwrap
 from collections.abc import Callable
@@ -107,13 +106,8 @@ def _check_result(result: object, study: str) -> None:
 def _import_study(config: StudyConfig) -> Callable[[StudyConfig, Context], Result]:
     study = str(config.study)
     if user_code.is_reference(study):
-        run = user_code.resolve(f"{study.rpartition('.')[0]}.run", "study")
-    else:
-        run = import_module(f"simlab.studies.{study}").run
-    if not gc.isenabled():  # `__main__` stopped it for the imports, none of which is garbage
-        gc.freeze()
-        gc.enable()
-    return run
+        return user_code.resolve(f"{study.rpartition('.')[0]}.run", "study")
+    return import_module(f"simlab.studies.{study}").run
 
 
 def board_command(folder: Path) -> str:

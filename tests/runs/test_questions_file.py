@@ -7,7 +7,7 @@ import pytest
 
 from simlab import ledger
 from simlab.cli import main
-from simlab.config.compose import compose, experiment_yaml
+from simlab.config.compose import compose
 from simlab.config.experiments import load_experiment
 from simlab.errors import UserError
 from simlab.questions import OpenQuestions, Option, Question
@@ -116,13 +116,3 @@ def test_a_search_keeps_its_sweeper_and_launcher(tmp_path):
     launcher = again.composed.hydra.launcher
     assert (launcher.partition, launcher.mem_gb, list(again.swept)) == ("cpu", 4, ["seed"])
     assert again.composed.hydra.sweeper.n_trials == 7
-
-
-def test_values_and_choices_become_an_experiment_file(tmp_path):
-    values = {"lesion.strengths": [0.25], "objective": "${no}"}
-    (path := tmp_path / "a.yaml").write_text(
-        experiment_yaml("lesion_sweep", values, {"lesion": "focal"})
-    )
-    words = ["lesion=focal", "lesion.strengths=0.25", r"objective=\${no}"]
-    typed = compose(load_experiment("lesion_sweep"), words).config
-    assert compose(load_experiment(str(path)), []).config == typed

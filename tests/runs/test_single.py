@@ -184,7 +184,7 @@ def test_figures_are_the_same_on_one_core_and_on_two_even_if_a_worker_dies(tmp_p
         return study.plot_curve(pd.DataFrame({"x": [0, 1], "y": [0, number]}), study.ToyConfig())
 
     plots = [Plot(f"p{number}", partial(plot, number), "") for number in range(3)]
-    monkeypatch.setattr(figures, "PATIENCE", 0.5)
+    monkeypatch.setattr(figures, "TIMEOUT", 0.5)
     for cores in (1, 3):
         monkeypatch.setattr(figures, "_cores", lambda cores=cores: cores)
         drawings, faults = figures.draw_all(plots, tmp_path / str(cores))

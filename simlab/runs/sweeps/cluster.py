@@ -15,9 +15,11 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
+import cloudpickle
 from hydra.core.singleton import Singleton
 from hydra.core.utils import JobReturn, JobStatus
 from hydra_plugins.hydra_submitit_launcher.config import BaseQueueConf
+from hydra_plugins.hydra_submitit_launcher.submitit_launcher import SlurmLauncher
 
 from simlab.runs.console import say
 from simlab.runs.sweeps.jobs import Job, Task, read_post
@@ -53,10 +55,8 @@ class ArrayLauncher:
     """Stands in for the plugin's launcher, whose settings it takes."""
 
     def __init__(self, plugin: Any, task: Task) -> None:
-        import cloudpickle
-
         self.plugin, self.task = plugin, task
-        self.on_slurm = plugin._EXECUTOR == "slurm"
+        self.on_slurm = isinstance(plugin, SlurmLauncher)
         self.resuming = any(task.folder.glob("*/provenance.json"))
         self.name = f"{plugin.params['name']}-{uuid.uuid4().hex[:6]}"
         path = task.folder / ".submitit" / f"{uuid.uuid4().hex}.pickle"
@@ -105,7 +105,7 @@ class ArrayLauncher:
         import submitit
 
         settings = self.plugin.params | {"name": self.name}
-        folder, kind = settings.pop("submitit_folder"), self.plugin._EXECUTOR
+        folder, kind = settings.pop("submitit_folder"), "slurm" if self.on_slurm else "local"
         # Hydra's folder is the sweep's stage, which the logs must outlast.
         folder = folder.replace(self.plugin.config.hydra.sweep.dir, str(self.task.folder))
         requeues = {f"{kind}_max_num_timeout": settings.pop("max_num_timeout", 0)}

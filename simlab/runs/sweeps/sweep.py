@@ -1,6 +1,5 @@
 """A multirun: Hydra's sweeper and launcher run the jobs, and this watches and merges them."""
 
-import gc
 import math
 import os
 import threading
@@ -84,7 +83,6 @@ def _launch(command: Command, plan: Plan, stage: Path) -> tuple[list[Job], str]:
         import optuna
 
         optuna.logging.set_verbosity(optuna.logging.WARNING)
-    gc.enable()  # with the jobs in other processes, no study's import will restart it
     try:
         with (
             _watching(mailbox, plan.jobs) as ended,
@@ -103,7 +101,7 @@ def _launch(command: Command, plan: Plan, stage: Path) -> tuple[list[Job], str]:
 
 
 def _multirun(app: Any, overrides: list[str], task: Task) -> None:
-    """Hydra's own multirun, with a quicker start and a launcher that outlasts a killed job."""
+    """The steps of Hydra's own multirun, which has no way to reach the sweeper and its launcher."""
     config = app.compose_config(PRIMARY, overrides, RunMode.MULTIRUN)
     context = HydraContext(app.config_loader, Callbacks(config))
     context.callbacks.on_multirun_start(config=config, config_name=PRIMARY)
@@ -111,7 +109,8 @@ def _multirun(app: Any, overrides: list[str], task: Task) -> None:
         config=config, hydra_context=context, task_function=task
     )
     sweeper = getattr(plugin, "sweeper", plugin)  # Optuna's wraps the real one
-    # This composes every job's config before the first starts. The plan has checked the keys.
+    # This would compose every job's config before the first starts, at 5 s for 100 jobs. The
+    # plan has checked the keys, and Hydra has no setting to skip it.
     sweeper.validate_batch_is_legal = lambda batch: None
     if "submitit_folder" in config.hydra.launcher:
         sweeper.launcher = cluster.ArrayLauncher(sweeper.launcher, task)
