@@ -10,12 +10,13 @@ from .lesions.stroke import Stroke
 from .lexicon.build import DraftLexicon, build_lexicon
 from .lexicon.phonology import pronounce
 from .lexicon.words import Lexicon, lexicon_languages, lexicon_template, load_lexicon
+from .network.architecture import Architecture
 from .network.histories import History, read_histories
 from .network.maps import SelfOrganisingMap
 from .network.model import Life, Model
 from .network.pathways import Pathway
 from .network.plots import plot_map
-from .network.rules import Hebb, Kohonen, MapRule, PathwayRule
+from .network.rules import Hebb, Kohonen, MapRule, PathwayRule, Step
 from .network.scenarios import delay_for, epochs_for, exposures_for, scenario
 from .network.speaker import L1, L2, SEMANTIC, Speaker
 from .probes.plots import plot_effect_sizes, plot_forest, plot_probes
@@ -36,6 +37,7 @@ __all__ = [
     "L1",
     "L2",
     "SEMANTIC",
+    "Architecture",
     "Assessment",
     "Chance",
     "Damage",
@@ -58,6 +60,7 @@ __all__ = [
     "SelfOrganisingMap",
     "Speaker",
     "Spreading",
+    "Step",
     "Stroke",
     "Treatment",
     "align",

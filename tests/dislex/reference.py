@@ -7,6 +7,7 @@ import torch
 from simlab.dislex import Lexicon, Life, Model, load_lexicon, train, train_many
 
 SMALL = Model(rows=10, columns=13, half_life=20)
+ROUTES = ((0, 1), (0, 2), (1, 0), (2, 0), (2, 1), (1, 2))
 
 
 @cache

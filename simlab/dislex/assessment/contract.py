@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import torch
@@ -9,6 +10,7 @@ from torch import Tensor
 
 from simlab.dislex.assessment.outcomes import (
     CORRECT,
+    FORMAL,
     JARGON,
     OUTCOMES,
     SILENCE,
@@ -16,7 +18,9 @@ from simlab.dislex.assessment.outcomes import (
     outcome_table,
 )
 from simlab.dislex.lexicon.words import Lexicon
-from simlab.dislex.network.speaker import L1, L2, SEMANTIC, Route, Speaker
+from simlab.dislex.network.inputs import vectors_of
+from simlab.dislex.network.layout import L1, L2, SEMANTIC, Layout, Route
+from simlab.dislex.network.speaker import Speaker
 from simlab.seeds import numpy_stream
 
 
@@ -29,19 +33,38 @@ class Responses:
     slips: dict[int, str]  # by trial, the IPA of a word that did not come out as it was chosen
 
     def spelt(self, lexicon: Lexicon, layer: int, targets: Tensor) -> list[str]:
-        """Each answer on that map in its spelling, or between slashes in IPA if it slipped."""
+        """Each answer as a concept or in a language's spelling; in IPA, if it slipped."""
         names = (lexicon.concepts, *lexicon.words)
         others = {SILENCE: "", JARGON: "(nonword)"}
 
         def spell(word: int, target: int) -> str:
             if word == TRANSLATION:
-                return names[L1 + L2 - layer][target]
+                return names[L2 if layer == L1 else L1][target]
             return names[layer][word] if word >= 0 else others[word]
 
         answers = list(map(spell, self.words.tolist(), targets.tolist()))
         for trial, ipa in self.slips.items():
             answers[trial] = f"/{ipa}/"
         return answers
+
+
+def outcomes_of(speaker: Speaker, route: Route) -> Tensor:
+    """`outcome_table` for a route of any architecture."""
+    return _outcomes(speaker.lexicon, speaker.layout, route)
+
+
+@lru_cache(maxsize=64)
+def _outcomes(lexicon: Lexicon, layout: Layout, route: Route) -> Tensor:
+    standard = layout.standard(route)
+    table = outcome_table(lexicon, standard)
+    if standard[1] == SEMANTIC or layout.maps[route[1]].represents == "sounds":
+        return table
+    # A word that only sounds right is wrong in writing, and one that is written alike is right.
+    table, form = table.clone(), vectors_of(lexicon, layout)[route[1]]
+    form = form.unique(dim=0, return_inverse=True)[1]
+    table[table == CORRECT] = FORMAL
+    table[:, : len(lexicon)][form[:, None] == form] = CORRECT
+    return table
 
 
 class ReadOut(ABC):
@@ -67,7 +90,7 @@ class ReadOut(ABC):
 
         Returns:
             `[trials]`, on the CPU: a word's place in the lexicon, or `SILENCE`, `JARGON` (a
-            nonword) or `TRANSLATION` (the right word in the other language).
+            nonword) or `TRANSLATION` (the right word in L1, or if L1 was wanted in L2).
         """
 
     def respond(
@@ -75,7 +98,7 @@ class ReadOut(ABC):
     ) -> Responses:
         """The choices of `choose`, which takes the same arguments, spoken and coded."""
         chosen = self.choose(speaker, route, words, stream)
-        return Responses(chosen, outcome_table(speaker.lexicon, route)[words, chosen].long(), {})
+        return Responses(chosen, outcomes_of(speaker, route)[words, chosen].long(), {})
 
     def expected(self, speaker: Speaker, route: Route) -> Tensor:
         """Each word's chance of each outcome on a route, `[words, outcomes]`."""
@@ -104,7 +127,8 @@ class ReadOut(ABC):
             `[trials, words]`: by default, each picture's nearness on the semantic map to the
             meaning chosen, and a tie where none is.
         """
-        understood = self.choose(speaker, (layer, SEMANTIC), words, stream)
+        route = speaker.layout.route_of("comprehension", speaker.lexicon.languages[layer - L1])
+        understood = self.choose(speaker, route, words, stream)
         semantic = speaker.maps[SEMANTIC]
         distances = semantic.distances[semantic.winners()].T.cpu()
         return -distances[understood.clamp(min=0)] * (understood >= 0)[:, None]

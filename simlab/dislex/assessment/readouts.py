@@ -7,11 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from simlab.dislex.assessment.contract import ReadOut
-from simlab.dislex.assessment.outcomes import CORRECT, JARGON, SILENCE, outcome_table
-from simlab.dislex.lexicon.words import Lexicon
+from simlab.dislex.assessment.contract import ReadOut, outcomes_of
+from simlab.dislex.assessment.outcomes import CORRECT, JARGON, SILENCE
 from simlab.dislex.network.maps import squared_distances
-from simlab.dislex.network.speaker import SEMANTIC, Route, Speaker
+from simlab.dislex.network.speaker import Route, Speaker
 
 # A learnt connection is near 1. What is left of unlearnt ones must not count as activation.
 THRESHOLD = 1e-3
@@ -55,22 +54,23 @@ def read_out(speaker: Speaker, layer: int, arriving: Tensor) -> Tensor:
 
     Returns:
         The word nearest to the most active unit, `[trials]`. No activation is `SILENCE`. A unit
-        that stands for no word gives `JARGON`, or on the semantic map `SILENCE`.
+        that stands for no word gives `JARGON`, or on a map of no language `SILENCE`.
     """
     peaks, units = greatest(arriving)
     target = speaker.maps[layer]
     nearness, words = greatest(target.distances.index_select(0, units).neg_())
-    far = -nearness > _usual_distance(speaker.lexicon, layer)
+    far = -nearness > _usual_distance(target.vectors)
     if getattr(speaker.model.readout, "nonwords", True) and far.any():
         unused = far & ~torch.isin(units, target.winners())
-        words.masked_fill_(unused, SILENCE if layer == SEMANTIC else JARGON)
+        spoken = speaker.layout.maps[layer].language is not None
+        words.masked_fill_(unused, JARGON if spoken else SILENCE)
     return words.masked_fill_(peaks < THRESHOLD, SILENCE)
 
 
 def named(speaker: Speaker, route: Route, arriving: Tensor) -> Tensor:
     """Whether `read_out` is right for each word, from what each sends: `arriving[words, units]`."""
     chosen = read_out(speaker, route[1], arriving).cpu()
-    return outcome_table(speaker.lexicon, route)[torch.arange(len(chosen)), chosen] == CORRECT
+    return outcomes_of(speaker, route)[torch.arange(len(chosen)), chosen] == CORRECT
 
 
 def greatest(values: Tensor) -> tuple[Tensor, Tensor]:
@@ -80,7 +80,7 @@ def greatest(values: Tensor) -> tuple[Tensor, Tensor]:
     return values.gather(1, places[:, None])[:, 0], places
 
 
-@lru_cache(maxsize=6)
-def _usual_distance(lexicon: Lexicon, layer: int) -> float:
-    vectors = (lexicon.meanings, *lexicon.sounds)[layer]
+@lru_cache(maxsize=24)
+def _usual_distance(vectors: Tensor) -> float:
+    vectors = vectors.cpu()
     return float(squared_distances(vectors, vectors).fill_diagonal_(torch.nan).nanmedian())

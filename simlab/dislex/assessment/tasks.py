@@ -1,7 +1,8 @@
-"""Test a speaker on every word: naming, comprehension and translation, in each language.
+"""Test a speaker on every word: in each task of their architecture, and each language.
 
 Every test goes through the speaker's own read-out. Where that varies from trial to trial, `trial`
-numbers the sitting: one speaker gives the same answers at the same sitting.
+numbers the sitting: one speaker gives the same answers at the same sitting. A test is given
+as a `Task`, or as the route between its two ends.
 """
 
 from collections.abc import Sequence
@@ -15,63 +16,56 @@ from simlab.dislex.assessment.contract import Responses
 from simlab.dislex.assessment.outcomes import CORRECT, OUTCOMES, membership
 from simlab.dislex.assessment.readouts import readout_of
 from simlab.dislex.lexicon.words import Lexicon
-from simlab.dislex.network.speaker import L1, SEMANTIC, Route, Speaker, routes_of
+from simlab.dislex.network.architecture import papers_architecture
+from simlab.dislex.network.layout import L1, SEMANTIC, Route, Task
+from simlab.dislex.network.speaker import Speaker
 from simlab.seeds import numpy_stream
 
-TASKS = ("naming", "comprehension", "translation")
+MEASURE = ["task", "language"]  # the columns that name a test
+
+Tests = Sequence[Route | Task]
 
 
-def task_of(route: Route) -> tuple[str, int]:
-    """The task that a route serves, and the map of its language (for translation, the target)."""
-    source, target = route
-    if target == SEMANTIC:
-        return "comprehension", source
-    return "naming" if source == SEMANTIC else "translation", target
-
-
-def describe(lexicon: Lexicon, routes: Sequence[Route] | None = None) -> pd.DataFrame:
-    """Each route's task and language; by default, of every route that its speakers have."""
-    tasks = map(task_of, routes_of(lexicon) if routes is None else routes)
-    rows = [(task, lexicon.languages[layer - L1]) for task, layer in tasks]
-    return pd.DataFrame(rows, columns=["task", "language"])
+def describe(lexicon: Lexicon, tests: Tests | None = None) -> pd.DataFrame:
+    """Each test's task and language; by default, of those of the paper's network."""
+    layout = papers_architecture().layout(lexicon.languages)
+    tasks = map(layout.task, layout.tasks if tests is None else tests)
+    return pd.DataFrame([(task.name, task.language) for task in tasks], columns=MEASURE)
 
 
 def attempt(
-    speaker: Speaker, route: Route, words: Tensor, stream: np.random.Generator
+    speaker: Speaker, test: Route | Task, words: Tensor, stream: np.random.Generator
 ) -> Responses:
-    """Give the speaker some trials.
-
-    Args:
-        speaker: Who is tested.
-        route: The source map and the target map.
-        words: The word of each trial, `[trials]`; a word may come again.
-        stream: The source of chance.
-
-    Returns:
-        The word chosen, the outcome, and any slip, for each trial.
-    """
-    return readout_of(speaker).respond(speaker, route, words, stream)
+    """Give the speaker a trial of each of `words[trials]`, in which a word may come again."""
+    task = speaker.layout.task(test)
+    return readout_of(speaker).respond(speaker.doing(task), task.route, words, stream)
 
 
-def respond(speaker: Speaker, routes: Sequence[Route] | None = None, trial: int = 0) -> Tensor:
-    """The word chosen for each word, `[routes, words]`, as in `Responses.words`."""
-    return torch.stack([each.words for each in _sitting(speaker, routes, trial)])
+def respond(speaker: Speaker, tests: Tests | None = None, trial: int = 0) -> Tensor:
+    """The word chosen for each word, `[tests, words]`, as in `Responses.words`."""
+    return torch.stack([each.words for each in _sitting(speaker, tests, trial)])
 
 
-def score(speaker: Speaker, routes: Sequence[Route] | None = None, trial: int = 0) -> Tensor:
-    """The outcome for each word, `[routes, words]`, as a place in `OUTCOMES`."""
-    return torch.stack([each.outcomes for each in _sitting(speaker, routes, trial)])
+def score(speaker: Speaker, tests: Tests | None = None, trial: int = 0) -> Tensor:
+    """The outcome for each word, `[tests, words]`, as a place in `OUTCOMES`."""
+    return torch.stack([each.outcomes for each in _sitting(speaker, tests, trial)])
 
 
-def expected(speaker: Speaker, routes: Sequence[Route] | None = None) -> Tensor:
-    """Each word's chance of each outcome, `[routes, words, outcomes]`."""
-    routes = speaker.routes if routes is None else routes
-    return torch.stack([readout_of(speaker).expected(speaker, route) for route in routes])
+def expected(speaker: Speaker, tests: Tests | None = None) -> Tensor:
+    """Each word's chance of each outcome, `[tests, words, outcomes]`."""
+    readout, tasks = readout_of(speaker), _tasks(speaker, tests)
+    return torch.stack([readout.expected(speaker.doing(task), task.route) for task in tasks])
+
+
+def accuracy(speaker: Speaker, tests: Tests | None = None) -> Tensor:
+    """Each word's chance of a correct response, `[tests, words]`."""
+    readout, tasks = readout_of(speaker), _tasks(speaker, tests)
+    return torch.stack([readout.accuracy(speaker.doing(task), task.route) for task in tasks])
 
 
 def naming_routes(speaker: Speaker) -> list[Route]:
-    """The route from meaning to each language, L1 first."""
-    return [route for route in speaker.routes if route[0] == SEMANTIC]
+    """The route of naming in each language, L1 first."""
+    return [speaker.layout.route_of("naming", code) for code in speaker.lexicon.languages]
 
 
 def naming(speaker: Speaker, trial: int = 0) -> Tensor:
@@ -96,8 +90,7 @@ def naming_chance(speaker: Speaker) -> Tensor:
     Returns:
         Each word's chance of being named, `[languages, words]`; by the paper's read-out, 0 or 1.
     """
-    readout = readout_of(speaker)
-    return torch.stack([readout.accuracy(speaker, route) for route in naming_routes(speaker)])
+    return accuracy(speaker, naming_routes(speaker))
 
 
 def assess(speaker: Speaker, trial: int = 0) -> pd.DataFrame:
@@ -113,10 +106,12 @@ def assess(speaker: Speaker, trial: int = 0) -> pd.DataFrame:
     """
     lexicon, sitting = speaker.lexicon, _sitting(speaker, None, trial)
     names, words = (lexicon.concepts, *lexicon.words), torch.arange(len(lexicon))
-    layers = [target for _, target in speaker.routes]
+    tasks = speaker.layout.tasks
+    languages = [speaker.layout.language(task.route[1]) for task in tasks]
+    layers = [SEMANTIC if language is None else L1 + language for language in languages]
     answers = [each.spelt(lexicon, n, words) for each, n in zip(sitting, layers, strict=True)]
     outcomes = torch.stack([each.outcomes for each in sitting])
-    return by_word(lexicon, describe(lexicon), outcomes).assign(
+    return by_word(lexicon, describe(lexicon, tasks), outcomes).assign(
         target=[name for layer in layers for name in names[layer]],
         response=[answer for own in answers for answer in own],
     )
@@ -135,13 +130,11 @@ def by_category(
     lexicon: Lexicon, labels: pd.DataFrame, outcomes: Tensor, healthy: Tensor | None = None
 ) -> pd.DataFrame:
     """Accuracy in each category, labelled as for `by_word`; and the loss from `healthy`."""
-    accuracy = category_accuracy(lexicon, outcomes == CORRECT)
+    after = category_accuracy(lexicon, outcomes == CORRECT)
     table = labels.merge(pd.DataFrame({"category": membership(lexicon)[0]}), how="cross")
-    table["accuracy"] = accuracy.flatten().numpy()
+    table["accuracy"] = after.flatten().numpy()
     if healthy is not None:
-        table["loss"] = (
-            (category_accuracy(lexicon, healthy == CORRECT) - accuracy).flatten().numpy()
-        )
+        table["loss"] = (category_accuracy(lexicon, healthy == CORRECT) - after).flatten().numpy()
     return table
 
 
@@ -153,11 +146,14 @@ def category_accuracy(lexicon: Lexicon, correct: Tensor) -> Tensor:
     return counts.view(*correct.shape[:-1], len(held)) / held.sum(1)
 
 
-def _sitting(speaker: Speaker, routes: Sequence[Route] | None, trial: int) -> list[Responses]:
+def _tasks(speaker: Speaker, tests: Tests | None) -> Sequence[Task]:
+    return speaker.layout.tasks if tests is None else list(map(speaker.layout.task, tests))
+
+
+def _sitting(speaker: Speaker, tests: Tests | None, trial: int) -> list[Responses]:
     life, words = speaker.life, torch.arange(len(speaker.lexicon))
+    sitting = life.seed, life.instance, "test", trial
     return [
-        attempt(
-            speaker, route, words, numpy_stream(life.seed, life.instance, "test", trial, *route)
-        )
-        for route in (speaker.routes if routes is None else routes)
+        attempt(speaker, task, words, numpy_stream(*sitting, *task.route))
+        for task in _tasks(speaker, tests)
     ]

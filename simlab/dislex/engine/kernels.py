@@ -93,29 +93,30 @@ def fill_uniform(keys: Array, out: Array) -> None:
 def draw_words(
     keys: Array,
     first: int,
-    exposures: Array,  # [speakers, epochs, 2], from epoch `first`
-    weights: Array,  # [2, words]: each word's multiple of the exposure
-    onsets: Array,  # [2, words]: the epoch from which it is heard
-    words: Array,  # the result, [3, speakers, epochs, turns]; it comes filled with -1
+    exposures: Array,  # [speakers, epochs, languages], from epoch `first`
+    weights: Array,  # [languages, words]: each word's multiple of the exposure
+    onsets: Array,  # [languages, words]: the epoch from which it is heard
+    words: Array,  # the result, [1 + languages, speakers, epochs, turns]; it comes filled with -1
 ) -> None:
-    """Draw each epoch's words for both languages, and shuffle them into the three maps' turns."""
-    size = words.shape[3]
+    """Draw each epoch's words, and shuffle them into turns: of any language, and then of each."""
+    size, languages = words.shape[3], len(weights)
     for speaker in teams(len(keys)):
         key = uint64(keys[speaker])
         for epoch in threads(words.shape[2]):
             drawn, age = 0, first + epoch
-            l1, l2 = exposures[speaker, epoch, 0], exposures[speaker, epoch, 1]
             for word in range(size):
-                counter = 3 * (age * size + word)
-                in_l1 = uniform(key, counter) < l1 * weights[0, word] and age >= onsets[0, word]
-                in_l2 = uniform(key, counter + 1) < l2 * weights[1, word] and age >= onsets[1, word]
-                if in_l1 or in_l2:
-                    turn = min(int(uniform(key, counter + 2) * float32(drawn + 1)), drawn)
-                    for layer in range(3):
+                counter, heard = (languages + 1) * (age * size + word), 0  # a bit for each language
+                for n in range(languages):
+                    chance = exposures[speaker, epoch, n] * weights[n, word]
+                    if uniform(key, counter + n) < chance and age >= onsets[n, word]:
+                        heard |= 1 << n
+                if heard:
+                    turn = min(int(uniform(key, counter + languages) * float32(drawn + 1)), drawn)
+                    for layer in range(1 + languages):
                         words[layer, speaker, epoch, drawn] = words[layer, speaker, epoch, turn]
                     words[0, speaker, epoch, turn] = word
-                    words[1, speaker, epoch, turn] = word if in_l1 else -1
-                    words[2, speaker, epoch, turn] = word if in_l2 else -1
+                    for n in range(languages):
+                        words[1 + n, speaker, epoch, turn] = word if heard >> n & 1 else -1
                     drawn += 1
 
 
@@ -267,10 +268,14 @@ def adapt_pathway(
     intact: Array,  # like `strengths`; or [speakers, 1, 1] where no connection is lost
     source_alive: Array,
     target_alive: Array,
-    places: Array,
+    places: Array,  # with the next three, the source map's Neighbourhood
     offsets: Array,
     falloff: Array,
     sizes: Array,
+    target_places: Array,  # and the target map's
+    target_offsets: Array,
+    target_falloff: Array,
+    target_sizes: Array,
     rates: Array,  # [speakers, epochs, turns]
     sources: Array,  # the winners, like `rates`
     targets: Array,
@@ -286,12 +291,13 @@ def adapt_pathway(
         here, there = (window[s, 0], activations[s, 0]), (window[s, 1], activations[s, 1])
         for epoch in range(sources.shape[1]):
             near, levels = offsets[epoch, : sizes[epoch]], falloff[epoch]
+            met, gains = target_offsets[epoch, : target_sizes[epoch]], target_falloff[epoch]
             for turn in range(sources.shape[2]):
                 source, target = sources[s, epoch, turn], targets[s, epoch, turn]
                 if source < 0 or target < 0:
                     continue
                 rows = list_active(places, near, levels, source_alive[s], source, here)
-                columns = list_active(places, near, levels, target_alive[s], target, there)
+                columns = list_active(target_places, met, gains, target_alive[s], target, there)
                 barrier()
                 senders, receivers = (here[0][:rows], here[1]), (there[0][:columns], there[1])
                 rate = rates[s, epoch, turn]

@@ -10,22 +10,15 @@ from torch import Tensor
 
 from simlab import user_code
 from simlab.dislex.engine.launch import uniform
-from simlab.dislex.lesions.kinds import Chance, Damage, Diffuse, Focal, Noise, Part
+from simlab.dislex.lesions.kinds import Chance, Damage, Diffuse, Focal, MapOrPathway, Noise
 from simlab.dislex.lexicon.words import Lexicon
-from simlab.dislex.network.grid import coordinates
-from simlab.dislex.network.speaker import L1, L2, ROUTES, SEMANTIC, Route, Speaker, routes_of
+from simlab.dislex.network.architecture import papers_architecture
+from simlab.dislex.network.layout import Place
+from simlab.dislex.network.speaker import Speaker
 from simlab.errors import UserError, suggestion
 from simlab.seeds import derive
 
-# The parts that a site covers. Of two pathways, the first is L1's and the second L2's.
-SITES: dict[str, Sequence[int | Route]] = {
-    "production": ((SEMANTIC, L1), (SEMANTIC, L2)),
-    "comprehension": ((L1, SEMANTIC), (L2, SEMANTIC)),
-    "translation": ((L2, L1), (L1, L2)),
-    "semantic_map": (SEMANTIC,),
-    "l1_map": (L1,),
-    "l2_map": (L2,),
-}
+SITES = papers_architecture().layout(("l1", "l2")).sites  # those of the paper's speaker
 DAMAGE: dict[str, Damage] = {"noise": Noise(), "diffuse": Diffuse(), "focal": Focal()}
 
 
@@ -42,7 +35,8 @@ def lesion(
 
     Args:
         speaker: Who stays as they are.
-        site: One of `SITES`.
+        site: A map, such as `semantic_map`; pathways by their declared name, such as `production`;
+            or one pathway, such as `semantic_to_l1`.
         damage: `noise`, `diffuse`, `focal`, or a `Damage` of your own.
         strength: σ for noise, and the fraction lost for the other two.
         scale_l1: Multiplies the strength in L1's parts.
@@ -74,21 +68,9 @@ def damage_of(damage: str | Damage) -> Damage:
     return kind()
 
 
-def sites_of(lexicon: Lexicon) -> list[str]:
-    """The sites that speakers of this lexicon have."""
-    return [site for site in SITES if set(routes_through(site)) & set(routes_of(lexicon))]
-
-
-def routes_through(site: str) -> list[Route]:
-    """The routes of a bilingual speaker that pass through a site."""
-    return [route for route in ROUTES if route in SITES[site] or SITES[site][0] in route]
-
-
 def check_site(lexicon: Lexicon, site: str) -> None:
-    """Refuse a site that speakers of this lexicon lack."""
-    if site not in (known := sites_of(lexicon)):
-        who = "A monolingual speaker has" if site in SITES else "There is"
-        raise UserError(f"{who} no lesion site {site!r}. {suggestion(site, known)}")
+    """Refuse a site that the paper's network lacks, with the languages of this lexicon."""
+    papers_architecture().layout(lexicon.languages).site(site)
 
 
 def check_scale(lexicon: Lexicon, scale_l2: float) -> None:
@@ -110,25 +92,19 @@ def check_strength(damage: str | Damage, strength: float) -> None:
 class Lesion:
     """One draw of damage, to be scaled: a stronger lesion contains every weaker one.
 
-    Args:
-        speaker: The healthy speaker.
-        site: One of `SITES`.
-        damage: As for `lesion`.
-        draw: Numbers the independent lesions of one speaker.
+    The arguments are those of `lesion`; `draw` numbers the independent lesions of one speaker.
     """
 
     def __init__(self, speaker: Speaker, site: str, damage: str | Damage, draw: int = 0) -> None:
-        check_site(speaker.lexicon, site)
         self.speaker, self.site, self.damage, self.draw = speaker, site, damage_of(damage), draw
         # simlab's own kinds leave their arguments alone, and treat each row of a pathway apart.
         self._built_in = type(self.damage) in map(type, DAMAGE.values())
-        parts = [part for part in SITES[site] if part in (*speaker.maps, *speaker.routes)]
-        self.patterns = {part: self._pattern(part) for part in parts}
+        self.patterns = {part: self._pattern(part) for part in speaker.layout.site(site)}
 
     def at(self, strength: float, scale_l1: float = 1.0, scale_l2: float = 1.0) -> Speaker:
         """The damaged speaker, for testing: they share whatever is spared with the healthy one.
 
-        A language's parts take the strength times its scale; the semantic map takes it as it is.
+        The parts of L1 and L2 take the strength times their scale; others take it as it is.
         """
         patient = self.speaker.view()
         for part, level in self._levels(strength, scale_l1, scale_l2).items():
@@ -143,7 +119,8 @@ class Lesion:
         Each speaker is valid until the next is asked for.
         """
         routes = [part for part in self.patterns if not isinstance(part, int)]
-        if not routes or not self._built_in:
+        lateral = any(source == target for source, target in self.speaker.routes)
+        if not routes or lateral or not self._built_in:
             yield from (self.at(strength, *scales) for strength in strengths)
             return
         rows = {route: self.speaker.activity(route[0]).units.unique() for route in routes}
@@ -159,10 +136,12 @@ class Lesion:
                 patient.pathways[route] = scratch[route]
             yield patient
 
-    def _damaged(self, part: int | Route, level: float) -> Part:
+    def _damaged(self, part: Place, level: float) -> MapOrPathway:
         harm: Any = self.damage.on_map if isinstance(part, int) else self.damage.on_pathway
         healthy, pattern = self._healthy(part), self.patterns[part]
-        damaged: Part = harm(healthy, pattern if self._built_in else deepcopy(pattern), level)
+        damaged: MapOrPathway = harm(
+            healthy, pattern if self._built_in else deepcopy(pattern), level
+        )
         name = f"{type(self.damage).__name__}.{harm.__name__}"
         if type(damaged) is not type(healthy):
             raise UserError(f"{name} must return a part, such as healthy.with_weights(weights).")
@@ -174,33 +153,31 @@ class Lesion:
 
     def _levels(
         self, strength: float, scale_l1: float = 1.0, scale_l2: float = 1.0
-    ) -> dict[int | Route, float]:
+    ) -> dict[Place, float]:
         """The strength in each part that is harmed at all."""
         for value in (scale_l1, scale_l2):
             check_strength("noise", value)
         check_strength(self.damage, strength)
         check_scale(self.speaker.lexicon, scale_l2)
-        scales = (1.0, scale_l1, scale_l2)
-        levels = {
-            part: strength * scales[part if isinstance(part, int) else L1 + place]
-            for place, part in enumerate(self.patterns)
-        }
+        scales: dict[int | None, float] = {0: scale_l1, 1: scale_l2}
+        language = self.speaker.layout.language
+        levels = {part: strength * scales.get(language(part), 1) for part in self.patterns}
         return {part: min(level, self.damage.strongest) for part, level in levels.items() if level}
 
-    def _pattern(self, part: int | Route) -> Tensor:
-        speaker, healthy = self.speaker, self._healthy(part)
+    def _pattern(self, part: Place) -> Tensor:
+        source = part if isinstance(part, int) else part[0]
         chance = Chance(
             own=partial(self._numbers, part),
-            shared=partial(self._numbers, part if isinstance(part, int) else part[0]),
-            places=coordinates(speaker.model).to(speaker.device),
+            shared=partial(self._numbers, source),
+            places=self.speaker.places(source),
         )
-        return self.damage.pattern(healthy, chance)
+        return self.damage.pattern(self._healthy(part), chance)
 
-    def _healthy(self, part: int | Route) -> Part:
+    def _healthy(self, part: Place) -> MapOrPathway:
         healthy = self.speaker.maps[part] if isinstance(part, int) else self.speaker.pathways[part]
         return healthy if self._built_in else deepcopy(healthy)
 
-    def _numbers(self, owner: int | Route, *shape: int) -> Tensor:
+    def _numbers(self, owner: Place, *shape: int) -> Tensor:
         life, purpose = self.speaker.life, (self.site, _name(self.damage), self.draw, str(owner))
         key = derive(life.seed, life.instance, "lesion", *purpose)
         return uniform([key], shape, self.speaker.device)[0]

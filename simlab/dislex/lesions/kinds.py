@@ -11,7 +11,7 @@ from simlab.dislex.network.maps import SelfOrganisingMap
 from simlab.dislex.network.pathways import Pathway
 from simlab.errors import UserError
 
-Part = SelfOrganisingMap | Pathway
+MapOrPathway = SelfOrganisingMap | Pathway
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Damage:
     strongest: float = 1
     measure = "fraction"
 
-    def pattern(self, part: Part, chance: Chance) -> Tensor:
+    def pattern(self, part: MapOrPathway, chance: Chance) -> Tensor:
         """All that is random in a lesion, drawn once: by default, a number for each weight.
 
         Args:
@@ -99,7 +99,7 @@ class Noise(Damage):
     strongest = 10**6
     measure = "standard deviation"
 
-    def pattern(self, part: Part, chance: Chance) -> Tensor:
+    def pattern(self, part: MapOrPathway, chance: Chance) -> Tensor:
         """Standard normal noise. A map's comes with its weights, which are slow to compute."""
         noise = super().pattern(part, chance).mul_(2).sub_(1).erfinv_().mul_(math.sqrt(2))
         return noise if isinstance(part, Pathway) else torch.stack([part.copy_weights(), noise])
@@ -113,15 +113,15 @@ class Noise(Damage):
 
     def on_pathway(self, healthy: Pathway, pattern: Tensor, strength: float) -> Pathway:
         # Hebbian weights are never negative.
-        weights = healthy.copy_weights().add_(pattern, alpha=strength).clamp_(min=0)
-        noisy = Pathway.from_weights(weights)
-        return noisy if healthy.intact is None else noisy.without(~healthy.intact)
+        return healthy.normalised(
+            healthy.copy_weights().add_(pattern, alpha=strength).clamp_(min=0)
+        )
 
 
 class Diffuse(Damage):
     """The loss of units, or connections, at random."""
 
-    def pattern(self, part: Part, chance: Chance) -> Tensor:
+    def pattern(self, part: MapOrPathway, chance: Chance) -> Tensor:
         """The strength above which each is lost."""
         if isinstance(part, Pathway):
             return super().pattern(part, chance)
@@ -139,7 +139,7 @@ class Diffuse(Damage):
 class Focal(Diffuse):
     """The loss of a round patch of units, or of all the connections that leave it."""
 
-    def pattern(self, part: Part, chance: Chance) -> Tensor:
+    def pattern(self, part: MapOrPathway, chance: Chance) -> Tensor:
         centre = chance.shared(2) * chance.places[-1]
         ranks = _ranks((chance.places - centre).square().sum(1))
         return ranks[:, None] if isinstance(part, Pathway) else ranks

@@ -1,6 +1,5 @@
 """Figures of a lesion sweep."""
 
-from collections.abc import Sequence
 from math import ceil
 
 import numpy as np
@@ -9,9 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 
-from simlab.dislex.assessment.tasks import TASKS
-from simlab.dislex.lesions.sweep import ERRORS, KIND, MEASURE
-from simlab.dislex.network.plots import band
+from simlab.dislex.assessment.tasks import MEASURE
+from simlab.dislex.lesions.sweep import ERRORS, KIND
+from simlab.dislex.network.layout import Layout
+from simlab.dislex.network.plots import band, capitalised, map_title, task_title
 from simlab.style import (
     DASHES,
     GREY,
@@ -43,41 +43,40 @@ def damage_name(damage: str) -> str:
     return DAMAGE_NAMES.get(damage, damage.rpartition(".")[2])
 
 
-def site_name(site: str, languages: Sequence[str]) -> str:
+def site_name(site: str, layout: Layout) -> str:
     """What a report calls a site, inside a sentence."""
-    maps = {f"l{n}_map": f"{language_name(code)} map" for n, code in enumerate(languages, 1)}
-    pathways = "pathways" if len(languages) == 2 else "pathway"
-    return (maps | {"semantic_map": "semantic map"}).get(site, f"{site} {pathways}")
+    first, *others = layout.site(site)
+    if isinstance(first, int):
+        return f"{map_title(layout, first)} map"
+    return f"{site.replace('_', ' ')} {'pathways' if others else 'pathway'}"
 
 
-def _site_title(site: str, languages: Sequence[str]) -> str:
-    name = site_name(site, languages)
-    return name[0].upper() + name[1:]
+def _site_title(site: str, layout: Layout) -> str:
+    return capitalised(site_name(site, layout))
 
 
 def _measure_name(task: str, language: str) -> str:
-    return f"{task} {'into' if task == 'translation' else 'in'} {language_name(language)}"
+    if not language:
+        return task_title(task)
+    place = "into" if task.startswith("translation") else "in"
+    return f"{task_title(task)} {place} {language_name(language)}"
 
 
 @styled
-def plot_dose_response(sweep: pd.DataFrame, healthy: pd.Series) -> Figure:
-    """The mean `accuracy` and its `sd` under one kind of damage, with a panel for each site.
-
-    Args:
-        sweep: A row for each site, strength, task and language.
-        healthy: The accuracy before the lesion, by task and language.
-    """
+def plot_dose_response(sweep: pd.DataFrame, healthy: pd.Series, layout: Layout) -> Figure:
+    """The mean `accuracy` and its `sd` under one kind of damage, with a panel for each site."""
     sites, damage = sweep.site.unique(), sweep.damage.iloc[0]
-    languages = list(healthy["naming"].index)
+    inks = language_colours(layout.languages) | {"": GREY}
     across = min(len(sites), 3) if len(sites) != 4 else 2
     down, width = ceil(len(sites) / across), 7.2 if across > 1 else 4.8
-    figure, axes = panels(down, across, width=width, height=0.9 + 2.15 * down, sharey=True)
+    height = 0.9 + 2.15 * down + 0.06 * max(len(healthy) - 6, 0)  # with room for the legend
+    figure, axes = panels(down, across, width=width, height=height, sharey=True)
     for panel in axes.flat[len(sites) :]:
         panel.remove()
     lost = damage in ("diffuse", "focal")
     for panel, (site, rows) in zip(axes.flat, sweep.groupby("site", sort=False), strict=False):
-        _draw_harmed(panel, rows, healthy, language_colours(languages))
-        panel.set_title(_site_title(str(site), languages))
+        _draw_harmed(panel, rows, healthy, inks)
+        panel.set_title(_site_title(str(site), layout))
         panel.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
         panel.xaxis.set_major_formatter(
             PercentFormatter(1) if lost else StrMethodFormatter("{x:g}")
@@ -102,31 +101,32 @@ def _draw_harmed(panel: Axes, rows: pd.DataFrame, healthy: pd.Series, inks: dict
         return
     moving = ((accuracy[harmed] - accuracy[harmed].iloc[-1]).abs() > SPARED).any(axis=1).to_numpy()
     shown = slice(np.flatnonzero(moving)[-1] + 2 if moving.any() else None)
+    tasks = list(healthy.index.unique("task"))
     for task, language in harmed:
-        order, label = TASKS.index(task), _measure_name(task, language)
+        order = tasks.index(task)
         band(
             panel,
             accuracy[task, language].iloc[shown],
             sd[task, language].iloc[shown],
             color=inks[language],
-            ls=DASHES[order],
+            ls=DASHES[order % len(DASHES)],
             marker=marker(order),
-            ms=3 + order,
+            ms=3 + min(order, 2),
             mfc="none" if order else None,  # open, so that a curve beneath shows through
             lw=1.3,
-            label=label[0].upper() + label[1:],
+            label=capitalised(_measure_name(task, language)),
         )
 
 
 @styled
-def plot_errors(rows: pd.DataFrame, languages: Sequence[str]) -> Figure:
+def plot_errors(rows: pd.DataFrame, layout: Layout) -> Figure:
     """The kinds of error, a bar for each row, and a panel for each kind of damage."""
     damages = rows.groupby("damage", sort=False)
     figure, axes = panels(1, len(damages), height=1.3 + 0.27 * damages.size().max(), sharey=True)
     made = [error for error in ERROR_COLOURS if rows[error].any()]
     for panel, (damage, bars) in zip(axes.flat, damages, strict=True):
         named = bars[["site", *MEASURE]].itertuples(index=False)
-        labels = [_error_label(site, task, code, languages) for site, task, code in named]
+        labels = [_error_label(site, task, code, layout) for site, task, code in named]
         shares = bars[made].div(bars[ERRORS].sum(axis=1), axis=0).fillna(0)
         lefts = shares.cumsum(axis=1) - shares
         for error in made:
@@ -139,35 +139,37 @@ def plot_errors(rows: pd.DataFrame, languages: Sequence[str]) -> Figure:
     return figure
 
 
-def _error_label(site: str, task: str, code: str, languages: Sequence[str]) -> str:
-    if site in ("l1_map", "l2_map"):
-        return f"{_site_title(site, languages)}: {task}"
-    measure = _measure_name(task, code)
-    return f"{_site_title(site, languages)}: {measure.removeprefix(f'{site} ')}"
+def _error_label(site: str, task: str, code: str, layout: Layout) -> str:
+    first = layout.site(site)[0]
+    if isinstance(first, int) and layout.language(first) is not None:
+        code = "" if code == layout.languages[layout.language(first) or 0] else code
+    return f"{_site_title(site, layout)}: {_measure_name(task, code).removeprefix(f'{site} ')}"
 
 
 @styled
-def plot_dissociations(rows: pd.DataFrame, languages: Sequence[str]) -> Figure:
+def plot_dissociations(rows: pd.DataFrame, layout: Layout) -> Figure:
     """The share of healthy accuracy that each lesion leaves in each task and language."""
-    tasks = [task for task in TASKS if task in set(rows.task)]
     table = rows.set_index([*KIND, "strength", *MEASURE]).retained.unstack(MEASURE, sort=False)
-    values = table[[(task, language) for task in tasks for language in languages]].to_numpy()
+    tasks = rows.groupby("task", sort=False).language.unique().to_dict()
+    measures = [(task, language) for task, languages in tasks.items() for language in languages]
+    values = table[measures].to_numpy()
     labels = [
-        f"{_site_title(site, languages)}, {damage.rpartition('.')[2]} {strength:g}"
+        f"{_site_title(site, layout)}, {damage.rpartition('.')[2]} {strength:g}"
         for site, damage, strength in table.index
     ]
-    figure, axes = panels(height=1 + 0.25 * len(labels))
+    figure, axes = panels(width=3.3 + 0.65 * max(len(measures), 6), height=1 + 0.25 * len(labels))
     panel = axes[0, 0]
     image = panel.imshow(values, vmin=0, vmax=1, aspect="auto", cmap="Blues_r")
     for (row, column), value in np.ndenumerate(values):
         text, ink = f"{value:.0%}" if value >= 0 else "", "white" if value < 0.45 else "black"
         panel.text(column, row, text, color=ink, size=8, ha="center", va="center", in_layout=False)
     panel.set_yticks(range(len(labels)), labels)
-    names = [language_name(code) for _ in tasks for code in languages]
+    names = [language_name(code) for _, code in measures]
     panel.set_xticks(range(len(names)), names)
     titles = panel.secondary_xaxis("top")
-    middles = np.arange(len(names)).reshape(len(tasks), -1).mean(1)
-    titles.set_xticks(middles, [task.capitalize() for task in tasks], size=9)
+    widths = np.array([len(languages) for languages in tasks.values()])
+    names = [capitalised(task_title(str(task))).replace(" from", "\nfrom") for task in tasks]
+    titles.set_xticks(widths.cumsum() - (widths + 1) / 2, names, size=9)
     titles.tick_params(length=0)
     figure.colorbar(image, label="Share of healthy accuracy", format=PercentFormatter(1), aspect=30)
     return figure

@@ -9,14 +9,13 @@ from torch import Tensor
 from simlab.dislex.assessment.outcomes import CORRECT, OUTCOMES, membership
 from simlab.dislex.assessment.readouts import Peak, readout_of
 from simlab.dislex.assessment.spreading import Spreading
-from simlab.dislex.assessment.tasks import category_accuracy, describe, score, task_of
-from simlab.dislex.lesions.damage import Lesion, routes_through
+from simlab.dislex.assessment.tasks import MEASURE, category_accuracy, score
+from simlab.dislex.lesions.damage import Lesion
 from simlab.dislex.lesions.kinds import Damage, Noise
 from simlab.dislex.lexicon.words import Lexicon
-from simlab.dislex.network.speaker import routes_of
+from simlab.dislex.network.layout import Layout, Task
 
 KIND = ["site", "damage"]
-MEASURE = ["task", "language"]
 ERRORS = list(OUTCOMES[1:])
 
 SLOW_RATE = 0.02  # pathways that learn more slowly stay weak, and yield to far less noise
@@ -36,28 +35,23 @@ def default_strengths(site: str, damage: Damage, pathway_rate: float) -> Sequenc
 def outcomes_at(
     lesion: Lesion, strengths: Sequence[float], scales: tuple[float, float], healthy: Tensor
 ) -> Tensor:
-    """Test a lesion at each strength.
+    """Each word's outcome at each strength, `[strengths, tasks, words]`.
 
-    Args:
-        lesion: Of one speaker.
-        strengths: Those to try.
-        scales: What multiplies them in L1's parts and in L2's.
-        healthy: Each word's outcome before the lesion, `[routes, words]`.
-
-    Returns:
-        Each word's outcome, `[strengths, routes, words]`.
+    `scales` multiply the strengths in L1 and L2, and `healthy[tasks, words]` are the outcomes
+    before the lesion.
     """
-    every, readout = lesion.speaker.routes, type(readout_of(lesion.speaker))
-    # The paper's read-out uses one route alone, and neither of simlab's reads an idle unit's row.
-    routes = [r for r in every if readout is not Peak or r in routes_through(lesion.site)]
+    layout, readout = lesion.speaker.layout, type(readout_of(lesion.speaker))
+    # The paper's read-out uses a task's own routes alone, and neither of simlab's reads the row of
+    # an idle unit.
+    tasks = tasks_through(layout, lesion.site) if readout is Peak else layout.tasks
     if readout in (Peak, Spreading):
         patients = lesion.as_tested(strengths, *scales)
     else:
         patients = (lesion.at(strength, *scales) for strength in strengths)
     outcomes = healthy.byte().repeat(len(strengths), 1, 1)
     for row, strength, patient in zip(outcomes, strengths, patients, strict=True):
-        if strength:
-            row[[every.index(route) for route in routes]] = score(patient, routes).byte()
+        if strength and tasks:
+            row[list(map(layout.tasks.index, tasks))] = score(patient, tasks).byte()
     return outcomes
 
 
@@ -71,10 +65,10 @@ def outcome_rates(lexicon: Lexicon, outcomes: Tensor, healthy: Tensor) -> dict[s
     return {name: values.ravel() for name, values in columns.items()}
 
 
-def conditions(lexicon: Lexicon, kinds: Kinds) -> pd.DataFrame:
+def conditions(measures: pd.DataFrame, kinds: Kinds) -> pd.DataFrame:
     """The site, damage, strength, task and language of outcomes that were joined in this order."""
     rows = [(*kind, float(value)) for kind, strengths in kinds.items() for value in strengths]
-    return pd.DataFrame(rows, columns=[*KIND, "strength"]).merge(describe(lexicon), how="cross")
+    return pd.DataFrame(rows, columns=[*KIND, "strength"]).merge(measures, how="cross")
 
 
 def half_loss(summary: pd.DataFrame, healthy: pd.Series) -> pd.DataFrame:
@@ -94,12 +88,10 @@ def half_loss(summary: pd.DataFrame, healthy: pd.Series) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=[*KIND, *MEASURE, "half_loss", "weaker", "stronger"])
 
 
-def moderate(lexicon: Lexicon, summary: pd.DataFrame, healthy: pd.Series) -> pd.DataFrame:
+def moderate(layout: Layout, summary: pd.DataFrame, healthy: pd.Series) -> pd.DataFrame:
     """Each lesion at the strength that leaves its main task nearest to half of healthy."""
     retained = summary.accuracy / summary.join(healthy.rename("healthy"), on=MEASURE).healthy
-    main = [
-        (site, *each) for site in summary.site.unique() for each in main_measures(lexicon, site)
-    ]
+    main = [(site, *each) for site in summary.site.unique() for each in main_measures(layout, site)]
     rows = summary.assign(
         retained=retained.where(np.isfinite(retained)),
         main=summary.set_index(["site", *MEASURE]).index.isin(main),
@@ -109,8 +101,12 @@ def moderate(lexicon: Lexicon, summary: pd.DataFrame, healthy: pd.Series) -> pd.
     return rows[rows.set_index([*KIND, "strength"]).index.isin(chosen)]
 
 
-def main_measures(lexicon: Lexicon, site: str) -> list[tuple[str, str]]:
+def tasks_through(layout: Layout, site: str) -> Sequence[Task]:
+    """The tasks whose routes pass through a site."""
+    return [task for task in layout.tasks if any(map(task.uses, layout.site(site)))]
+
+
+def main_measures(layout: Layout, site: str) -> list[tuple[str, str]]:
     """The task, in each language, by which a site's damage is first seen: naming if it can be."""
-    routes = [route for route in routes_through(site) if route in routes_of(lexicon)]
-    first = [route for route in routes if task_of(route)[0] == task_of(routes[0])[0]]
-    return list(describe(lexicon, first).itertuples(index=False, name=None))
+    tasks = tasks_through(layout, site) or layout.tasks
+    return [(task.name, task.language) for task in tasks if task.name == tasks[0].name]

@@ -1,4 +1,4 @@
-"""The words that a speaker learns: their meanings, and their sounds in one or two languages."""
+"""The words that a speaker learns: their meanings, and their sounds in up to five languages."""
 
 import hashlib
 from collections import defaultdict
@@ -19,6 +19,7 @@ from simlab.errors import UserError, listing
 from simlab.tables import Column, Sheet, Source, fold, read_sheet
 
 MAX_WORDS = 10_000
+MAX_LANGUAGES = 5
 
 WORDS = FOLDER / "lexicon" / "words.csv"
 FEATURES = FOLDER / "lexicon" / "features.csv"
@@ -31,7 +32,7 @@ class Lexicon:
 
     concepts: tuple[str, ...]
     categories: tuple[tuple[str, ...], ...]  # of each word; may be empty
-    languages: tuple[str, ...]  # the code of L1, and of L2 if there is one
+    languages: tuple[str, ...]  # the codes, L1 first
     words: tuple[tuple[str, ...], ...]  # the spellings in each language
     meanings: torch.Tensor  # [words, features]
     sounds: tuple[torch.Tensor, ...]  # [words, 24 * syllables] in each language
@@ -41,6 +42,7 @@ class Lexicon:
     frequencies: dict[str, torch.Tensor] = field(default_factory=dict)
     ages: dict[str, torch.Tensor] = field(default_factory=dict)
     unused: tuple[str, ...] = ()  # the table's columns that were not read
+    vectors: dict[str, torch.Tensor] = field(default_factory=dict)  # a user's, `[words, features]`
 
     def __len__(self) -> int:
         return len(self.concepts)
@@ -109,6 +111,7 @@ def load_lexicon(
     languages: Sequence[str] | str = ("es", "en"),
     stress: Mapping[str, str] | None = None,
     *,
+    vectors: Mapping[str, Source] | None = None,
     frequencies: bool = True,
     ages: bool = True,
 ) -> Lexicon:
@@ -117,8 +120,9 @@ def load_lexicon(
     Args:
         words: The words table; the embedded one if not given.
         features: The features table, likewise.
-        languages: The codes of L1 and L2, or one code for a monolingual speaker.
+        languages: The codes of one to five languages, L1 first.
         stress: A language's rule for words without a stress mark, as in `{"xh": "penultimate"}`.
+        vectors: Further tables like that of the features, by name, for maps of your own.
         frequencies: Whether to read any column `<code>_zipf`, `_per_million` or `_frequency`.
         ages: Whether to read any column `<code>_aoa`.
 
@@ -147,6 +151,7 @@ def load_lexicon(
         frequencies={code: values for code, (values, _) in zipf.items() if values is not None},
         ages={code: values for code, (values, _) in learnt.items() if values is not None},
         unused=_unused(sheet, read, codes),
+        vectors={name: _vectors(name, own, table.concept) for name, own in (vectors or {}).items()},
     )
 
 
@@ -195,10 +200,10 @@ def _codes(
     sheet: Sheet, languages: Sequence[str] | str, rules: dict[str, str], embedded: bool
 ) -> tuple[str, ...]:
     codes = tuple(map(fold, [languages] if isinstance(languages, str) else languages))
-    if len(codes) not in (1, 2) or len(set(codes)) < len(codes):
+    if not 1 <= len(codes) <= MAX_LANGUAGES or len(set(codes)) < len(codes):
         raise UserError(
-            f"The languages are {languages!r}. Give one code, or two different codes, L1 first, "
-            "as in [es,en]."
+            f"The languages are {languages!r}. Give lexicon.languages one to five different codes, "
+            "L1 first, as in [es,en]."
         )
     known = _languages(sheet)
     for code in (*codes, *rules):
@@ -209,6 +214,11 @@ def _codes(
                 f"lexicon.languages, or give a words table with the columns {code} and {code}_ipa."
             )
         habits_of(code, rules.get(code))  # a mistyped rule is no fault of any row
+    if unwritten := [code for code in codes if code not in sheet.headers]:
+        raise UserError(
+            f"{sheet.source} has no column {unwritten[0]}, so that language has no spellings. Add "
+            "the column to lexicon.words, or leave the language out of lexicon.languages."
+        )
     return codes
 
 
@@ -239,6 +249,15 @@ def _meanings(sheet: Sheet, concepts: pd.Series, features: Source | None) -> tor
         )
         raise sheet.error(bare.index, f"no features for {listing(bare)}. {remedy}")
     return torch.from_numpy(meanings)
+
+
+def _vectors(name: str, source: Source, concepts: pd.Series) -> torch.Tensor:
+    if name in ("meaning", "sounds", "spellings"):
+        raise UserError(f"lexicon.vectors.{name}: the lexicon has its own {name}. Rename yours.")
+    vectors = read_meanings(source, concepts.tolist())
+    if len(bare := concepts[~vectors.any(axis=1)]):
+        raise UserError(f"lexicon.vectors.{name} has no value above 0 for {listing(bare)}. Add it.")
+    return torch.from_numpy(vectors)
 
 
 def _sounds(sheet: Sheet, table: pd.DataFrame, code: str, rules: dict[str, str]) -> torch.Tensor:

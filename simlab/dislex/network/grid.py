@@ -3,19 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from operator import attrgetter
-from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from simlab.dislex.network.layout import Size
 from simlab.dislex.network.model import Model
 
-SHAPE = ("rows", "columns", "variance", "half_life", "cutoff")  # all that a neighbourhood needs
 
-
-class Neighbourhood(NamedTuple):
+@dataclass(frozen=True)
+class Neighbourhood:
     """h of equation 2 over some epochs, as windows of offsets from the winner, in memory order.
 
     The grid lies inside a margin, so that an offset is one addition: `places[0]` takes a unit to
@@ -26,6 +24,17 @@ class Neighbourhood(NamedTuple):
     offsets: Tensor  # [epochs, window]
     falloff: Tensor  # [epochs, window]
     sizes: Tensor  # [epochs]: how much of the window lies within the cut-off
+    ages: Sequence[float]  # the age that each epoch's window is for
+
+    @property
+    def arrays(self) -> tuple[Tensor, ...]:
+        """What a kernel needs."""
+        return self.places, self.offsets, self.falloff, self.sizes
+
+    def on_cpu(self) -> "Neighbourhood":
+        """This neighbourhood, for a user's rule."""
+        places, offsets, falloff, sizes = (each.cpu() for each in self.arrays)
+        return Neighbourhood(places, offsets, falloff, sizes, self.ages)
 
     def of(self, winners: Tensor, epochs: Tensor | int, alive: Tensor) -> tuple[Tensor, Tensor]:
         """The units around each winner and their activations, both `[winners, window]`.
@@ -50,28 +59,41 @@ class Activity:
     units: Tensor  # [words, window]
     levels: Tensor  # [words, window]
 
+    @classmethod
+    def strongest(cls, levels: Tensor, count: int) -> "Activity":
+        """The `count` most active units in each row of `levels[words, units]`."""
+        kept = levels.topk(min(count, levels.shape[1]), sorted=False)
+        return cls(kept.indices, kept.values)
 
-def coordinates(model: Model) -> Tensor:
-    """Each unit's row and column, `[units, 2]`."""
-    return torch.cartesian_prod(torch.arange(model.rows), torch.arange(model.columns))
+
+def coordinates(model: Model, size: Size | None = None) -> Tensor:
+    """Each unit's row and column, `[units, 2]`, on a map of this size or else the model's."""
+    return torch.cartesian_prod(*map(torch.arange, size or model.size))
 
 
-def neighbourhood(model: Model, epochs: Sequence[float], device: torch.device) -> Neighbourhood:
-    """The model's neighbourhood at each of these ages, given as a tuple or a range."""
-    return _neighbourhood(attrgetter(*SHAPE)(model), epochs, device)
+def neighbourhood(
+    model: Model, ages: Sequence[float], device: torch.device, size: Size | None = None
+) -> Neighbourhood:
+    """The neighbourhood at each of these ages, which are a tuple or a range of epochs."""
+    schedule = model.variance, model.half_life, model.cutoff
+    return _neighbourhood(size or model.size, *schedule, ages, device)
 
 
 @lru_cache(maxsize=64)
 def _neighbourhood(
-    shape: tuple[Any, ...], epochs: Sequence[float], device: torch.device
+    size: Size,
+    at_birth: float,
+    half_life: float,
+    cutoff: float,
+    ages: Sequence[float],
+    device: torch.device,
 ) -> Neighbourhood:
-    model = Model(**dict(zip(SHAPE, shape, strict=True)))
-    variance = np.array([max(model.variance_at(epoch), 1e-9) for epoch in epochs])[:, None]
-    limit = model.cutoff**2 * variance
-    tall, wide = (int(min(limit.max() ** 0.5, side - 1)) for side in (model.rows, model.columns))
+    variance = np.array([max(at_birth * 2 ** (-age / half_life), 1e-9) for age in ages])[:, None]
+    limit = cutoff**2 * variance
+    tall, wide = (int(min(limit.max() ** 0.5, side - 1)) for side in size)
     down, across = np.mgrid[-tall : tall + 1, -wide : wide + 1].reshape(2, -1)
     squared = down**2 + across**2
-    units = np.arange(model.units).reshape(model.rows, model.columns)
+    units = np.arange(size[0] * size[1]).reshape(size)
     margined = np.pad(units, ((tall, tall), (wide, wide)), constant_values=-1)
     places = np.stack([np.resize(np.flatnonzero(margined >= 0), margined.size), margined.ravel()])
     sizes = (squared <= limit).sum(1)
@@ -83,4 +105,5 @@ def _neighbourhood(
         torch.tensor(offsets, dtype=torch.int32, device=device),
         torch.tensor(falloff, dtype=torch.float32, device=device),
         torch.tensor(sizes, dtype=torch.int32, device=device),
+        ages,
     )

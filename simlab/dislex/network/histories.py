@@ -96,21 +96,25 @@ class History:
         stages = {}
         for period in self.periods:
             # To three places, so that a share of 0.444 gives the paper's 0.2.
-            l1, l2, *_ = (*(round(period.exposure * period.use[c], 3) for c in languages), 0.0)
-            stages[epoch_at(period.from_age)] = (l1, l2)
-        delay, l2 = next(((start, l2) for start, (_, l2) in stages.items() if l2), (0, 0.0))
+            own = [round(period.exposure * period.use[code], 3) for code in languages]
+            stages[epoch_at(period.from_age)] = own if len(own) > 1 else [*own, 0.0]
+        delay, l2 = next(((start, own[1]) for start, own in stages.items() if own[1]), (0, 0.0))
         steps: list[Change] = [
-            (start, l1, l2 if start < delay else other) for start, (l1, other) in stages.items()
+            (start, l1, l2 if start < delay else second, *others)
+            for start, (l1, second, *others) in stages.items()
         ]
         changes = [step for last, step in pairwise(steps) if step[1:] != last[1:]]
         least = map(min, zip(*EXPOSURES, strict=True))
-        if not changes and any(0 < own < low for own, low in zip(steps[0][1:], least, strict=True)):
+        if not changes and any(
+            0 < own < low for own, low in zip(steps[0][1:], least, strict=False)
+        ):
             changes = steps[:1]  # so that a little-used language's map ages as in any other history
         return Life(
             epochs=epoch_at(history.age),
             delay=delay,
             exposure_l1=steps[0][1],
             exposure_l2=steps[0][2],
+            further=tuple((0, exposure) for exposure in steps[0][3:]),
             changes=tuple(changes),
             seed=seed,
             instance=instance,

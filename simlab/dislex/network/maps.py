@@ -8,12 +8,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from simlab.dislex.engine import plain
 from simlab.dislex.engine.kernels import FAR, SEGMENT
 from simlab.dislex.engine.launch import launch
+from simlab.dislex.network import own_rules
 from simlab.dislex.network.grid import Activity, Neighbourhood
 from simlab.dislex.network.live_weights import LiveWeights
-from simlab.dislex.network.rules import Kohonen, MapRule
+from simlab.dislex.network.own_rules import Learner, rule_state
 
 LANES = 16  # rows of distances are padded to whole vector instructions
 BUFFERS = ("start", "shares", "scales", "padded_distances", "alive", "noise")
@@ -51,8 +51,8 @@ class SelfOrganisingMap(nn.Module):
     def __init__(self, vectors: Tensor, state: dict[str, Tensor]) -> None:
         super().__init__()
         self.register_buffer("vectors", vectors, persistent=False)
-        for name in BUFFERS:
-            self.register_buffer(name, state[name])
+        for name, buffer in state.items():  # `BUFFERS`, and any that a rule keeps
+            self.register_buffer(name, buffer)
         self._search: _Search | None = None
 
     def __getstate__(self) -> dict[str, object]:
@@ -73,10 +73,11 @@ class SelfOrganisingMap(nn.Module):
     def weights(self, weights: Tensor) -> None:
         self._buffers.update(self.with_weights(weights.clone()).state_dict())
 
-    def copy_weights(self) -> Tensor:
-        """The weights, as a tensor of the caller's own."""
-        shares = (self.shares.double() / self.scales[..., None, :]).mT
-        return (shares[..., :-1] @ self.vectors.double() + shares[..., -1:] * self.start).float()
+    def copy_weights(self, units: Tensor | slice = slice(None)) -> Tensor:
+        """The weights of all units, or of these, as a tensor of the caller's own."""
+        shares = (self.shares[..., units].double() / self.scales[..., None, units]).mT
+        start = shares[..., -1:] * self.start[..., units, :]
+        return (shares[..., :-1] @ self.vectors.double() + start).float()
 
     def with_weights(self, weights: Tensor, noise: float = 0.0) -> "SelfOrganisingMap":
         """This map with other weights; its lost units stay lost.
@@ -88,7 +89,7 @@ class SelfOrganisingMap(nn.Module):
         if weights.shape != self.start.shape:
             raise ValueError(f"Expected weights of the shape {tuple(self.start.shape)}.")
         state = _state(self.vectors, weights, self.alive, self.noise_left() + noise)
-        return SelfOrganisingMap(self.vectors, state)
+        return SelfOrganisingMap(self.vectors, state | rule_state(self))
 
     def without(self, lost: Tensor) -> "SelfOrganisingMap":
         """This map with the units `lost[units]` gone; it shares its other buffers with this one."""
@@ -121,7 +122,7 @@ class SelfOrganisingMap(nn.Module):
         return Activity(*around.of(self.winners(), 0, self.alive))
 
     def update(
-        self, words: Tensor, around: Neighbourhood, rate: float, rule: MapRule | None = None
+        self, words: Tensor, around: Neighbourhood, rate: float, learner: Learner | None = None
     ) -> Tensor:
         """Learn words one at a time.
 
@@ -129,18 +130,18 @@ class SelfOrganisingMap(nn.Module):
             words: `[..., epochs, turns]`; -1 is a turn with no word.
             around: The neighbourhood in those epochs.
             rate: The learning rate.
-            rule: The paper's, if not given.
+            learner: A rule other than the paper's.
 
         Returns:
             Each turn's winner, or -1, in the shape of `words`.
         """
         check_turns(words, len(self.vectors), self.scales, around)
         turns = words.int().reshape(-1, *words.shape[-2:]).contiguous()
+        if learner is not None:
+            return self._run_rule(turns, around, rate, learner).view(words.shape)
         if turns.max() < 0:
             return turns.clone().view(words.shape)
-        if rule is None or type(rule) is Kohonen:
-            return self._run_kernel(turns, around, rate).view(words.shape)
-        return self._run_rule(turns, around, rate, rule).view(words.shape)
+        return self._run_kernel(turns, around, rate).view(words.shape)
 
     def _valid_search(self) -> _Search | None:
         search, distances = self._search, self.padded_distances
@@ -163,7 +164,7 @@ class SelfOrganisingMap(nn.Module):
             self.scales.view(count, units),
             self.alive.view(count, units),
             _separations(self.vectors),
-            *around,
+            *around.arrays,
             np.float32(rate),
             turns,
             winners,
@@ -175,20 +176,20 @@ class SelfOrganisingMap(nn.Module):
         torch.autograd.graph.increment_version(distances)  # torch cannot see what a kernel does
         return winners
 
-    def _run_rule(self, turns: Tensor, around: Neighbourhood, rate: float, rule: MapRule) -> Tensor:
-        weights, noise = self.copy_weights(), self.noise_left()
-        maps = zip(
-            weights.view(len(turns), *weights.shape[-2:]),
-            self.alive.view(len(turns), -1),
-            noise.view(len(turns), -1),
-            strict=True,
-        )
+    def _run_rule(
+        self, turns: Tensor, around: Neighbourhood, rate: float, learner: Learner
+    ) -> Tensor:
+        device, weights, noise = turns.device, self.copy_weights().cpu(), self.noise_left().cpu()
+        members = weights.view(len(turns), *weights.shape[-2:])
+        by_unit = [each.view(len(turns), -1) for each in (self.alive.cpu(), noise)]
+        states, vectors = learner.states(self, members), self.vectors.cpu().contiguous()
         winners = [
-            plain.adapt_map(rule, *state, self.vectors, words, around, rate)
-            for state, words in zip(maps, turns, strict=True)
+            own_rules.adapt_map(learner, around.on_cpu(), rate, vectors, *member)
+            for member in zip(states, members, *by_unit, turns.cpu(), strict=True)
         ]
-        self._buffers.update(_state(self.vectors, weights, self.alive, noise))
-        return torch.stack(winners)
+        self._buffers.update(_state(self.vectors, weights.to(device), self.alive, noise.to(device)))
+        own_rules.keep_states(self, states, device)
+        return torch.stack(winners).to(device)
 
     def noise_left(self) -> Tensor:
         """The part of `noise` that learning has not worn away, `[..., units]`."""
@@ -240,7 +241,7 @@ def _padded(distances: Tensor) -> Tensor:
     return nn.functional.pad(distances, (0, -distances.shape[-1] % LANES), value=1e6)
 
 
-@lru_cache(maxsize=6)
+@lru_cache(maxsize=24)
 def _separations(vectors: Tensor) -> Tensor:
     # Above zero, or a winner's distance to its own word would decay into denormals.
     return _padded(squared_distances(vectors, vectors).clamp(min=1e-12))

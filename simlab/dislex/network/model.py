@@ -1,13 +1,15 @@
-"""What describes a speaker: the model's parameters, and a life of hearing one or two languages."""
+"""What describes a speaker: the model's parameters, and a life of hearing some languages."""
 
 import pkgutil
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from simlab.dislex.network.architecture import MAX_UNITS, Architecture, papers_architecture
+from simlab.dislex.network.layout import Layout, Place, Size
 from simlab.dislex.network.rules import Hebb, Kohonen, MapRule, PathwayRule
 from simlab.errors import UserError
 
-MAX_UNITS = 16_000
 MAX_RATE = 0.99
 MAX_EPOCHS = 100_000
 EPOCHS_A_YEAR = 20  # the paper trains for 800 to 1,700 epochs, for people of about 40 to 85
@@ -28,7 +30,7 @@ SPREADING: dict[str, Any] = {
     "retention": 4.0,
 }
 
-Change = tuple[int, float, float]  # an epoch, and the exposures in L1 and L2 from then on
+Change = tuple[float, ...]  # an epoch, and the exposure in each language from then on
 
 
 def require(holds: bool, name: str, value: float, allowed: str) -> None:
@@ -42,8 +44,9 @@ class Model:
     """The parameters that a speaker's maps and pathways share. The defaults are the paper's.
 
     Attributes:
-        rows: Rows of units in each map.
-        columns: Columns of units in each map.
+        architecture: The maps, pathways and tasks.
+        rows: Rows of units in each map that the architecture gives no size.
+        columns: Columns of units in each such map.
         map_rate: The maps' learning rate.
         pathway_rate: The pathways' learning rate.
         variance: That of the Gaussian neighbourhood at birth, in units squared.
@@ -56,9 +59,11 @@ class Model:
         relearning: The share of what has faded that one hearing restores.
         map_rule: How the maps learn.
         pathway_rule: How the pathways learn.
+        rules: Rules that take their place at some lesion sites, as in `{"l2_map": Conscience()}`.
         readout: How activity becomes a response; None is the paper's. It has no part in learning.
     """
 
+    architecture: Architecture = field(default_factory=papers_architecture)
     rows: int = 30
     columns: int = 40
     map_rate: float = 0.25
@@ -72,6 +77,7 @@ class Model:
     relearning: float = 0.25
     map_rule: MapRule = Kohonen()  # noqa: RUF009
     pathway_rule: PathwayRule = Hebb()  # noqa: RUF009
+    rules: Mapping[str, Any] = field(default_factory=dict, hash=False)
     readout: Any = None
 
     def __post_init__(self) -> None:
@@ -87,9 +93,12 @@ class Model:
             require(0 <= value <= most, f"model.{name}", value, f"0 to {most}")
         if self.retention is not None:
             require(self.retention > 0, "model.retention", self.retention, "above 0")
-        for name in OWN_PARTS:
-            if isinstance(part := getattr(self, name), type | str):
+        parts = {name: getattr(self, name) for name in OWN_PARTS}
+        for name, part in (*parts.items(), *self.rules.items()):
+            if isinstance(part, type | str):
                 raise UserError(f"{name} is {part!r}. Give an instance of a class, as in Hebb().")
+        if not isinstance(self.architecture, Architecture):
+            raise UserError('Give the architecture as in Architecture.load("repetition").')
         units = self.units
         require(units <= MAX_UNITS, "model.rows × model.columns", units, f"at most {MAX_UNITS:,}")
 
@@ -100,18 +109,36 @@ class Model:
         return cls(**{"readout": readout} | SPREADING | changes)
 
     @property
+    def size(self) -> Size:
+        """The rows and columns of each map that has no size of its own."""
+        return self.rows, self.columns
+
+    @property
     def units(self) -> int:
-        """The units in each map."""
+        """The units in each such map."""
         return self.rows * self.columns
+
+    @property
+    def every_rule(self) -> tuple[Any, ...]:
+        """The maps' rule, the pathways' rule, and those of single sites."""
+        return self.map_rule, self.pathway_rule, *self.rules.values()
 
     @property
     def has_papers_rules(self) -> bool:
         """Whether all learning runs as kernels."""
-        return type(self.map_rule) is Kohonen and type(self.pathway_rule) is Hebb
+        return all(type(rule) in (Kohonen, Hebb) for rule in self.every_rule)
 
-    def variance_at(self, epoch: float) -> float:
-        """The neighbourhood's variance at an age in epochs."""
-        return float(self.variance * 2 ** (-epoch / self.half_life))
+    def rules_in(self, layout: Layout) -> dict[Place, Any]:
+        """The rule of each map and pathway. That of a single pathway overrides its bundle's."""
+        rules: dict[Place, Any] = dict.fromkeys(layout.maps, self.map_rule)
+        rules.update(dict.fromkeys(layout.routes, self.pathway_rule))
+        for site in sorted(self.rules, key=lambda name: name not in layout.sites):
+            for place in layout.site(site, f"model.rules.{site}"):
+                method = "move" if isinstance(place, int) else "connect"
+                if not hasattr(self.rules[site], method):
+                    raise UserError(f"model.rules.{site} must be a class with a method {method}.")
+                rules[place] = self.rules[site]
+        return rules
 
 
 @dataclass(frozen=True, kw_only=True, order=True)
@@ -122,7 +149,8 @@ class Life:
         delay: Epochs before L2 begins.
         exposure_l1: A word's chance per epoch in L1.
         exposure_l2: The same in L2, which a monolingual speaker never hears.
-        changes: Later exposures, each as (epoch, in L1, in L2), in order.
+        further: The delay and the exposure of L3, L4 and L5. One with none is heard as L2 is.
+        changes: Later exposures, each as (epoch, in L1, in L2, and so on), in order.
         seed: With `instance`, it fixes the random start and the order of the words.
         instance: Tells apart the speakers of one seed.
         epochs: The length of the life.
@@ -131,19 +159,22 @@ class Life:
     delay: int = 100
     exposure_l1: float = 0.2
     exposure_l2: float = 0.25
+    further: tuple[tuple[int, float], ...] = ()
     changes: tuple[Change, ...] = ()
     seed: int = 0
     instance: int = 0
     epochs: int = 1100
 
     def __post_init__(self) -> None:
-        for name in ("epochs", "delay"):
-            epochs = getattr(self, name)
-            require(0 <= epochs <= MAX_EPOCHS, f"speaker.{name}", epochs, f"0 to {MAX_EPOCHS:,}")
+        lengths = [("epochs", self.epochs), ("delay", self.delay)]
+        for name, length in (*lengths, *(("further", delay) for delay, _ in self.further)):
+            require(0 <= length <= MAX_EPOCHS, f"speaker.{name}", length, f"0 to {MAX_EPOCHS:,}")
         for _, *exposures in self.periods():
-            for name, exposure in zip(("exposure_l1", "exposure_l2"), exposures, strict=True):
-                require(0 <= exposure <= 1, f"speaker.{name}", exposure, "0 to 1")
-        epochs = [epoch for epoch, _, _ in self.changes]
+            for language, exposure in enumerate(exposures, 1):
+                require(0 <= exposure <= 1, f"speaker.exposure_l{language}", exposure, "0 to 1")
+        if any(len(change) != len(self.periods()[0]) for change in self.changes):
+            raise UserError("Each of a life's changes needs an epoch and each language's exposure.")
+        epochs = [change[0] for change in self.changes]
         if epochs != sorted(set(epochs)):
             raise UserError(f"A life's changes are at epochs {epochs}. Put them in order.")
 
@@ -152,5 +183,11 @@ class Life:
         return replace(self, epochs=epochs)
 
     def periods(self) -> list[Change]:
-        """The exposures from birth and after each change, before `delay` holds L2 back."""
-        return [(0, self.exposure_l1, self.exposure_l2), *self.changes]
+        """The exposures from birth and after each change, before the delays hold any back."""
+        further = (exposure for _, exposure in self.further)
+        return [(0, self.exposure_l1, self.exposure_l2, *further), *self.changes]
+
+    @property
+    def delays(self) -> tuple[int, ...]:
+        """The epoch at which each language begins."""
+        return 0, self.delay, *(delay for delay, _ in self.further)

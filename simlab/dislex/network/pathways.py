@@ -1,14 +1,14 @@
-"""A Hebbian pathway from one map to another (Kiran et al., equation 3)."""
+"""A Hebbian pathway between two maps, or within one (Kiran et al., equation 3)."""
 
 import torch
 from torch import Tensor, nn
 
-from simlab.dislex.engine import plain
 from simlab.dislex.engine.launch import launch
+from simlab.dislex.network import own_rules
 from simlab.dislex.network.grid import Activity, Neighbourhood
 from simlab.dislex.network.live_weights import LiveWeights
 from simlab.dislex.network.maps import check_turns
-from simlab.dislex.network.rules import Hebb, PathwayRule
+from simlab.dislex.network.own_rules import Learner, rule_state
 
 
 class Pathway(nn.Module):
@@ -23,9 +23,8 @@ class Pathway(nn.Module):
 
     def __init__(self, state: dict[str, Tensor]) -> None:
         super().__init__()
-        self.register_buffer("strengths", state["strengths"])
-        self.register_buffer("scales", state["scales"])
-        self.register_buffer("intact", state.get("intact"))
+        for name, buffer in ({"intact": None} | state).items():  # with any that a rule keeps
+            self.register_buffer(name, buffer)
 
     @classmethod
     def from_weights(cls, weights: Tensor) -> "Pathway":
@@ -50,20 +49,29 @@ class Pathway(nn.Module):
         """This pathway with other weights, as they are given; its lost connections stay lost."""
         if weights.shape != self.strengths.shape:
             raise ValueError(f"Expected weights of the shape {tuple(self.strengths.shape)}.")
-        other = Pathway({"strengths": weights.contiguous(), "scales": torch.ones_like(self.scales)})
-        return other if self.intact is None else other.without(~self.intact)
+        return self._with(weights.contiguous(), torch.ones_like(self.scales), self.intact)
+
+    def normalised(self, weights: Tensor) -> "Pathway":
+        """As `with_weights`, but with each source unit's weights brought to length 1."""
+        return self._with(weights, Pathway.from_weights(weights).scales, self.intact)
 
     def without(self, lost: Tensor) -> "Pathway":
         """This pathway with some connections lost for good; the others keep their weights."""
         intact = ~lost if self.intact is None else ~lost & self.intact
-        intact = intact.expand_as(self.strengths).contiguous()
-        return Pathway(
-            {"strengths": self.strengths * intact, "scales": self.scales, "intact": intact}
+        return self._with(
+            self.strengths, self.scales, intact.expand_as(self.strengths).contiguous()
         )
 
+    def _with(self, strengths: Tensor, scales: Tensor, intact: Tensor | None) -> "Pathway":
+        state = {"strengths": strengths, "scales": scales}
+        if intact is not None:
+            state |= {"strengths": strengths * intact, "intact": intact}
+        return Pathway(state | rule_state(self))
+
     def rows(self, sources: Tensor | slice) -> "Pathway":
-        """A copy of the connections that leave these source units."""
-        return Pathway({name: each[sources].clone() for name, each in self.state_dict().items()})
+        """A copy of the connections that leave these source units, to be read and not to learn."""
+        names = self.state_dict().keys() - rule_state(self)
+        return Pathway({name: self.get_buffer(name)[sources].clone() for name in names})
 
     def forward(self, source: Activity) -> Tensor:
         """What each word's activity sends to the target map, `[words, target units]`."""
@@ -76,39 +84,45 @@ class Pathway(nn.Module):
         self,
         sources: Tensor,
         targets: Tensor,
-        around: Neighbourhood,
+        around: Neighbourhood | tuple[Neighbourhood, Neighbourhood],
         rate: float | Tensor,
         alive: tuple[Tensor, Tensor],
-        rule: PathwayRule | None = None,
+        learner: Learner | None = None,
     ) -> None:
         """Associate two maps' winners, one turn at a time.
 
         Args:
             sources: The source map's winners, `[..., epochs, turns]`; -1 skips the turn.
             targets: The target map's, likewise.
-            around: The neighbourhood in those epochs.
+            around: The neighbourhood in those epochs, or the source map's and the target map's.
             rate: One learning rate, or one for each turn.
             alive: The units that the source map and the target map still have.
-            rule: The paper's, if not given.
+            learner: A rule other than the paper's.
         """
-        units, window = self.scales.shape[-1], around.offsets.shape[1]
+        here, there = around if isinstance(around, tuple) else (around, around)
+        shape = self.strengths.shape[-2:]
         rates = torch.as_tensor(rate, dtype=torch.float32, device=sources.device)
         turns = torch.broadcast_tensors(rates, sources.int(), targets.int())
-        for winners in turns[1:]:
-            check_turns(winners, units, self.scales, around)
-        count = self.scales.numel() // units
+        for winners, units, each in zip(turns[1:], shape, (here, there), strict=True):
+            check_turns(winners, units, self.scales, each)
+        count = self.scales.numel() // shape[0]
         turns = [each.reshape(count, *each.shape[-2:]).contiguous() for each in turns]
-        strengths, scales = self.strengths.view(count, units, units), self.scales.view(count, units)
-        masks = [mask.view(count, units) for mask in alive]
+        strengths, scales = self.strengths.view(count, *shape), self.scales.view(count, -1)
+        masks = [mask.view(count, units) for mask, units in zip(alive, shape, strict=True)]
         if self.intact is None:
             intact = masks[0].new_ones(count, 1, 1)
         else:
-            intact = self.intact.view(count, units, units)
-        if rule is None or type(rule) is Hebb:
+            intact = self.intact.view(count, *shape)
+        if learner is None:
+            window = max(here.offsets.shape[1], there.offsets.shape[1])
             scratch = turns[1].new_empty(count, 2, window), scales.new_empty(count, 2, window)
-            launch("adapt_pathway", strengths, scales, intact, *masks, *around, *turns, *scratch)
+            given = (*masks, *here.arrays, *there.arrays, *turns)
+            launch("adapt_pathway", strengths, scales, intact, *given, *scratch)
             return
-        strengths /= scales[..., None]
+        weights = strengths.div_(scales[..., None]).cpu()
         scales.fill_(1)
-        for member in zip(strengths, intact, *masks, *turns, strict=True):
-            plain.adapt_pathway(rule, around, *member)
+        states, given = learner.states(self, weights), (intact, *masks, *turns)
+        for member in zip(states, weights, *(each.cpu() for each in given), strict=True):
+            own_rules.adapt_pathway(learner, (here.on_cpu(), there.on_cpu()), *member)
+        strengths.copy_(weights)
+        own_rules.keep_states(self, states, strengths.device)

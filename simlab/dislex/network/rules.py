@@ -1,7 +1,6 @@
 """Learning rules: the two contracts, and the paper's rules written to them.
 
-A rule is a frozen dataclass whose fields are its constants, with one method in plain torch. It
-treats each row on its own and keeps no state, so simlab may hand it any rows together. `Kohonen`
+A rule is a frozen dataclass whose fields are its constants, with a method in plain torch. `Kohonen`
 and `Hebb` themselves run as the kernels of `simlab.dislex.engine`; any other rule, a subclass of
 these included, runs as it is written.
 """
@@ -9,15 +8,41 @@ these included, runs as it is written.
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, NamedTuple, Protocol, runtime_checkable
 
 if TYPE_CHECKING:
     from torch import Tensor
 
 
+class Step(NamedTuple):
+    """Where and when a rule is learning. A rule gets it if its method has a fifth argument `step`.
+
+    Such a rule is given one word at a time, in order. It may also define `start(weights)`, which
+    gets the whole part's weights before it first learns, and returns the first `state`.
+
+    Attributes:
+        units: The unit that each row of the weights belongs to, `[rows]`.
+        route: The map's name, or the names of the pathway's source and target.
+        epoch: The speaker's age.
+        state: The rule's own tensors, by name, to change or replace. The map or pathway keeps
+            them, so they are cloned, cached, saved and moved with the speaker.
+        winner: The word's winning unit, in a map rule's `move`.
+    """
+
+    units: Tensor
+    route: tuple[str, ...]
+    epoch: int
+    state: dict[str, Tensor]
+    winner: int | None = None
+
+
 @runtime_checkable
 class MapRule(Protocol):
-    """How the units around a word's winner, the unit nearest to it, learn that word."""
+    """How the units around a word's winner, the unit nearest to it, learn that word.
+
+    A rule may also define `bias(step)`, which returns a number for every unit of the map. It is
+    added to the unit's squared distance as a winner is chosen in learning, but not in tests.
+    """
 
     def move(self, weights: Tensor, word: Tensor, activation: Tensor, rate: float) -> Tensor:
         """Learn one word.
@@ -35,7 +60,10 @@ class MapRule(Protocol):
 
 @runtime_checkable
 class PathwayRule(Protocol):
-    """How the connections from an active unit of one map to all units of another learn."""
+    """How the connections from an active unit of one map to all units of another learn.
+
+    Unless it takes a `Step`, it must treat each row on its own, as it gets those of many words.
+    """
 
     def connect(self, weights: Tensor, source: Tensor, target: Tensor, rate: Tensor) -> Tensor:
         """Let each row learn from one word.

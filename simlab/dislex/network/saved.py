@@ -7,7 +7,7 @@ compared with those of simlab's own classes and of classes that the caller passe
 import pkgutil
 import uuid
 from collections.abc import Iterable
-from dataclasses import dataclass, fields, replace
+from dataclasses import asdict, dataclass, fields, replace
 from functools import cache
 from pathlib import Path
 from typing import Any, NoReturn
@@ -15,6 +15,7 @@ from typing import Any, NoReturn
 import torch
 
 from simlab import user_code
+from simlab.dislex.network.architecture import Architecture, papers_architecture
 from simlab.dislex.network.model import OWN_PARTS, Life, Model
 from simlab.dislex.network.rules import Hebb, Kohonen
 from simlab.errors import UserError
@@ -39,9 +40,12 @@ class Absent:
 
 def describe(model: Model) -> Content:
     """The model as numbers and text."""
+    numbers = vars(model).keys() - {*OWN_PARTS, "rules", "architecture"}
     return {
-        name: _describe_part(value) if name in OWN_PARTS else _plain(value)
-        for name, value in vars(model).items()
+        **{name: _plain(getattr(model, name)) for name in sorted(numbers)},
+        **{name: _describe_part(getattr(model, name)) for name in OWN_PARTS},
+        "rules": {site: _describe_part(rule) for site, rule in model.rules.items()},
+        "architecture": asdict(model.architecture),
     }
 
 
@@ -54,21 +58,27 @@ def restore(described: Content, parts: Iterable[type] = ()) -> Model:
     """The model that `describe` described; `parts` are the user's classes that it may use."""
     # A class is known by its own name too, as it may have moved from a notebook to a file.
     given = {name: kind for kind in parts for name in (kind.__name__, _name(kind))}
-    restored = dict(described)
-    for field in filter(described.get, OWN_PARTS):
-        name, constants = described[field]["name"], described[field]["constants"]
-        own = next((each for each in OWN_PARTS[field].values() if each == name), None)
-        kind = pkgutil.resolve_name(own) if own else given.get(name, given.get(name.split(".")[-1]))
-        restored[field] = kind(**constants) if kind else Absent(name, tuple(constants.items()))
-    return Model(**restored)
+    own = [name for names in OWN_PARTS.values() for name in names.values()]
+
+    def part(saved: Content) -> Any:
+        name, constants = saved["name"], saved["constants"]
+        if name in own:
+            return pkgutil.resolve_name(name)(**constants)
+        kind = given.get(name, given.get(name.split(".")[-1]))
+        return kind(**constants) if kind else Absent(name, tuple(constants.items()))
+
+    restored = {role: part(described[role]) for role in OWN_PARTS if described.get(role)}
+    restored["rules"] = {site: part(rule) for site, rule in described["rules"].items()}
+    restored["architecture"] = Architecture(**described["architecture"])
+    return Model(**described | restored)
 
 
 def fingerprint(model: Model) -> str:
     """All of a model that bears on training, with the source of any user's rules."""
     described = describe(replace(model, readout=None))
+    del described["architecture"]["tasks"]
     numbers = {name: float(value) for name, value in described.items() if type(value) is int}
-    rules = [type(rule) for rule in (model.map_rule, model.pathway_rule)]
-    return repr((described | numbers, [*map(_source, rules)]))
+    return repr((described | numbers, [_source(type(rule)) for rule in model.every_rule]))
 
 
 def from_format_1(content: Content) -> Content:
@@ -80,6 +90,15 @@ def from_format_1(content: Content) -> Content:
         state[f"{name}.padded_distances"] -= noise
     readout = {"name": OWN_PARTS["readout"]["peak"], "constants": {"nonwords": False}}
     return content | {"state": state, "model": content["model"] | {"readout": readout}}
+
+
+def from_format_2(content: Content) -> Content:
+    """Every speaker of format 2 has the paper's architecture, and the same rules throughout."""
+    added = {"architecture": asdict(papers_architecture()), "rules": {}}
+    return content | {"model": content["model"] | added}
+
+
+MIGRATIONS = (from_format_1, from_format_2)
 
 
 def _noise_in(start: torch.Tensor, shares: torch.Tensor) -> float:

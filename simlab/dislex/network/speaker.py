@@ -1,8 +1,10 @@
-"""A DISLEX speaker: a map of meanings, a map of sounds for each language, and their pathways."""
+"""A DISLEX speaker: the maps and pathways of an architecture, and the life that shaped them."""
 
 from collections.abc import Iterable, Iterator, Mapping, MutableMapping, Sequence
+from copy import deepcopy
 from dataclasses import asdict, replace
-from functools import lru_cache
+from itertools import pairwise
+from math import prod
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,28 +15,34 @@ from simlab import storage
 from simlab.dislex.engine.launch import side_by_side, uniform
 from simlab.dislex.lexicon.words import Lexicon
 from simlab.dislex.network import hearing, saved
+from simlab.dislex.network.architecture import papers_architecture
 from simlab.dislex.network.attrition import Attrition
-from simlab.dislex.network.grid import Activity, Neighbourhood, neighbourhood
+from simlab.dislex.network.grid import Activity, Neighbourhood, coordinates, neighbourhood
+from simlab.dislex.network.hearing import Turns
+from simlab.dislex.network.inputs import vectors_of
+from simlab.dislex.network.layout import L1, L2, SEMANTIC, Layout, Place, Route, Size, Task
 from simlab.dislex.network.maps import SelfOrganisingMap
 from simlab.dislex.network.model import Life, Model
+from simlab.dislex.network.own_rules import Learner
 from simlab.dislex.network.pathways import Pathway
+from simlab.dislex.network.rules import Hebb, Kohonen
+from simlab.errors import UserError, listing
 from simlab.seeds import derive
 
-SEMANTIC, L1, L2 = range(3)
-MAPS = ("semantic", "l1", "l2")
-Route = tuple[int, int]  # a source map and a target map
-ROUTES: tuple[Route, ...] = ((0, 1), (0, 2), (1, 0), (2, 0), (2, 1), (1, 2))
+__all__ = ["L1", "L2", "SEMANTIC", "Route", "Speaker", "routes_of"]
 
-FORMAT = 2
+FORMAT = 3
 NEVER = 1e20  # as a retention: nothing fades
+RELAY = 0.5  # a map passes on this share of what it receives, so a direct route is the stronger
+LATERAL_UNITS = 32  # the most active units of a map, which alone send along lateral connections
 
 Key = TypeVar("Key")
 Part = TypeVar("Part", bound=nn.Module)
 
 
 def routes_of(lexicon: Lexicon) -> tuple[Route, ...]:
-    """The routes of a speaker of this lexicon, in the order of `ROUTES`: six, or two."""
-    return tuple(route for route in ROUTES if max(route) <= len(lexicon.languages))
+    """The pathways of the paper's network, for the languages of this lexicon."""
+    return papers_architecture().layout(lexicon.languages).routes
 
 
 class Speaker(nn.Module):
@@ -49,8 +57,8 @@ class Speaker(nn.Module):
     ) -> None:
         super().__init__()
         self.lexicon, self.model, self.lives = lexicon, model, tuple(lives)
-        for name, part in parts.items():
-            self.add_module(name, part)
+        self._modules.update(parts)  # `add_module` would refuse a map that is called `life`
+        self._task: Task | None = None
 
     @classmethod
     def newborn(
@@ -61,57 +69,70 @@ class Speaker(nn.Module):
         device: torch.device | str = "cpu",
     ) -> "Speaker":
         """The speaker, or population, at epoch 0, with all weights uniform on [0, 1]."""
-        place = torch.device(device)
+        speaker, place = (
+            cls(lexicon, model, [life.at(0) for life in lives], {}),
+            torch.device(device),
+        )
+        layout, parts = speaker.layout, speaker._modules
 
-        def weights(name: str, width: int) -> Tensor:
+        def weights(name: str, *shape: int) -> Tensor:
             keys = [derive(life.seed, life.instance, "start", name) for life in lives]
-            drawn = uniform(keys, (model.units, width), place)
+            drawn = uniform(keys, shape, place)
             return drawn[0] if len(lives) == 1 else drawn
 
-        parts: dict[str, nn.Module] = {
-            name: SelfOrganisingMap.from_weights(vectors, weights(name, vectors.shape[1]))
-            for name, vectors in _vectors(lexicon, place).items()
-        }
-        for name in map(_pathway_name, routes_of(lexicon)):
-            parts[name] = Pathway.from_weights(weights(name, model.units))
-        if model.retention is not None:
-            for name in MAPS[L1 : L1 + len(lexicon.languages)]:
+        units = {layer: prod(speaker.shape(layer)) for layer in layout.maps}
+        for layer, vectors in vectors_of(lexicon, layout, place).items():
+            start = weights(layout.names[layer], units[layer], vectors.shape[1])
+            parts[layout.names[layer]] = SelfOrganisingMap.from_weights(vectors, start)
+        for route in layout.routes:
+            start = weights(layout.names[route], units[route[0]], units[route[1]])
+            parts[layout.names[route]] = Pathway.from_weights(start)
+        for each in layout.maps.values():
+            if model.retention is not None and each.language is not None:
                 ones = torch.ones(len(lives), len(lexicon), device=place).squeeze(0)
-                parts[f"{name}_attrition"] = Attrition({"hearings": 0 * ones, "access": ones})
-        return cls(lexicon, model, [life.at(0) for life in lives], parts)
+                parts[f"{each.name}_attrition"] = Attrition({"hearings": 0 * ones, "access": ones})
+        return speaker
 
     @classmethod
     def from_state(
         cls, lexicon: Lexicon, model: Model, lives: Sequence[Life], state: Mapping[str, Tensor]
     ) -> "Speaker":
         """A speaker on the tensors of a `state_dict`, which are not copied."""
-        states: dict[str, dict[str, Tensor]] = {}
+        speaker, states = cls(lexicon, model, lives, {}), dict[str, dict[str, Tensor]]()
         for key, tensor in state.items():
-            name, buffer = key.split(".")
+            name, _, buffer = key.rpartition(".")
             states.setdefault(name, {})[buffer] = tensor
-        vectors = _vectors(lexicon, state["semantic.scales"].device)
+        speaker._buffers.update(states.pop("", {}))
+        layout = speaker.layout
+        vectors = vectors_of(lexicon, layout, next(iter(state.values())).device)
+        maps = {layout.names[layer]: each for layer, each in vectors.items()}
+        speaker._require_declared(states)
+        for name, own in states.items():
+            if name in maps:
+                speaker._modules[name] = SelfOrganisingMap(maps[name], own)
+            else:
+                speaker._modules[name] = Attrition(own) if "access" in own else Pathway(own)
+        return speaker
 
-        def part(name: str) -> nn.Module:
-            if name in vectors:
-                return SelfOrganisingMap(vectors[name], states[name])
-            return (Attrition if name.endswith("_attrition") else Pathway)(states[name])
-
-        return cls(lexicon, model, lives, {name: part(name) for name in states})
+    @property
+    def layout(self) -> Layout:
+        """The maps, pathways, sites and tasks that the architecture gives these languages."""
+        return self.model.architecture.layout(self.lexicon.languages)
 
     @property
     def maps(self) -> MutableMapping[int, SelfOrganisingMap]:
-        """The maps, by `SEMANTIC`, `L1` and `L2`. Assign to one to replace it."""
-        return _Parts(self, dict(enumerate(MAPS[: L1 + len(self.lexicon.languages)])))
+        """The maps, by a number such as `SEMANTIC` or by name. Assign to one to replace it."""
+        return _Parts(self, tuple(self.layout.maps))
 
     @property
     def pathways(self) -> MutableMapping[Route, Pathway]:
         """The pathways, by source and target map. Assign to one to replace it."""
-        return _Parts(self, {route: _pathway_name(route) for route in self.routes})
+        return _Parts(self, self.routes)
 
     @property
     def routes(self) -> tuple[Route, ...]:
         """The source and target map of each pathway."""
-        return routes_of(self.lexicon)
+        return self.layout.routes
 
     @property
     def life(self) -> Life:
@@ -121,7 +142,15 @@ class Speaker(nn.Module):
     @property
     def device(self) -> torch.device:
         """Where the buffers are."""
-        return self.maps[SEMANTIC].scales.device
+        return next(iter(self.maps.values())).scales.device
+
+    def shape(self, layer: int) -> Size:
+        """A map's rows and columns."""
+        return self.layout.maps[layer].size or self.model.size
+
+    def places(self, layer: int) -> Tensor:
+        """The row and column of each unit of a map, `[units, 2]`."""
+        return coordinates(self.model, self.shape(layer)).to(self.device)
 
     def present(self) -> Neighbourhood:
         """The neighbourhood at the speaker's age."""
@@ -129,18 +158,42 @@ class Speaker(nn.Module):
 
     def activity(self, layer: int) -> Activity:
         """The activation of one map by each word."""
-        activity: Activity = self.maps[layer](self.present())
-        return activity
+        activity: Activity = self.maps[layer](self._around(layer, (self.life.epochs,)))
+        if (layer, layer) not in self.routes:
+            return activity
+        spread = self.pathways[layer, layer](activity).mul_(self.maps[layer].alive)
+        levels = spread.scatter_add_(1, activity.units, activity.levels).div_(2)
+        return Activity.strongest(levels, LATERAL_UNITS)
 
-    def forward(self, source: int, target: int) -> Tensor:
-        """What reaches the target map from each word on the source map, `[words, units]`."""
-        return self.propagate(self.activity(source), source, target)
+    def forward(self, source: int | str, target: int | str) -> Tensor:
+        """What reaches the target map from each word on the source map, `[words, units]`.
+
+        It comes by every route of the task that joins the two, or else by their own pathway.
+        """
+        route = self.layout.number(source), self.layout.number(target)
+        task = self._task if self._task and self._task.route == route else self.layout.task(route)
+        first, *others = map(self._along, task.paths)
+        return sum(others, first)
 
     def propagate(self, activity: Activity, source: int, target: int) -> Tensor:
-        """What reaches the target map from any activity of the source map, `[rows, units]`."""
+        """What one pathway brings its target from any activity of its source, `[rows, units]`."""
         arriving: Tensor = self.pathways[source, target](activity)
         alive = self.maps[target].alive
-        return arriving if alive.all() else arriving.mul_(alive)
+        arriving = arriving if alive.all() else arriving.mul_(alive)
+        if source == target or (target, target) not in self.routes:
+            return arriving
+        spread = self.propagate(Activity.strongest(arriving, LATERAL_UNITS), target, target)
+        return arriving.add_(spread).div_(2)
+
+    def _along(self, path: Sequence[int]) -> Tensor:
+        """What one path brings. Each map on the way settles on a word, and passes that word on."""
+        arriving = self.propagate(self.activity(path[0]), path[0], path[1])
+        for source, target in pairwise(path[1:]):
+            peaks, units = arriving.max(1)
+            words, activity = self.maps[source].labels(units), self.activity(source)
+            levels = activity.levels[words] * RELAY * peaks.clamp(max=1)[:, None]
+            arriving = self.propagate(Activity(activity.units[words], levels), source, target)
+        return arriving
 
     def access(self, layer: int) -> Tensor:
         """How much of each word's strength disuse has left on a map, `[words]`, from 0 to 1."""
@@ -149,18 +202,18 @@ class Speaker(nn.Module):
             return torch.ones(len(self.lexicon), device=self.device)
         return attrition.access
 
-    def live(self, until: int) -> list[Tensor]:
+    def live(self, until: int) -> dict[int, Tensor]:
         """Go on learning, in place, up to the age of `until` epochs; return each map's winners."""
-        epochs = range(self.life.epochs, until)
+        epochs, model = range(self.life.epochs, until), self.model
         if not epochs:
-            return []
-        model, clocks = self.model, {hearing.clocks(life, epochs) for life in self.lives}
+            return {}
+        clocks = {hearing.clocks(self.layout, life, epochs) for life in self.lives}
         if len(clocks) > 1:
             raise ValueError("The maps of a population must narrow together.")
-        arounds = [neighbourhood(model, clock, self.device) for clock in clocks.pop()]
+        ages = dict(zip(self.maps, clocks.pop(), strict=True))
         words = hearing.in_life(self.lexicon, model, self.lives, epochs, self.device)
-        winners = self._hear(words, arounds, model.map_rate, model.retention or NEVER)
-        self.associate(winners, arounds[SEMANTIC])
+        winners = self._hear(words, epochs, ages, model.map_rate, model.retention or NEVER)
+        self.associate(winners, neighbourhood(model, epochs, self.device))
         self.lives = tuple(life.at(until) for life in self.lives)
         return winners
 
@@ -170,52 +223,98 @@ class Speaker(nn.Module):
         Args:
             purpose: Names the random stream.
             first: The number of the first epoch, in that stream.
-            exposures: A word's chance in L1 and in L2, `[speakers, epochs, 2]`.
+            exposures: A word's chance in each language, `[speakers, epochs, languages]`.
 
         Returns:
-            The turns of the three maps, `[3, ..., epochs, turns]`; -1 is a turn with no word.
+            The turns of `SEMANTIC`, `L1`, `L2` and so on, `[1 + languages, ..., epochs, turns]`;
+            -1 is a turn with no word.
         """
         return hearing.evenly(self.lexicon, self.lives, purpose, first, exposures.to(self.device))
 
-    def hear(self, words: Tensor, around: Neighbourhood, rate: float) -> list[Tensor]:
-        """Let each map learn its turns, while no time passes, and return its winners."""
-        return self._hear(words, [around] * len(self.maps), rate, NEVER)
+    def hear(self, words: Turns, around: Neighbourhood, rate: float) -> dict[int, Tensor]:
+        """Let maps learn their turns, while no time passes, and return each map's winners.
+
+        Args:
+            words: The turns of `draw_words`, in which every map of a language hears its words; or
+                a dict with the turns of only those maps that are active.
+            around: The neighbourhood, as from `present`.
+            rate: The learning rate.
+        """
+        if isinstance(words, Tensor):
+            words = hearing.by_map(self.layout, words, list(self.maps))
+        elif isinstance(words, Mapping):
+            idle = torch.full_like(next(iter(words.values())), -1)
+            words = {layer: words.get(layer, idle) for layer in self.maps}
+        return self._hear(words, around.ages, dict.fromkeys(self.maps, around.ages), rate, NEVER)
 
     def _hear(
-        self, words: Tensor, arounds: Sequence[Neighbourhood], rate: float, retention: float
-    ) -> list[Tensor]:
+        self,
+        words: Turns,
+        epochs: Sequence[float],
+        clocks: Mapping[int, Sequence[float]],
+        rate: float,
+        retention: float,
+    ) -> dict[int, Tensor]:
+        learners = self._learners(epochs)
+
         def update(layer: int) -> Tensor:
-            rule = self.model.map_rule
-            winners = self.maps[layer].update(words[layer], arounds[layer], rate, rule)
+            around = self._around(layer, clocks[layer])
+            winners = self.maps[layer].update(words[layer], around, rate, learners.get(layer))
             if attrition := self._attrition(layer):
                 attrition.update(words[layer], retention, self.model.relearning)
             return winners
 
-        return side_by_side(update, self.maps, self.device)
+        return dict(zip(self.maps, side_by_side(update, self.maps, self.device), strict=True))
 
     def associate(
         self,
-        winners: Sequence[Tensor],
+        winners: Turns,
         around: Neighbourhood,
         rates: Mapping[Route, float | Tensor] | None = None,
     ) -> None:
-        """Let every pair of active maps learn, in both directions, at the model's rate.
+        """Let each pathway learn, at the model's rate, in the turns when both its maps are active.
 
         With `rates`, only its routes learn, each at one rate or at one for each turn.
         """
-        maps, rule = self.maps, self.model.pathway_rule
+        maps, learners = self.maps, self._learners(around.ages)
 
         def update(route: Route) -> None:
             source, target = route
             rate = self.model.pathway_rate if rates is None else rates[route]
+            arounds = self._around(source, around.ages), self._around(target, around.ages)
             alive = (maps[source].alive, maps[target].alive)
-            self.pathways[route].update(winners[source], winners[target], around, rate, alive, rule)
+            turns = winners[source], winners[target]
+            self.pathways[route].update(*turns, arounds, rate, alive, learners.get(route))
 
         side_by_side(update, self.routes if rates is None else rates, self.device)
 
+    def _around(self, layer: int, ages: Sequence[float]) -> Neighbourhood:
+        return neighbourhood(self.model, ages, self.device, self.shape(layer))
+
+    def _learners(self, epochs: Sequence[float]) -> dict[Place, Learner]:
+        """The parts whose rules are not the paper's, which has kernels."""
+        names, learners = self.layout.names, {}
+        for place, rule in self.model.rules_in(self.layout).items():
+            if type(rule) not in (Kohonen, Hebb):
+                route = tuple(
+                    names[layer] for layer in ([place] if isinstance(place, int) else place)
+                )
+                learners[place] = Learner(rule, route, [int(epoch) for epoch in epochs])
+        return learners
+
     def view(self) -> "Speaker":
         """A speaker with these very parts, any of which can be replaced without changing this."""
-        return Speaker(self.lexicon, self.model, self.lives, self._modules)
+        other = Speaker(self.lexicon, self.model, self.lives, self._modules)
+        other._buffers.update(self._buffers)
+        return other
+
+    def doing(self, task: Task) -> "Speaker":
+        """The speaker, who takes this task's routes where other tasks join the same two maps."""
+        if self._task is None and self.layout.task(task.route) == task:
+            return self
+        other = self.view()
+        other._task = task
+        return other
 
     def with_readout(self, readout: Any) -> "Speaker":
         """A `view` of the speaker, who responds through another read-out."""
@@ -225,8 +324,12 @@ class Speaker(nn.Module):
 
     def clone(self) -> "Speaker":
         """A copy that shares no weights with this speaker."""
-        state = {key: buffer.clone() for key, buffer in self.state_dict().items()}
-        return Speaker.from_state(self.lexicon, self.model, self.lives, state)
+        declared, added = self.view(), self._undeclared(self._modules)
+        copies = {name: deepcopy(declared._modules.pop(name)) for name in added}
+        state = {key: buffer.clone() for key, buffer in declared.state_dict().items()}
+        other = Speaker.from_state(self.lexicon, self.model, self.lives, state)
+        other._modules.update(copies)
+        return other
 
     def members(self) -> list["Speaker"]:
         """The speakers of a population, as views of its buffers."""
@@ -254,6 +357,7 @@ class Speaker(nn.Module):
 
     def save(self, path: str | Path) -> None:
         """Write the speaker, with their lexicon, to one file."""
+        self._require_declared(self._modules)
         content = {
             "lexicon": asdict(self.lexicon),
             "model": saved.describe(self.model),
@@ -271,46 +375,55 @@ class Speaker(nn.Module):
             parts: The classes of any rules or read-out of your own that the speaker has. Without
                 its rule a speaker can be tested and lesioned, but cannot learn.
         """
-        content = storage.load(path, "speaker", FORMAT, [saved.from_format_1])
+        content = storage.load(path, "speaker", FORMAT, saved.MIGRATIONS)
         lexicon, model = Lexicon(**content["lexicon"]), saved.restore(content["model"], parts)
         return cls.from_state(lexicon, model, [Life(**content["life"])], content["state"])
 
     def _attrition(self, layer: int) -> Attrition | None:
-        return getattr(self, f"{MAPS[layer]}_attrition", None)
+        attrition: Any = self._modules.get(f"{self.layout.names[layer]}_attrition")
+        return attrition  # type: ignore[no-any-return]
+
+    def _undeclared(self, modules: Iterable[str]) -> list[str]:
+        declared = set(self.layout.names.values())
+        return [name for name in modules if name.removesuffix("_attrition") not in declared]
+
+    def _require_declared(self, modules: Iterable[str]) -> None:
+        if added := self._undeclared(modules):
+            raise UserError(
+                f"The speaker's {listing(added)} is not in its architecture, so it could not be "
+                "rebuilt. Declare a map or pathway there, and keep tensors with register_buffer."
+            )
 
 
 class _Parts(MutableMapping[Key, Part]):
-    """Some of a speaker's submodules by number, so that the speaker alone holds them."""
+    """A speaker's maps or pathways by number, so that the speaker alone holds them."""
 
-    def __init__(self, speaker: nn.Module, names: Mapping[Key, str]) -> None:
+    def __init__(self, speaker: Speaker, places: Sequence[Key]) -> None:
         self.modules: dict[str, Any] = speaker._modules
-        self.names = names
+        self.layout, self.places = speaker.layout, places
+
+    def _name(self, key: Any) -> str:
+        number = self.layout.number
+        place: Any = tuple(map(number, key)) if isinstance(key, tuple) else number(key)
+        if place not in self.places:
+            raise KeyError(key)
+        return self.layout.names[place]
 
     def __getitem__(self, key: Key) -> Part:
-        part: Part = self.modules[self.names[key]]
+        part: Part = self.modules[self._name(key)]
         return part
 
     def __setitem__(self, key: Key, part: Part) -> None:
         kind = type(self[key])
         if type(part) is not kind:  # a subclass would not survive cloning and saving
             raise TypeError(f"Expected a {kind.__name__}. To change how it learns, give a rule.")
-        self.modules[self.names[key]] = part
+        self.modules[self._name(key)] = part
 
     def __delitem__(self, key: Key) -> None:
         raise TypeError("A speaker's parts can be replaced or lesioned, but not removed.")
 
     def __iter__(self) -> Iterator[Key]:
-        return iter(self.names)
+        return iter(self.places)
 
     def __len__(self) -> int:
-        return len(self.names)
-
-
-def _pathway_name(route: Route) -> str:
-    return f"{MAPS[route[0]]}_to_{MAPS[route[1]]}"
-
-
-@lru_cache(maxsize=4)
-def _vectors(lexicon: Lexicon, device: torch.device) -> dict[str, Tensor]:
-    inputs = zip(MAPS, (lexicon.meanings, *lexicon.sounds), strict=False)
-    return {name: vectors.to(device) for name, vectors in inputs}
+        return len(self.places)

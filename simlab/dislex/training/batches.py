@@ -16,6 +16,7 @@ from simlab import memory
 from simlab.dislex.engine.launch import in_parallel
 from simlab.dislex.lexicon.words import Lexicon
 from simlab.dislex.network import hearing, saved
+from simlab.dislex.network.inputs import vectors_digest
 from simlab.dislex.network.model import Life, Model, require
 from simlab.dislex.network.speaker import Speaker
 from simlab.dislex.training import packing
@@ -27,11 +28,11 @@ if TYPE_CHECKING:
     from lightning.pytorch import Callback
     from lightning.pytorch.loggers import Logger
 
-MODEL_VERSION = 4  # raise it with any change that alters a trained speaker, or a cache entry
+MODEL_VERSION = 5  # raise it with any change that alters a trained speaker, or a cache entry
 
 # Words × epochs in a block: 600 epochs of the paper's lexicon. Short blocks queue for the GIL.
 BLOCK_WORDS = 180_000
-PLAIN_BLOCK_WORDS = 3_000  # a rule in plain torch takes a second or two over these
+PLAIN_BLOCK_WORDS = 30_000  # a rule in plain torch takes a second or two over these
 
 
 def train(
@@ -140,6 +141,7 @@ def _plan(
     lexicon: Lexicon, model: Model, runs: Sequence[Life], device: str, together: int
 ) -> tuple[torch.device, int]:
     """The device, and the size of a batch."""
+    model.rules_in(model.architecture.layout(lexicon.languages))  # refuse bad ones before any work
     in_one_launch = max(Counter(map(hearing.own_course, runs)).values(), default=0)
     place = speaker_device(device, in_one_launch if model.has_papers_rules else 0)
     size = batch_size(lexicon, model, place, together)
@@ -150,7 +152,8 @@ def _plan(
 
 def cache_key(lexicon: Lexicon, model: Model, life: Life, device: torch.device) -> str:
     """A digest of all that determines a trained speaker."""
-    described = MODEL_VERSION, lexicon.digest(), saved.fingerprint(model), astuple(life)
+    words = vectors_digest(lexicon, model.architecture.layout(lexicon.languages))
+    described = MODEL_VERSION, words, saved.fingerprint(model), astuple(life)
     text = repr((*described, device.type)).encode()
     return hashlib.sha256(text + hearing.fingerprint(lexicon, model)).hexdigest()
 

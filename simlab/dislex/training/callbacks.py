@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 from lightning.pytorch import Callback, Trainer
 
-from simlab.dislex.assessment.readouts import readout_of
-from simlab.dislex.assessment.tasks import describe
+from simlab.dislex.assessment.tasks import accuracy
 from simlab.dislex.engine.launch import in_parallel
 from simlab.dislex.network.model import Life
-from simlab.dislex.network.organisation import QUALITIES, map_names, map_picture, map_quality
+from simlab.dislex.network.organisation import QUALITIES, map_picture, map_quality, weights_in_use
 from simlab.dislex.network.speaker import Speaker
 from simlab.progress import Monitor
 
@@ -22,7 +21,7 @@ class EpochCount(Callback):
     def __init__(self, lived: Callable[[int], None]) -> None:
         self.lived = lived
 
-    def on_train_batch_end(self, trainer: Trainer, upbringing: Any, outputs: Any, *_: Any) -> None:
+    def on_train_batch_end(self, trainer: Trainer, module: Any, outputs: Any, *_: Any) -> None:
         self.lived(outputs["epochs"])
 
 
@@ -33,7 +32,7 @@ class Assessment(Callback):
     them in `trainer.callback_metrics`.
 
     Attributes:
-        names: Of the measures: each route's accuracy, then each quality of each map.
+        names: Of the measures: each task's accuracy, then each quality of each map.
         results: Their values for each speaker at each age, under that life.
     """
 
@@ -41,18 +40,18 @@ class Assessment(Callback):
         self.names: list[str] = []
         self.results: dict[Life, np.ndarray] = {}
 
-    def on_train_start(self, trainer: Trainer, upbringing: Any) -> None:
-        lexicon = upbringing.speakers[0].lexicon
+    def on_train_start(self, trainer: Trainer, module: Any) -> None:
+        layout = module.speakers[0].layout
         self.names = [
-            *(f"{task}/{code}" for task, code in describe(lexicon).itertuples(index=False)),
-            *(f"{quality}/{name}" for quality in QUALITIES for name in map_names(lexicon)),
+            *(f"{task.name}/{task.language}".rstrip("/") for task in layout.tasks),
+            *(f"{quality}/{layout.label(layer)}" for quality in QUALITIES for layer in layout.maps),
         ]
-        means = self._test(upbringing.speakers)
+        means = self._test(module.speakers)
         for logger in trainer.loggers:
-            logger.log_metrics(means, step=upbringing.age)
+            logger.log_metrics(means, step=module.age)
 
-    def on_train_epoch_end(self, trainer: Trainer, upbringing: Any) -> None:
-        upbringing.log_dict(self._test(upbringing.speakers))
+    def on_train_epoch_end(self, trainer: Trainer, module: Any) -> None:
+        module.log_dict(self._test(module.speakers))
 
     def table(self) -> pd.DataFrame:
         """A row for each test so far: the instance, the epoch, and a column for each measure."""
@@ -67,42 +66,43 @@ class Assessment(Callback):
 
 
 class LiveView(Callback):
-    """Shows a monitor the first speaker's learning, and then each speaker's final naming."""
-
-    SHOWN = ("naming/", "quantisation_error/")
+    """Shows a monitor the first speaker's learning, and then each speaker's final accuracy."""
 
     def __init__(self, assessment: Assessment, monitor: Monitor) -> None:
         self.assessment, self.monitor = assessment, monitor
         self.tests = self.finished = 0
 
-    def on_train_start(self, trainer: Trainer, upbringing: Any) -> None:
-        self.on_train_epoch_end(trainer, upbringing)
+    def on_train_start(self, trainer: Trainer, module: Any) -> None:
+        self.on_train_epoch_end(trainer, module)
 
-    def on_train_epoch_end(self, trainer: Trainer, upbringing: Any) -> None:
+    def on_train_epoch_end(self, trainer: Trainer, module: Any) -> None:
         if self.finished:
             return
-        speaker, age = upbringing.speakers[0], upbringing.age
-        self._show("first_speaker", speaker, self.SHOWN, age)
-        # Maps change ever more slowly: picture them at tests 0, 1, 2, 4, 8 and so on, and the last.
-        if self.tests.bit_count() <= 1 or age == upbringing.ages[-1]:
-            for layer, name in enumerate(map_names(speaker.lexicon)):
-                self.monitor.image(f"first_speaker/map_{name}", map_picture(speaker, layer), age)
+        speaker, age = module.speakers[0], module.age
+        self._show("first_speaker", speaker, age, "quantisation_error")
+        # Weights change ever more slowly: show them at tests 0, 1, 2, 4, 8 and so on, and the last.
+        if self.tests.bit_count() <= 1 or age == module.ages[-1]:
+            for layer in speaker.maps:
+                name = f"first_speaker/map_{speaker.layout.label(layer)}"
+                self.monitor.image(name, map_picture(speaker, layer), age)
+            for name, weights in weights_in_use(speaker).items():
+                self.monitor.histogram(f"weights/{name}", weights, age)
         self.tests += 1
 
-    def on_train_end(self, trainer: Trainer, upbringing: Any) -> None:
-        for speaker in upbringing.speakers:
-            self._show("each_speaker", speaker, ("naming/",), self.finished)
+    def on_train_end(self, trainer: Trainer, module: Any) -> None:
+        for speaker in module.speakers:
+            self._show("each_speaker", speaker, self.finished)
             self.finished += 1
 
-    def _show(self, group: str, speaker: Speaker, kinds: tuple[str, ...], step: int) -> None:
-        values = self.assessment.results[speaker.life].tolist()
-        for name, value in zip(self.assessment.names, values, strict=True):
-            if name.startswith(kinds):
+    def _show(self, group: str, speaker: Speaker, step: int, *qualities: str) -> None:
+        """Show the accuracy in every task, and these qualities of the maps."""
+        hidden, values = set(QUALITIES) - set(qualities), self.assessment.results[speaker.life]
+        for name, value in zip(self.assessment.names, values.tolist(), strict=True):
+            if name.partition("/")[0] not in hidden:
                 self.monitor.scalar(f"{group}/{name}", value, step)
 
 
 def _measures(speaker: Speaker) -> np.ndarray:
-    readout = readout_of(speaker)
-    accuracy = [float(readout.accuracy(speaker, route).double().mean()) for route in speaker.routes]
+    accuracies = [float(each.double().mean()) for each in accuracy(speaker)]
     qualities = [map_quality(speaker, layer) for layer in speaker.maps]
-    return np.array([*accuracy, *(each[name] for name in QUALITIES for each in qualities)])
+    return np.array([*accuracies, *(each[name] for name in QUALITIES for each in qualities)])

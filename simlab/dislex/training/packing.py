@@ -3,7 +3,7 @@
 Most of a speaker is their pathways, and those follow exactly from the seed and the maps' winners.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 from torch import Tensor
 
@@ -18,9 +18,9 @@ Record = list[Content]
 """A life's blocks of epochs: the age at which each ends, and each map's winners in it."""
 
 
-def block_of(until: int, winners: Sequence[Tensor]) -> Content:
+def block_of(until: int, winners: Mapping[int, Tensor]) -> Content:
     """One entry of a `Record`, from what `Speaker.live(until)` returned."""
-    return {"until": until, "winners": [each[each >= 0].short() for each in winners]}
+    return {"until": until, "winners": [each[each >= 0].short() for each in winners.values()]}
 
 
 def pack(speaker: Speaker, record: Record) -> Content:
@@ -39,15 +39,16 @@ def unpack(lexicon: Lexicon, model: Model, life: Life, packed: Content) -> Speak
     """The speaker that was packed, the same to the bit."""
     speaker, first = Speaker.newborn(lexicon, model, [life]), 0
     speaker.load_state_dict(packed["state"], strict=False)
+    buffers = speaker.state_dict()
     for key, (places, values) in packed["shares"].items():
-        speaker.get_buffer(key).zero_().view(-1)[places] = values
+        buffers[key].zero_().view(-1)[places] = values
     for block in packed["record"]:
         epochs = range(first, block["until"])
         turns = hearing.in_life(lexicon, model, [life], epochs, speaker.device)
-        winners = [
-            words.masked_scatter_(words >= 0, won.int())
-            for words, won in zip(turns, block["winners"], strict=False)
-        ]
+        winners = {
+            layer: words.masked_scatter(words >= 0, won.int())
+            for (layer, words), won in zip(turns.items(), block["winners"], strict=True)
+        }
         speaker.associate(winners, neighbourhood(model, epochs, speaker.device))
         first = epochs.stop
     speaker.lives = (life,)

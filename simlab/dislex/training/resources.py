@@ -1,8 +1,11 @@
 """Where speakers train, and how many of them fit in memory at once."""
 
+import warnings
 from contextlib import suppress
+from dataclasses import replace
+from functools import cache
 from importlib.util import find_spec
-from math import ceil
+from math import ceil, prod
 from pathlib import Path
 
 import psutil
@@ -10,9 +13,11 @@ import torch
 
 from simlab.devices import choose_device
 from simlab.dislex.lexicon.words import Lexicon
-from simlab.dislex.network.model import Model
-from simlab.dislex.network.speaker import routes_of
-from simlab.errors import UserError
+from simlab.dislex.network.architecture import papers_architecture
+from simlab.dislex.network.inputs import vectors_of
+from simlab.dislex.network.model import Life, Model
+from simlab.dislex.network.speaker import L1, SEMANTIC, Speaker
+from simlab.errors import UserError, listing
 
 CPU_BATCH_BYTES = 470_000_000  # ten speakers of the paper's size
 GPU_BATCH = 792  # speakers; more gain nothing
@@ -32,32 +37,68 @@ def speaker_device(name: str = "auto", speakers: int = GPU_FROM) -> torch.device
     device = choose_device(name, auto="cuda" if ready and speakers >= GPU_FROM else "cpu")
     if device.type == "cuda" and not ready:
         raise UserError('device=cuda needs numba-cuda. In simlab\'s folder: pip install ".[cuda]"')
+    if device.type == "cuda" and (fault := gpu_fault(device)):
+        message = f"A trial speaker on the GPU {fault}"
+        if name == "cuda":
+            raise UserError(f"device=cuda: {message}. Use device=cpu.")
+        warnings.warn(f"{message}, so the CPU trains the speakers.", stacklevel=2)
+        return torch.device("cpu")
     return device
+
+
+@cache
+def gpu_fault(device: torch.device) -> str | None:
+    """How two tiny speakers fail on a GPU, or None if they learn there as on the CPU."""
+    expected = trial_population(torch.device("cpu")).state_dict()
+    try:
+        found = trial_population(device).stored_state()
+    except Exception as error:  # a compiler or a driver can raise anything
+        return f"failed ({type(error).__name__}: {str(error).partition(chr(10))[0]})"
+    wrong = [
+        name
+        for name, buffer in expected.items()
+        if not torch.allclose(found[name].float(), buffer.float(), rtol=1e-3, atol=1e-4)
+    ]
+    return f"did not learn as on the CPU (in {listing(wrong, 3)})" if wrong else None
+
+
+def trial_population(device: torch.device) -> Speaker:
+    """Two speakers whose lives run every kernel, on unequal maps and with lost connections."""
+    meanings, *sounds = torch.rand(3, 5, 4, generator=torch.Generator().manual_seed(0))
+    names = tuple("abcde")
+    lexicon = Lexicon(names, ((),) * 5, ("es", "en"), (names, names), meanings, tuple(sounds))
+    architecture = replace(papers_architecture(), sizes={"l2": (3, 5)})
+    model = Model(architecture=architecture, rows=4, columns=9, half_life=0.5, retention=1)
+    lives = [Life(delay=n, exposure_l1=0.5, exposure_l2=0.5, instance=n) for n in range(2)]
+    population = Speaker.newborn(lexicon, model, lives, device)
+    lost = torch.arange(model.units, device=device) % 2 == 0
+    population.pathways[SEMANTIC, L1] = population.pathways[SEMANTIC, L1].without(lost)
+    population.live(2)
+    return population
 
 
 def speaker_bytes(lexicon: Lexicon, model: Model) -> int:
     """The memory that one speaker takes."""
-    features = sum(vectors.shape[1] for vectors in (lexicon.meanings, *lexicon.sounds))
-    maps = 2 * len(lexicon) * (1 + len(lexicon.languages)) + features
-    return 4 * model.units * (len(routes_of(lexicon)) * model.units + maps)
+    layout = model.architecture.layout(lexicon.languages)
+    units = {layer: prod(each.size or model.size) for layer, each in layout.maps.items()}
+    vectors = vectors_of(lexicon, layout)
+    maps = sum(units[layer] * (2 * len(lexicon) + vectors[layer].shape[1]) for layer in units)
+    return 4 * (maps + sum(units[source] * units[target] for source, target in layout.routes))
 
 
 def check_memory(lexicon: Lexicon, model: Model, speakers: float) -> None:
-    """Refuse a run that would hold more than the machine, or the cluster's job, has.
-
-    Args:
-        lexicon: The speakers' words.
-        model: Their size.
-        speakers: How many the run holds at once, counting any copies and lesions.
-    """
+    """Refuse to hold more `speakers`, with their copies and lesions, than there is memory for."""
     each, limit = speaker_bytes(lexicon, model), memory_limit()
     if (needed := PROGRAM_BYTES + speakers * each) > limit:
+        layout = model.architecture.layout(lexicon.languages)
+        sizes = "".join(f", architecture.sizes.{name}" for name in model.architecture.sizes)
         raise UserError(
             f"This run needs about {needed / 1e9:.1f} GB of memory, and there are "
-            f"{limit / 1e9:.1f} GB: a speaker on maps of {model.rows} × {model.columns} takes "
-            f"{each / 1e9:.2g} GB, and the run holds the worth of {speakers:.2g} at once. Lower "
-            "model.rows and model.columns (four units a word are enough) or instances, or ask "
-            "for more memory."
+            f"{limit / 1e9:.1f} GB: a speaker with {len(layout.maps)} maps and "
+            f"{len(layout.routes)} pathways takes {each / 1e9:.2g} GB, and the run holds the worth "
+            f"of {speakers:.2g} at once. Lower model.rows and model.columns{sizes} (four units a "
+            "word are enough) or instances, have fewer architecture.pathways, or ask for more "
+            "memory."
         )
 
 

@@ -16,6 +16,14 @@ from simlab.dislex.network.speaker import Speaker
 from simlab.dislex.training.callbacks import Assessment, EpochCount
 from simlab.errors import UserError
 
+# Lightning's advice on GPUs, optimisers and Slurm does not apply here.
+SILENCED = (
+    "GPU available but not used",
+    "`LightningModule.configure_optimizers` returned `None`",
+    "The `srun` command is available",
+    r"`isinstance\(treespec, LeafSpec\)` is deprecated",
+)
+
 Blocks = Callable[[Sequence[Speaker], int], list[int]]
 """The ages at which speakers, or populations of them, pause on their way to an age."""
 
@@ -23,7 +31,7 @@ Advance = Callable[[Sequence[Speaker], int], int]
 """Takes them through one block, to an age. Returns the epochs that this adds, over all of them."""
 
 
-class Upbringing(LightningModule):
+class TrainingModule(LightningModule):
     """Each of Lightning's epochs takes speakers to the next age, and each step is one block."""
 
     def __init__(
@@ -67,17 +75,10 @@ def fit(
     blocks: Blocks,
     lived: Callable[[int], None],
 ) -> None:
-    """Train speakers up to an age, under Lightning.
+    """Train speakers up to the age `until`, under Lightning.
 
-    Args:
-        populations: The speakers, or populations of them.
-        advance: What teaches them.
-        until: The age, in epochs.
-        callbacks: An `Assessment` is put first, unless there is one.
-        logger: Gets what the callbacks log.
-        every: One of Lightning's epochs ends at each multiple of this age.
-        blocks: What parts such an epoch into steps.
-        lived: Told how many epochs each step adds.
+    One of Lightning's epochs ends at each multiple of `every`, and `lived` is told how many of the
+    speakers' epochs each step adds. An `Assessment` is put before the callbacks, if they have none.
     """
     if any(isinstance(each, Checkpoint) for each in callbacks):
         raise UserError(
@@ -86,30 +87,29 @@ def fit(
         )
     youngest = min(each.life.epochs for each in populations)
     ages = [*range(youngest - youngest % every + every, until, every), until]
-    upbringing = Upbringing(populations, blocks, advance, ages)
+    module = TrainingModule(populations, blocks, advance, ages)
     if not any(isinstance(each, Assessment) for each in callbacks):
         callbacks = [Assessment(), *callbacks]
-    with _quiet(), _plain_interrupts():
+    signals = _CallersSignals()
+    with _quiet(), signals.restored():
         trainer = Trainer(
             accelerator="cpu",
             devices=1,
             plugins=[LightningEnvironment()],  # a Slurm job is not distributed training
             max_epochs=len(ages),
             reload_dataloaders_every_n_epochs=1,
-            callbacks=[*callbacks, EpochCount(lived)],
+            callbacks=[signals, *callbacks, EpochCount(lived)],
             logger=logger or False,
             log_every_n_steps=1,
             enable_checkpointing=False,
             enable_progress_bar=any(isinstance(each, ProgressBar) for each in callbacks),
             enable_model_summary=False,
         )
-        # Lightning would answer SIGTERM with status 0, and displace the caller's own handler.
-        trainer._signal_connector.register_signal_handlers = lambda: None  # type: ignore[method-assign]
         try:
-            trainer.fit(upbringing)
+            trainer.fit(module)
         finally:
             # Lightning's cycles would keep the speakers until a full collection.
-            del upbringing.populations, upbringing.blocks, upbringing.advance
+            del module.populations, module.blocks, module.advance
 
 
 @contextmanager
@@ -119,21 +119,39 @@ def _quiet() -> Iterator[None]:
     log.setLevel(logging.ERROR)
     try:
         with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", module="lightning")
+            for message in SILENCED:
+                warnings.filterwarnings("ignore", message)
             yield
     finally:
         log.setLevel(level)
 
 
-@contextmanager
-def _plain_interrupts() -> Iterator[None]:
-    """Lightning turns Ctrl-C into an exit, and ignores it from then on: undo both."""
-    handler = signal.getsignal(signal.SIGINT)
-    try:
-        yield
-    except SystemExit as stop:
-        if not isinstance(stop.__context__, KeyboardInterrupt):
-            raise
+class _CallersSignals(Callback):
+    """Keeps the caller's signal handlers in force.
+
+    Lightning would answer SIGTERM with status 0, turn Ctrl-C into an exit, and then ignore Ctrl-C.
+    """
+
+    def __init__(self) -> None:
+        self.handlers = {each: signal.getsignal(each) for each in (signal.SIGINT, signal.SIGTERM)}
+
+    def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
+        self._restore()
+        if trainer.received_sigterm:  # in the moment for which Lightning's handler stood
+            signal.raise_signal(signal.SIGTERM)
+
+    @contextmanager
+    def restored(self) -> Iterator[None]:
+        try:
+            yield
+        except SystemExit as stop:
+            if not isinstance(stop.__context__, KeyboardInterrupt):
+                raise
+            self._restore()
+            raise stop.__context__ from None
+
+    def _restore(self) -> None:
         if threading.current_thread() is threading.main_thread():
-            signal.signal(signal.SIGINT, handler)
-        raise stop.__context__ from None
+            for number, handler in self.handlers.items():
+                if handler is not None:  # one that was not set from Python cannot be set again
+                    signal.signal(number, handler)

@@ -6,11 +6,11 @@ from pydantic import Field
 from pydantic.dataclasses import dataclass
 
 from simlab.studies.schemas.common import CHECKED
-from simlab.studies.schemas.dislex import OneLifeConfig
+from simlab.studies.schemas.dislex import AnyNetworkConfig
 
 
 @dataclass(config=CHECKED, kw_only=True)
-class AcquisitionConfig(OneLifeConfig):
+class AcquisitionConfig(AnyNetworkConfig):
     """Train speakers, follow their learning, and draw their maps."""
 
     study: Literal["acquisition"] = "acquisition"

@@ -6,21 +6,14 @@ from typing import Any
 
 import pandas as pd
 
-from simlab.dislex.lesions.sweep import MEASURE
-from simlab.dislex.lexicon.words import Lexicon
+from simlab.dislex.assessment.tasks import MEASURE
 from simlab.dislex.network import plots
-from simlab.dislex.network.histories import History, epoch_at
-from simlab.dislex.network.model import EPOCHS_A_YEAR
-from simlab.dislex.network.organisation import u_matrix
-from simlab.dislex.network.speaker import MAPS, Speaker
-from simlab.studies.result import Plot, Section, Table
-from simlab.studies.shared.speakers.method import naming_sentence
-
-METHOD = (
-    "Accuracy is the mean over words of the chance of a correct response. The quantisation error "
-    "is a word's mean distance to its winning unit. The topographic error is the share of words "
-    "whose two nearest units do not touch."
-)
+from simlab.dislex.network.organisation import QUALITIES, u_matrix
+from simlab.dislex.network.speaker import Speaker
+from simlab.phrases import count
+from simlab.studies.result import Part, Plot, Section, Table
+from simlab.studies.shared.speakers.inputs import Design, accuracy_metrics
+from simlab.studies.shared.speakers.method import accuracy_sentence, leading_task
 
 
 @dataclass(frozen=True)
@@ -39,73 +32,65 @@ class Learning:
         return last.groupby(MEASURE, sort=False).accuracy
 
 
-def title(lexicon: Lexicon) -> str:
+def title(design: Design) -> str:
     """The report's title."""
-    return f"Acquisition of {'two languages' if len(lexicon.languages) == 2 else 'a language'}"
+    number = len(design.lexicon.languages)
+    languages = {1: "a language", 2: "two languages"}.get(number, count(number, "language"))
+    return f"Acquisition of {languages}"
 
 
-def finding(learning: Learning, history: History | None) -> str:
-    """The speakers' naming at the end."""
-    epochs = learning.speakers[0].life.epochs
-    when = f"At the age of {history.age:g}" if history else f"After {epochs:,} epochs"
-    return f"{when} speakers {naming_sentence(learning.final().mean()['naming'])}."
-
-
-def sections(learning: Learning, history: History | None) -> list[Section]:
-    """The learning curves, the maps, and any history."""
-    lexicon, life = learning.speakers[0].lexicon, learning.speakers[0].life
+def learning_part(learning: Learning, design: Design) -> Part:
+    """The learning curves, and the accuracy at the end."""
+    lexicon, life, history = design.lexicon, design.lives[0], design.history
     if history:
         marks = {"A new period": [period.from_age for period in history.periods[1:]]}
     else:
-        marks = {"L2 begins": [life.delay] if 0 < life.delay < life.epochs else []}
+        delays = enumerate(life.delays, 1)
+        marks = {f"L{n} begins": [delay] for n, delay in delays if 0 < delay < life.epochs}
     curves = partial(plots.plot_learning, learning.performance, marks)
     caption = "Means over instances, in bands of one standard deviation."
-    if len(lexicon.languages) == 2:
+    if len(lexicon.languages) > 1:
         caption += " Translation is into the language shown."
-    final = learning.final().agg(accuracy="mean", sd="std").reset_index()
+    final = learning.final().agg(accuracy="mean", sd="std")
     items: list[Plot | Table] = [
         Plot("learning_curves", curves, caption),
-        Table("final", final, "Accuracy at the last test, with its SD over instances."),
+        Table(
+            "final", final.reset_index(), "Accuracy at the last test, with its SD over instances."
+        ),
         Table("performance", learning.performance, "Every test of every instance.", 0),
         Table("categories", learning.categories, "Final accuracy by category.", 0),
         Table("words", learning.words, "The first instances' final responses.", 0),
         Table("alike", lexicon.alike(), "Pairs of words that no speaker can tell apart.", 0),
     ]
-    parts = [Section("Learning", items), Section("The maps", _maps(learning))]
-    return [*parts, history_section(history)] if history else parts
+    when = f"At the age of {history.age:g}" if history else f"After {life.epochs:,} epochs"
+    task = leading_task(final.accuracy)
+    return Part(
+        sections=Section("Learning", items),
+        finding=f"{when} speakers {accuracy_sentence(final.accuracy)}.",
+        method="Accuracy is the mean over words of the chance of a correct response.",
+        metrics={
+            f"mean_{task}": float(final.accuracy[task].mean()),
+            **accuracy_metrics(lexicon, final.accuracy),
+        },
+    )
 
 
-def history_section(history: History) -> Section:
-    """The history as it was read, with its years as epochs."""
-    rows = [
-        {
-            "from_age": period.from_age,
-            "to_age": period.to_age,
-            **{f"use_{code}": share for code, share in period.use.items()},
-            "exposure": period.exposure,
-            "from_epoch": epoch_at(period.from_age),
-            "to_epoch": epoch_at(period.to_age),
-        }
-        for period in history.periods
-    ]
-    caption = f"Each language's share of use. A year is {EPOCHS_A_YEAR} epochs."
-    return Section("The history", [Table("history", pd.DataFrame(rows), caption)])
-
-
-def _maps(learning: Learning) -> list[Plot | Table]:
-    speaker = learning.speakers[0]
-    names = [plots.map_title(speaker.lexicon, layer) for layer in speaker.maps]
-    ridges = {name: u_matrix(speaker, layer).numpy() for layer, name in enumerate(names)}
-    return [
+def maps_part(learning: Learning) -> Part:
+    """The first instance's maps, and how well all the maps are organised."""
+    speaker, quality = learning.speakers[0], learning.quality
+    layout = speaker.layout
+    titles = {layer: plots.map_title(layout, layer) for layer in layout.maps}
+    ridges = {title: u_matrix(speaker, layer).numpy() for layer, title in titles.items()}
+    items: list[Plot | Table] = [
         *(
             Plot(
-                f"map_{MAPS[layer]}",
+                f"map_{each.name}",
                 partial(plots.plot_map, speaker, layer),
-                f"The first instance's {name} map, with each word at its winning unit. Neighbours "
-                f"are alike in {'sound' if layer else 'meaning'}, and marks show categories of "
+                f"The first instance's {titles[layer]} map, with each word at its winning unit. "
+                f"Neighbours are alike in their {each.represents}, and marks show categories of "
                 "meaning. Rows and columns beyond the words are left out.",
             )
-            for layer, name in enumerate(names)
+            for layer, each in layout.maps.items()
         ),
         Plot(
             "u_matrices",
@@ -115,8 +100,19 @@ def _maps(learning: Learning) -> list[Plot | Table]:
         ),
         Plot(
             "map_quality",
-            partial(plots.plot_quality, learning.quality),
+            partial(plots.plot_quality, quality, layout),
             "How the maps organise as the speakers learn; the Method defines the two errors.",
         ),
-        Table("maps", learning.quality, "These measures for every instance.", 0),
+        Table("maps", quality, "These measures for every instance.", 0),
     ]
+    last = quality[quality.epoch == speaker.life.epochs].groupby("map", sort=False)
+    return Part(
+        sections=Section("The maps", items),
+        method="The quantisation error is a word's mean distance to its winning unit. The "
+        "topographic error is the share of words whose two nearest units do not touch.",
+        metrics={
+            f"{measure}_{each.name}": float(rows[measure].mean())
+            for each, (_, rows) in zip(layout.maps.values(), last, strict=True)
+            for measure in QUALITIES
+        },
+    )

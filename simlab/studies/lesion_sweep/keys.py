@@ -6,13 +6,15 @@ from pydantic import Field
 from pydantic.dataclasses import dataclass
 
 from simlab.studies.schemas.common import CHECKED, Many, UserCode
-from simlab.studies.schemas.dislex import Damage, OneLifeConfig, Site
+from simlab.studies.schemas.dislex import AnyNetworkConfig, Damage
 
 
 @dataclass(config=CHECKED, kw_only=True)
 class LesionConfig:
-    sites: Many[Site] | None = Field(
-        None, min_length=1, description="Pairs of pathways, and maps; omit for all that there are."
+    sites: Many[str] | None = Field(
+        None,
+        min_length=1,
+        description="Pathways such as `production`, and maps such as `semantic_map`; omit for all.",
     )
     damage: Many[Damage | UserCode] = Field(
         ["noise", "diffuse", "focal"],
@@ -30,7 +32,7 @@ class LesionConfig:
 
 
 @dataclass(config=CHECKED, kw_only=True)
-class LesionSweepConfig(OneLifeConfig):
+class LesionSweepConfig(AnyNetworkConfig):
     """Lesion trained speakers at each site and strength, and test them."""
 
     study: Literal["lesion_sweep"] = "lesion_sweep"

@@ -5,12 +5,17 @@ from functools import partial
 
 import pandas as pd
 
+from simlab.dislex.assessment.tasks import MEASURE
 from simlab.dislex.lesions import plots, sweep
-from simlab.dislex.lesions.sweep import KIND, MEASURE
+from simlab.dislex.lesions.sweep import KIND
 from simlab.dislex.lexicon.words import Lexicon
+from simlab.dislex.network.layout import Layout
+from simlab.dislex.network.plots import task_title
+from simlab.phrases import joined
 from simlab.studies.lesion_sweep.keys import LesionConfig, LesionSweepConfig
-from simlab.studies.result import Plot, Section, Table
-from simlab.studies.shared.speakers.method import naming_sentence
+from simlab.studies.result import Part, Plot, Section, Table
+from simlab.studies.shared.speakers.inputs import accuracy_metrics
+from simlab.studies.shared.speakers.method import accuracy_sentence
 from simlab.style import language_name
 
 METHODS = {
@@ -26,6 +31,7 @@ class Sweep:
     """What a sweep found."""
 
     lexicon: Lexicon
+    layout: Layout
     table: pd.DataFrame  # by instance and condition
     means: pd.DataFrame  # by condition
     healthy: pd.Series  # by task and language
@@ -35,20 +41,53 @@ class Sweep:
     words: pd.DataFrame | None
 
 
-def finding(found: Sweep) -> str:
+def parts(config: LesionSweepConfig, found: Sweep) -> list[Part]:
+    """Dose and response, the profiles of moderate lesions, and the records."""
+    records = [
+        Table("sweep", found.table, "Every instance: accuracy, and errors as shares of words.", 0),
+        Table("means", found.means, "The same as means over instances, with the accuracy's SD.", 0),
+        Table("categories", found.categories, "Accuracy by category in the first instances.", 0),
+    ]
+    if found.words is not None:
+        records.append(Table("words", found.words, "Their outcome for each word.", 0))
+    dose_response = Part(
+        sections=Section("Dose and response", _dose_response(found)),
+        finding=_finding(found),
+        method=_method(config.lesion),
+        notices=_notices(config, found),
+        metrics=_metrics(found),
+    )
+    profiles = Section("Dissociations and errors", _profiles(found))
+    return [dose_response, Part(profiles), Part(Section("Records", records))]
+
+
+def _metrics(found: Sweep) -> dict[str, float]:
+    """The means are over every lesion of the sweep; a half loss is of the worst measure."""
+    worst, means = found.halves.groupby(KIND).half_loss.min(), found.means
+    kinds = means[KIND].drop_duplicates().itertuples(index=False, name=None)
+    return {
+        "mean_accuracy": float(means.accuracy.mean()),
+        **accuracy_metrics(found.lexicon, means.groupby(MEASURE).accuracy.mean(), "mean_"),
+        **accuracy_metrics(found.lexicon, found.healthy, "healthy_"),
+        **{f"half_loss_{'_'.join(kind)}": float(worst.get(kind, "nan")) for kind in kinds},
+    }
+
+
+def _finding(found: Sweep) -> str:
     """Healthy naming, and what the first lesion of the sweep does."""
     site, damage = found.moderate[KIND].iloc[0]
-    measures = sweep.main_measures(found.lexicon, site)
-    lesion = f"{plots.damage_name(damage)} in the {plots.site_name(site, found.lexicon.languages)}"
+    measures = sweep.main_measures(found.layout, site)
+    lesion = f"{plots.damage_name(damage)} in the {plots.site_name(site, found.layout)}"
     moderate, half, curves = (
         rows[(rows.site == site) & (rows.damage == damage)].set_index(MEASURE)
         for rows in (found.moderate, found.halves, found.means)
     )
 
     def by_language(values: pd.Series, form: str) -> str:
-        return " and ".join(f"{values[key]:{form}} in {language_name(key[1])}" for key in measures)
+        places = {key: f" in {language_name(key[1])}" if key[1] else "" for key in measures}
+        return joined(f"{values[key]:{form}}{place}" for key, place in places.items())
 
-    task = measures[0][0]
+    task = task_title(measures[0][0])
     if all(measure in half.index for measure in measures):
         span = f"{half.weaker[measures].min():g} and {half.stronger[measures].max():g}"
         where = by_language(half.half_loss, "#.2g")
@@ -56,14 +95,14 @@ def finding(found: Sweep) -> str:
     else:
         strength = (curves if half.empty else moderate).strength.max()
         where = by_language(curves[curves.strength == strength].accuracy, ".0%")
-        before = " and ".join(f"{found.healthy[measure]:.0%}" for measure in measures)
+        before = joined(f"{found.healthy[measure]:.0%}" for measure in measures)
         effect = f"at a strength of {strength:g} leaves {task} at {where} ({before} when healthy)"
     count = found.table.instance.nunique()
-    healthy = naming_sentence(found.healthy["naming"])
+    healthy = accuracy_sentence(found.healthy)
     return f"Healthy speakers (n = {count:,}) {healthy}. {lesion} {effect}."
 
 
-def notices(config: LesionSweepConfig, found: Sweep) -> list[str]:
+def _notices(config: LesionSweepConfig, found: Sweep) -> list[str]:
     """Why a lesion can leave its own task whole."""
     if config.model.readout != "spreading" or "translation" not in set(found.means.site):
         return []
@@ -75,7 +114,7 @@ def notices(config: LesionSweepConfig, found: Sweep) -> list[str]:
     ]
 
 
-def method(lesion: LesionConfig) -> str:
+def _method(lesion: LesionConfig) -> str:
     """How the lesions were made."""
     sentences = [
         "Each lesion is drawn once for each speaker and then scaled, so a stronger one contains "
@@ -91,27 +130,11 @@ def method(lesion: LesionConfig) -> str:
     return " ".join(sentences)
 
 
-def sections(found: Sweep) -> list[Section]:
-    """Dose and response, the profiles of moderate lesions, and the records."""
-    records = [
-        Table("sweep", found.table, "Every instance: accuracy, and errors as shares of words.", 0),
-        Table("means", found.means, "The same as means over instances, with the accuracy's SD.", 0),
-        Table("categories", found.categories, "Accuracy by category in the first instances.", 0),
-    ]
-    if found.words is not None:
-        records.append(Table("words", found.words, "Their outcome for each word.", 0))
-    return [
-        Section("Dose and response", _dose_response(found)),
-        Section("Dissociations and errors", _profiles(found)),
-        Section("Records", records),
-    ]
-
-
 def _dose_response(found: Sweep) -> list[Plot | Table]:
     figures = [
         Plot(
             f"dose_response_{damage}",
-            partial(plots.plot_dose_response, rows, found.healthy),
+            partial(plots.plot_dose_response, rows, found.healthy, found.layout),
             f"{plots.damage_name(str(damage))} at each site. Lines are means over instances, in "
             "bands of one standard deviation. A task that is not drawn is spared: it stays within "
             f"{100 * plots.SPARED:g} points of healthy. Each axis ends where its curves level off.",
@@ -130,13 +153,13 @@ def _dose_response(found: Sweep) -> list[Plot | Table]:
 
 
 def _profiles(found: Sweep) -> list[Plot]:
-    moderate, languages = found.moderate, found.lexicon.languages
-    caption = "Each lesion at the strength nearest to halving its task (for a map, naming)."
-    if len(languages) == 2:
+    moderate, layout = found.moderate, found.layout
+    caption = "Each lesion at the strength nearest to halving the first task that uses its site."
+    if len(layout.languages) > 1:
         caption += " Translation is into the language shown."
-    errors = partial(plots.plot_errors, moderate[moderate.main], languages)
+    errors = partial(plots.plot_errors, moderate[moderate.main], layout)
     figures = [
-        Plot("dissociations", partial(plots.plot_dissociations, moderate, languages), caption),
+        Plot("dissociations", partial(plots.plot_dissociations, moderate, layout), caption),
         Plot("error_profiles", errors, "The kinds of error at those strengths."),
     ]
     losses = found.categories.query(

@@ -8,54 +8,42 @@ import torch
 from torch import Tensor
 
 from simlab.dislex.assessment.outcomes import CORRECT, membership
-from simlab.dislex.assessment.tasks import by_category, by_word, describe, score
+from simlab.dislex.assessment.tasks import MEASURE, by_category, by_word, describe, score
 from simlab.dislex.engine.launch import in_parallel
 from simlab.dislex.lesions import sweep
-from simlab.dislex.lesions.damage import (
-    Lesion,
-    check_scale,
-    check_site,
-    check_strength,
-    damage_of,
-    sites_of,
-)
-from simlab.dislex.lesions.sweep import KIND, MEASURE, Kinds
-from simlab.dislex.lexicon.words import Lexicon
-from simlab.dislex.network.model import Life
+from simlab.dislex.lesions.damage import Lesion, check_scale, check_strength, damage_of
+from simlab.dislex.lesions.sweep import KIND, Kinds
+from simlab.dislex.network.organisation import weights_in_use
 from simlab.dislex.network.speaker import Speaker
 from simlab.dislex.training.resources import check_memory
 from simlab.errors import UserError
-from simlab.studies.acquisition.report import history_section
 from simlab.studies.lesion_sweep import report
 from simlab.studies.lesion_sweep.keys import LesionSweepConfig
 from simlab.studies.lesion_sweep.report import Sweep
-from simlab.studies.result import Context, Result, Series
+from simlab.studies.result import Context, Histogram, Result, Series
 from simlab.studies.shared.speakers import inputs, method
+from simlab.studies.shared.speakers.inputs import Design
 
 SCRATCH_BYTES = 200_000_000
 
 
+read = inputs.design_of
+
+
 def run(config: LesionSweepConfig, context: Context) -> Result:
     """Lesion trained speakers at each site and strength, and test them."""
-    lexicon, history = inputs.lexicon_of(config), inputs.history_of(config)
-    kinds, lives = _kinds(config, lexicon), inputs.lives_of(config, config.speaker, history)
-    found = _sweep(config, context, lexicon, lives, kinds)
-    sections = report.sections(found)
-    return Result(
+    design = read(config)
+    found, histograms = _sweep(config, context, design, _kinds(config, design))
+    parts = [method.speakers_part(config, design), *report.parts(config, found)]
+    metrics = [name for part in parts for name in part.metrics]
+    healthy, halves = ([n for n in metrics if n.startswith(p)] for p in ("healthy_", "half_loss_"))
+    return Result.from_parts(
+        parts,
         title="Lesion sweep",
-        finding=report.finding(found),
-        sections=[*sections, history_section(history)] if history else sections,
         main_table="sweep",
-        metrics=_metrics(kinds, found),
         objective="mean_accuracy",
-        method=[
-            *method.speaker_method(config, lexicon, lives[0], history),
-            report.method(config.lesion),
-        ],
-        notices=[
-            *report.notices(config, found),
-            *method.speaker_notices(config, lexicon, lives[0], history),
-        ],
+        headline=[*halves[:2], *healthy[:2]],
+        histograms=histograms,
         series=[
             Series(
                 "accuracy_by_strength_x1000/{}_{}/{}_{}".format(*key),
@@ -67,13 +55,13 @@ def run(config: LesionSweepConfig, context: Context) -> Result:
     )
 
 
-def _kinds(config: LesionSweepConfig, lexicon: Lexicon) -> Kinds:
+def _kinds(config: LesionSweepConfig, design: Design) -> Kinds:
     lesion, kinds = config.lesion, Kinds()
-    check_scale(lexicon, lesion.scale_l2)
-    for site in lesion.sites or sites_of(lexicon):
-        check_site(lexicon, site)
+    check_scale(design.lexicon, lesion.scale_l2)
+    for site in lesion.sites or design.layout.sites:
+        on_map = isinstance(design.layout.site(site)[0], int)
         for name in lesion.damage:
-            if not (damage := damage_of(name)).suits(on_map=site.endswith("_map")):
+            if not (damage := damage_of(name)).suits(on_map):
                 if lesion.sites:
                     raise UserError(f"{name} cannot damage {site}. Choose other lesion.sites.")
                 continue
@@ -90,18 +78,24 @@ def _kinds(config: LesionSweepConfig, lexicon: Lexicon) -> Kinds:
 
 
 def _sweep(
-    config: LesionSweepConfig, context: Context, lexicon: Lexicon, lives: list[Life], kinds: Kinds
-) -> Sweep:
-    conditions = sweep.conditions(lexicon, kinds)
+    config: LesionSweepConfig, context: Context, design: Design, kinds: Kinds
+) -> tuple[Sweep, list[Histogram]]:
+    lexicon, lives, tasks = (
+        design.lexicon,
+        design.lives,
+        describe(design.lexicon, design.layout.tasks),
+    )
+    conditions = sweep.conditions(tasks, kinds)
     detailed = len(membership(lexicon)[0]) + (len(lexicon) if config.per_word else 0)
     inputs.check_rows(
         len(conditions) * (len(lives) + min(config.detail, len(lives)) * detailed),
         "Lower instances or detail, or give fewer sites, kinds of damage or strengths.",
     )
-    check_memory(lexicon, inputs.model_of(config), 2)  # a lesion takes about as much as its speaker
-    baselines, categories, words = [], [], []
+    check_memory(lexicon, design.model, 2)  # a lesion takes about as much as its speaker
+    baselines, categories, words, histograms = [], [], [], list[Histogram]()
     rates = defaultdict[str, np.ndarray](lambda: np.empty((len(lives), len(conditions))))
     for batch in inputs.trained(config, context, lexicon, lives):
+        histograms = histograms or _histograms(batch[0])
         for instance, healthy, outcomes in (_test(config, kinds, speaker) for speaker in batch):
             baselines.append((healthy == CORRECT).double().mean(1).numpy())
             for name, values in sweep.outcome_rates(lexicon, outcomes, healthy).items():
@@ -111,22 +105,24 @@ def _sweep(
                 categories.append(by_category(lexicon, labels, outcomes, healthy))
                 words += [by_word(lexicon, labels, outcomes)] if config.per_word else []
             context.progress("Lesioning speakers", instance + 1, len(lives))
-    measures = pd.MultiIndex.from_frame(describe(lexicon))
+    measures = pd.MultiIndex.from_frame(tasks)
     levels = pd.Series(np.mean(baselines, 0), measures, name="accuracy")
     means = conditions.assign(
         **{name: values.mean(0) for name, values in rates.items()},
         sd=pd.DataFrame(rates["accuracy"], copy=False).std(),
     )
-    return Sweep(
+    found = Sweep(
         lexicon=lexicon,
+        layout=design.layout,
         table=inputs.by_instance(conditions, **rates),
         means=means,
         healthy=levels,
         halves=sweep.half_loss(means, levels),
-        moderate=sweep.moderate(lexicon, means, levels),
+        moderate=sweep.moderate(design.layout, means, levels),
         categories=pd.concat(categories),
         words=pd.concat(words) if words else None,
     )
+    return found, histograms
 
 
 def _test(config: LesionSweepConfig, kinds: Kinds, speaker: Speaker) -> tuple[int, Tensor, Tensor]:
@@ -136,17 +132,12 @@ def _test(config: LesionSweepConfig, kinds: Kinds, speaker: Speaker) -> tuple[in
     def test(kind: tuple[str, str]) -> Tensor:
         return sweep.outcomes_at(Lesion(speaker, *kind), kinds[kind], scales, healthy)
 
-    threads = SCRATCH_BYTES // (32 * speaker.model.units**2)  # each holds several pathways
+    largest = max(each.strengths.nbytes for each in speaker.pathways.values())
+    threads = SCRATCH_BYTES // (8 * largest)  # each holds several pathways
     outcomes = in_parallel(test, kinds, speaker.device, threads)
     return speaker.life.instance, healthy, torch.cat(outcomes)
 
 
-def _metrics(kinds: Kinds, found: Sweep) -> dict[str, float]:
-    """The means are over every lesion of the sweep; a half loss is of the worst measure."""
-    worst, means = found.halves.groupby(KIND).half_loss.min(), found.means
-    return {
-        "mean_accuracy": float(means.accuracy.mean()),
-        **inputs.accuracy_metrics(found.lexicon, means.groupby(MEASURE).accuracy.mean(), "mean_"),
-        **inputs.accuracy_metrics(found.lexicon, found.healthy, "healthy_"),
-        **{f"half_loss_{'_'.join(kind)}": float(worst.get(kind, "nan")) for kind in kinds},
-    }
+def _histograms(speaker: Speaker) -> list[Histogram]:
+    weights = weights_in_use(speaker).items()
+    return [Histogram(f"weights/{name}", each, speaker.life.epochs) for name, each in weights]

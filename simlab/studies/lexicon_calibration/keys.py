@@ -6,7 +6,7 @@ from pydantic import Field
 from pydantic.dataclasses import dataclass
 
 from simlab.studies.schemas.common import CHECKED
-from simlab.studies.schemas.dislex import SpeakerConfig, SpeakersConfig
+from simlab.studies.schemas.dislex import ScenarioConfig
 
 
 @dataclass(config=CHECKED, kw_only=True)
@@ -16,9 +16,8 @@ class TargetConfig:
 
 
 @dataclass(config=CHECKED, kw_only=True)
-class LexiconCalibrationConfig(SpeakersConfig):
+class LexiconCalibrationConfig(ScenarioConfig):
     """Measure how far healthy naming lies from target levels, for a search to minimise."""
 
     study: Literal["lexicon_calibration"] = "lexicon_calibration"
-    speaker: SpeakerConfig = Field(default_factory=SpeakerConfig)
     target: TargetConfig = Field(default_factory=TargetConfig)

@@ -5,7 +5,7 @@ import pandas as pd
 
 from simlab.dislex.assessment.tasks import naming_chance
 from simlab.studies.lexicon_calibration.keys import LexiconCalibrationConfig
-from simlab.studies.result import Context, Result, Section, Table
+from simlab.studies.result import Context, Part, Result, Section, Table
 from simlab.studies.shared.speakers import inputs, method
 
 METHOD = "The RMSE is the root mean square, over the languages, of mean naming less its target."
@@ -25,13 +25,17 @@ def run(config: LexiconCalibrationConfig, context: Context) -> Result:
     wanted = np.broadcast_to(targets, accuracy.shape)
     table = inputs.by_instance(languages, accuracy=accuracy, target=wanted)
     aims = " and ".join(f"{100 * target:g}%" for target in targets)
-    return Result(
-        title="Calibration of a lexicon",
+    comparison = Part(
         finding=f"Speakers {method.naming_sentence(levels)}, {100 * error:.1f} points from {aims}.",
-        sections=[Section("Naming", [Table("naming", table, "Each instance, and the target.")])],
-        main_table="naming",
+        sections=Section("Naming", [Table("naming", table, "Each instance, and the target.")]),
         metrics={"rmse": error} | {f"naming_l{n}": level for n, level in enumerate(levels, 1)},
+        method=METHOD,
+    )
+    design = inputs.Design(lexicon, inputs.model_of(config), lives, None)
+    return Result.from_parts(
+        [method.speakers_part(config, design), comparison],
+        title="Calibration of a lexicon",
+        main_table="naming",
         objective="rmse",
-        method=[*method.speaker_method(config, lexicon, lives[0]), METHOD],
-        notices=method.speaker_notices(config, lexicon, lives[0]),
+        headline=["naming_l1", "naming_l2"],
     )

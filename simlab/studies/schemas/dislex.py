@@ -1,11 +1,13 @@
 """The keys of the studies that train and lesion DISLEX speakers."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 from pydantic.dataclasses import dataclass
+from pydantic_core import to_jsonable_python
 
+from simlab.dislex.network.architecture import papers_architecture
 from simlab.dislex.network.model import MAX_EPOCHS, MAX_RATE, SPREADING, Life, Model
 from simlab.studies.schemas.common import CHECKED, Many, StudyConfig, UserCode
 
@@ -19,12 +21,38 @@ class LexiconConfig:
     words: Path | None = Field(None, description="The words table; omit for the embedded one.")
     features: Path | None = Field(None, description="The features; omit for the embedded ones.")
     languages: Many[str] = Field(
-        ["es", "en"], description="The codes of L1 and L2, or one for a monolingual speaker."
+        ["es", "en"], description="The languages' codes, L1 first; one for a monolingual speaker."
     )
     stress: dict[str, str] = Field(
         default_factory=dict,
         description="A language's stress in unmarked words, as in `lexicon.stress.xh=penultimate`.",
     )
+    vectors: dict[str, Path] = Field(
+        default_factory=dict,
+        description="Tables like that of the features, by name, for maps of your own.",
+    )
+
+
+def _entries(description: str) -> Any:
+    return Field(default_factory=dict, description=description)
+
+
+@dataclass(config=CHECKED, kw_only=True)
+class ArchitectureConfig:
+    """See `Architecture`. With no maps, its entries are added to the paper's."""
+
+    maps: dict[str, str | None] = _entries("Each map's name, and what it represents.")
+    pathways: dict[str, Many[str] | None] = _entries("Each one's `source -> target`.")
+    learning: dict[str, Many[str] | None] = _entries("The maps that are active in each situation.")
+    tasks: dict[str, Many[str] | None] = _entries("Each task's routes through the maps.")
+    sizes: dict[str, list[int] | None] = _entries("A map's own `[rows,columns]`.")
+    starts: dict[str, int | None] = _entries("The epoch at which a situation begins.")
+    shares: dict[str, float | None] = _entries("Multiplies a word's chance in a situation.")
+
+    def __post_init__(self) -> None:
+        if not self.maps:
+            for part, entries in to_jsonable_python(papers_architecture()).items():
+                setattr(self, part, entries | getattr(self, part))
 
 
 @dataclass(config=CHECKED, kw_only=True)
@@ -64,12 +92,15 @@ class ModelConfig:
     )
     map_rule: Literal["kohonen"] | UserCode = Field("kohonen", description="How maps learn.")
     pathway_rule: Literal["hebb"] | UserCode = Field("hebb", description="How pathways learn.")
+    rules: dict[str, Literal["kohonen", "hebb"] | UserCode] = _entries(
+        "The rule of one lesion site, as in `model.rules.l2_map=conscience.Conscience`."
+    )
     readout: Literal["peak", "spreading"] | UserCode = Field(
         "peak", description="How activation becomes a response."
     )
     constants: dict[str, float] = Field(
         default_factory=dict,
-        description="Fields of those three, as in `model.constants.threshold=0.1`.",
+        description="Fields of the rules and the read-out, as in `model.constants.threshold=0.1`.",
     )
     real_words: Path | None = Field(
         None, description="A pronouncing list for `spreading`; omit for the embedded one."
@@ -97,6 +128,12 @@ class SpeakerConfig:
         None, ge=0, le=1, description="A word's chance per epoch in L1: 0.2, or 0.45 with no L2."
     )
     exposure_l2: float = Field(Life.exposure_l2, ge=0, le=1, description="The same in L2.")
+    further_aoa: Many[Annotated[float, Field(ge=0, le=120)]] = Field(
+        [], description="The ages at which L3, L4 and L5 began; omit for L2's."
+    )
+    further_exposure: Many[Annotated[float, Field(ge=0, le=1)]] = Field(
+        [], description="A word's chance per epoch in L3, L4 and L5; omit for L2's."
+    )
 
 
 @dataclass(config=CHECKED, kw_only=True)
@@ -111,11 +148,24 @@ class SpeakersConfig(StudyConfig):
 
 
 @dataclass(config=CHECKED, kw_only=True)
-class OneLifeConfig(SpeakersConfig):
-    """The keys of a study whose speakers all lead one life."""
+class ScenarioConfig(SpeakersConfig):
+    """The keys of a study whose speakers all lead the life of the `speaker` keys."""
 
     speaker: SpeakerConfig = Field(default_factory=SpeakerConfig)
+
+
+@dataclass(config=CHECKED, kw_only=True)
+class OneLifeConfig(ScenarioConfig):
+    """The same, where a history can take the place of those keys."""
+
     history: Path | None = Field(
         None, description="A table of periods of language use, in place of the `speaker` keys."
     )
     patient: str | None = Field(None, description="Whose history, if that table has several.")
+
+
+@dataclass(config=CHECKED, kw_only=True)
+class AnyNetworkConfig(OneLifeConfig):
+    """The keys of such a study that takes any architecture, and up to five languages."""
+
+    architecture: ArchitectureConfig = Field(default_factory=ArchitectureConfig)

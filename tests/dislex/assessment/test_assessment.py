@@ -9,9 +9,8 @@ from simlab.dislex import Model, Speaker, assess, lesion, load_lexicon, train
 from simlab.dislex.assessment.outcomes import OUTCOMES, SILENCE, outcome_table
 from simlab.dislex.assessment.tasks import by_category, describe, respond, score
 from simlab.dislex.network.organisation import map_quality, u_matrix
-from simlab.dislex.network.speaker import ROUTES
 from tests.dislex.dense import DenseSpeaker
-from tests.dislex.reference import embedded, few_words, short_life, small_speaker
+from tests.dislex.reference import ROUTES, embedded, few_words, short_life, small_speaker
 
 
 def outcome(lexicon, target, response, route=(0, 2)):

@@ -22,7 +22,7 @@ def gaps_to_the_dense_equations(speaker, epochs, exposure):
     around = neighbourhood(speaker.model, range(first, first + epochs), CPU)
     winners = speaker.hear(words, around, speaker.model.map_rate)
     speaker.associate(winners, around)
-    assert torch.equal(torch.stack(winners), dense.learn(words, first))
+    assert torch.equal(torch.stack([*winners.values()]), dense.learn(words, first))
     after = dense.pathways.values()
     assert all((a - b).abs().max() > 0.01 for a, b in zip(before, after, strict=True))
     pairs = [(speaker.maps[layer], dense.maps[layer]) for layer in range(3)]

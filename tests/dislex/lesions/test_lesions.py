@@ -5,11 +5,10 @@ from scipy import integrate, stats
 from simlab.dislex import Damage, lesion, naming, treat
 from simlab.dislex.assessment.outcomes import CORRECT, NO_RESPONSE
 from simlab.dislex.assessment.tasks import category_accuracy, score
-from simlab.dislex.lesions.damage import DAMAGE, SITES, Lesion, routes_through
+from simlab.dislex.lesions.damage import DAMAGE, SITES, Lesion
 from simlab.dislex.network.grid import coordinates
-from simlab.dislex.network.speaker import ROUTES
 from simlab.errors import UserError
-from tests.dislex.reference import five_speakers, identical, small_speaker
+from tests.dislex.reference import ROUTES, five_speakers, identical, small_speaker
 
 
 @pytest.mark.parametrize("damage", DAMAGE)
@@ -18,7 +17,7 @@ def test_a_lesion_harms_its_routes_alone_and_never_the_healthy_speaker(site, dam
     speaker, before = small_speaker(), small_speaker().clone()
     healthy, patient = score(speaker), lesion(speaker, site, damage, 5 if damage == "noise" else 1)
     for route, was, now in zip(ROUTES, healthy, score(patient), strict=True):
-        if route not in routes_through(site):
+        if route not in SITES[site] and SITES[site][0] not in route:
             assert torch.equal(was, now)
         elif damage == "noise":
             assert (now == CORRECT).double().mean() < 0.3 < (was == CORRECT).double().mean()

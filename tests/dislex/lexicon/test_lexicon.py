@@ -142,8 +142,8 @@ def test_faults_in_the_features_are_named(words, wide, long):
     "options, message",
     [
         ({"languages": ("es", "fr")}, "no language fr; it has es, en.*fr_ipa"),
-        ({"languages": ("es", "ES")}, "two different codes"),
-        ({"languages": ()}, "two different codes"),
+        ({"languages": ("es", "ES")}, "five different codes"),
+        ({"languages": ()}, "five different codes"),
         ({"stress": {"es": "finale"}}, "Did you mean final"),
         ({"stress": {"fr": "final"}}, "no language fr"),
     ],

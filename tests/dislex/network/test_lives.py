@@ -171,7 +171,7 @@ def test_words_are_heard_by_frequency_and_from_their_own_age():
     assert lexicon.unused == ("rating",)
     model = Model(frequency_power=0.25, word_ages=True)
     turns = hearing.in_life(lexicon, model, [Life(exposure_l1=0.25)], range(4000), CPU)
-    assert (turns[2] == -1).all() and not (turns[1, :2000] == 3).any()
+    assert list(turns) == [0, 1] and not (turns[1][:2000] == 3).any()
     counts = turns[1][turns[1] >= 0].bincount()
     for count, chance, epochs in zip(
         counts, (0.1, 0.2, 0.3, 0.4), (4000,) * 3 + (2000,), strict=True

@@ -210,5 +210,6 @@ def test_speakers_who_cannot_fit_in_memory_are_refused_before_birth(monkeypatch)
 def test_auto_takes_a_gpu_only_for_many_speakers(monkeypatch):
     monkeypatch.setattr(resources, "find_spec", lambda name: name)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(resources, "gpu_fault", lambda device: None)
     chosen = [resources.speaker_device(*each).type for each in (("auto", 5), ("auto", 320))]
     assert chosen == ["cpu", "cuda"] and resources.speaker_device("cuda", 5).type == "cuda"

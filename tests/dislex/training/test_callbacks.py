@@ -22,14 +22,14 @@ class Calling(Callback):
     def __init__(self, function):
         self.function = function
 
-    def on_train_epoch_end(self, trainer, upbringing):
-        self.function(upbringing)
+    def on_train_epoch_end(self, trainer, module):
+        self.function(module)
 
 
 def test_a_users_callback_and_logger_see_the_learning_by_age(tmp_path):
     cache, logger = DiskCache(tmp_path / "cache"), CSVLogger(tmp_path, version=0)
     train(few_words(), short_life(), SMALL, cache=cache)
-    own = Calling(lambda upbringing: upbringing.log("twice", 2.0 * upbringing.age))
+    own = Calling(lambda module: module.log("twice", 2.0 * module.age))
     assert identical(watched(own, logger=logger, cache=cache, every=60), small_speaker())
     logged = pd.read_csv(tmp_path / "lightning_logs/version_0/metrics.csv")
     assert logged.step.tolist() == [0, 60, 120, 160] and logged.twice.tolist()[1:] == [

@@ -1,7 +1,7 @@
 """From a config to trained speakers, and from their tests to tables."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import MISSING, Field, asdict, fields, is_dataclass, replace
+from dataclasses import MISSING, Field, asdict, dataclass, fields, is_dataclass, replace
 from pkgutil import resolve_name
 from typing import Any
 
@@ -10,14 +10,22 @@ import pandas as pd
 
 from simlab import user_code
 from simlab.dislex.lexicon.words import Lexicon, load_lexicon
+from simlab.dislex.network.architecture import Architecture
 from simlab.dislex.network.histories import EXPOSURE, History, read_histories
+from simlab.dislex.network.layout import Layout
 from simlab.dislex.network.model import OWN_PARTS, Life, Model
-from simlab.dislex.network.scenarios import scenario
+from simlab.dislex.network.scenarios import delay_for, scenario
 from simlab.dislex.network.speaker import Speaker
 from simlab.dislex.training.batches import train_many
 from simlab.errors import UserError, listing, suggestion
+from simlab.questions import stopping_once
 from simlab.studies.result import Context
-from simlab.studies.schemas.dislex import OneLifeConfig, SpeakerConfig, SpeakersConfig
+from simlab.studies.schemas.dislex import (
+    AnyNetworkConfig,
+    OneLifeConfig,
+    SpeakerConfig,
+    SpeakersConfig,
+)
 from simlab.tables import fold, match_key
 
 MAX_ROWS = 5_000_000
@@ -25,9 +33,35 @@ DEFAULT_AGE = 50
 METHODS = {"map_rule": "move", "pathway_rule": "connect", "readout": "choose"}
 
 
+@dataclass(frozen=True)
+class Design:
+    """All that a study of one life has read: what its speakers are, and what they hear."""
+
+    lexicon: Lexicon
+    model: Model
+    lives: list[Life]  # one for each instance
+    history: History | None
+
+    @property
+    def layout(self) -> Layout:
+        return self.model.architecture.layout(self.lexicon.languages)
+
+
+@stopping_once()
+def design_of(config: OneLifeConfig) -> Design:
+    """Read the study's files, and train nobody."""
+    lexicon, history = lexicon_of(config), history_of(config)
+    return Design(lexicon, model_of(config), lives_of(config, config.speaker, history), history)
+
+
 def lexicon_of(config: SpeakersConfig) -> Lexicon:
     """The config's lexicon, with those of its frequencies and ages that the model uses."""
-    model = config.model
+    model, languages = config.model, config.lexicon.languages
+    if len(languages) > 2 and not isinstance(config, AnyNetworkConfig):
+        raise UserError(
+            f"This experiment takes one or two languages, and lexicon.languages has "
+            f"{len(languages)}. Only acquisition and lesion_sweep take more."
+        )
     ages = model.word_ages or model.readout != "peak"
     return load_lexicon(**asdict(config.lexicon), frequencies=model.frequency_power > 0, ages=ages)
 
@@ -38,7 +72,11 @@ def model_of(config: SpeakersConfig) -> Model:
     constants, real_words = settings.pop("constants"), settings.pop("real_words")
     if real_words:
         constants["real_words"] = str(real_words)
-    kinds = {role: _class_of(role, settings.pop(role)) for role in OWN_PARTS}
+    kinds = {role: _class_of(role, settings.pop(role), f"model.{role}") for role in OWN_PARTS}
+    sites = settings.pop("rules")
+    for site, name in sites.items():
+        role = "map_rule" if site.endswith("_map") else "pathway_rule"
+        kinds[f"rules.{site}"] = _class_of(role, name, f"model.rules.{site}")
     known = [field.name for kind in kinds.values() for field in _fields(kind)]
     for key in constants:
         owners = {kind for kind in kinds.values() if key in (f.name for f in _fields(kind))}
@@ -52,14 +90,18 @@ def model_of(config: SpeakersConfig) -> Model:
             raise UserError(f"model.constants.{key} is a field of {names}. Rename it in yours.")
     if config.model.readout == "peak" and not constants:
         del kinds["readout"]
-    return Model(**settings, **{role: _part(kind, constants) for role, kind in kinds.items()})
+    parts = {role: _part(kind, constants) for role, kind in kinds.items()}
+    rules = {site: parts.pop(f"rules.{site}") for site in sites}
+    if isinstance(config, AnyNetworkConfig):
+        settings["architecture"] = Architecture(**asdict(config.architecture))
+    return Model(**settings, **parts, rules=rules)
 
 
-def _class_of(role: str, name: str) -> type:
+def _class_of(role: str, name: str, key: str) -> type:
     own = OWN_PARTS[role]
-    kind = resolve_name(own[name]) if name in own else user_code.resolve(name, f"model.{role}")
+    kind = resolve_name(own[name]) if name in own else user_code.resolve(name, key)
     if not (isinstance(kind, type) and hasattr(kind, METHODS[role])):
-        raise UserError(f"model.{role}={name} must be a class with a method {METHODS[role]}.")
+        raise UserError(f"{key}={name} must be a class with a method {METHODS[role]}.")
     return kind
 
 
@@ -89,7 +131,7 @@ def history_of(config: OneLifeConfig) -> History | None:
         if config.patient is not None:
             raise UserError("patient chooses among the rows of a history. Give history too.")
         return None
-    _refuse_beside_history(config.speaker, "aoa")
+    _refuse_beside_history(config.speaker, "aoa", "further_aoa", "further_exposure")
     histories = read_histories(config.history)
     if config.patient is None and len(histories) == 1:
         return next(iter(histories.values())).until(config.speaker.age)
@@ -110,6 +152,7 @@ def lives_of(
     languages = [fold(code) for code in config.lexicon.languages]
     if history is None:
         life = _scenario(speaker, monolingual=len(languages) == 1)
+        life = replace(life, further=_further(speaker, life, max(len(languages) - 2, 0)))
     else:
         _refuse_beside_history(speaker, "epochs", "delay", "exposure_l1", "exposure_l2")
         life = history.life(languages, speaker.age)
@@ -140,6 +183,21 @@ def _scenario(speaker: SpeakerConfig, monolingual: bool) -> Life:
     life = scenario(age, speaker.aoa, exposures)
     delay = life.delay if speaker.delay is None else speaker.delay
     return replace(life, epochs=speaker.epochs or life.epochs, delay=delay)
+
+
+def _further(speaker: SpeakerConfig, life: Life, count: int) -> tuple[tuple[int, float], ...]:
+    """The delay and the exposure of each language after L2."""
+    for key in ("further_aoa", "further_exposure"):
+        if len(given := getattr(speaker, key)) not in (0, count):
+            raise UserError(
+                f"speaker.{key} has {len(given)} values, and lexicon.languages has {count} "
+                "languages after L2. Give one for each."
+            )
+    age = DEFAULT_AGE if speaker.age is None else speaker.age
+    if speaker.epochs is None and max(speaker.further_aoa, default=0) > age:
+        raise UserError(f"speaker.further_aoa is later than speaker.age ({age:g}). Change one.")
+    delays = list(map(delay_for, speaker.further_aoa)) or [life.delay] * count
+    return tuple(zip(delays, speaker.further_exposure or [life.exposure_l2] * count, strict=True))
 
 
 def trained(
@@ -199,8 +257,9 @@ def by_instance(labels: pd.DataFrame, **columns: np.ndarray) -> pd.DataFrame:
 
 
 def accuracy_metrics(lexicon: Lexicon, accuracy: pd.Series, prefix: str = "") -> dict[str, float]:
-    """Accuracy by task and language, named by L1 and L2 so that any two lexicons compare."""
+    """Accuracy by task and language, named as L1, L2 and so on, so that lexicons compare."""
+    endings = {code: f"_l{n}" for n, code in enumerate(lexicon.languages, 1)} | {"": ""}
     return {
-        f"{prefix}{task}_l{lexicon.languages.index(language) + 1}": float(value)
+        f"{prefix}{task}{endings[language]}": float(value)
         for (task, language), value in accuracy.to_dict().items()
     }

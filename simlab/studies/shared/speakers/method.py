@@ -1,17 +1,21 @@
 """What every report on trained speakers says: its method, and its notices."""
 
 from collections.abc import Sequence
+from math import prod
 
 import pandas as pd
 
 from simlab import user_code
 from simlab.dislex.lexicon.words import Lexicon
-from simlab.dislex.network.histories import EXPOSURE, History
+from simlab.dislex.network.architecture import papers_architecture
+from simlab.dislex.network.histories import EXPOSURE, History, epoch_at
+from simlab.dislex.network.layout import Layout
 from simlab.dislex.network.model import EPOCHS_A_YEAR, Life
 from simlab.errors import listing
-from simlab.studies.lexicon_calibration.keys import LexiconCalibrationConfig
-from simlab.studies.schemas.dislex import ModelConfig, OneLifeConfig, SpeakersConfig
-from simlab.studies.shared.speakers.inputs import changed_keys, model_of
+from simlab.phrases import count, joined
+from simlab.studies.result import Part, Section, Table
+from simlab.studies.schemas.dislex import ModelConfig, ScenarioConfig, SpeakersConfig
+from simlab.studies.shared.speakers.inputs import Design, changed_keys, model_of
 from simlab.studies.shared.speakers.readout import readout_method, real_word_notices
 from simlab.style import language_name
 
@@ -24,18 +28,61 @@ HISTORY_METHOD = (
 )
 
 
+def speakers_part(config: ScenarioConfig, design: Design) -> Part:
+    """What a study of one life says of its speakers, with any history as it was read."""
+    told = config, design.lexicon, design.lives[0], design.history
+    return Part(
+        sections=[_history_section(design.history)] if design.history else [],
+        method=speaker_method(*told),
+        notices=speaker_notices(*told),
+    )
+
+
+def leading_task(accuracy: pd.Series) -> str:
+    """The task that a report leads with, from the accuracy by task and language."""
+    tasks = accuracy.index.unique("task")
+    return "naming" if "naming" in tasks else str(tasks[0])
+
+
+def accuracy_sentence(accuracy: pd.Series) -> str:
+    """How speakers do in the `leading_task`, to follow "speakers"."""
+    if (task := leading_task(accuracy)) == "naming":
+        return naming_sentence(accuracy[task])
+    return f"get {accuracy[task].mean():.0%} of the words right in {task}"
+
+
 def naming_sentence(naming: pd.Series) -> str:
     """What speakers name, from their accuracy by language, to follow "speakers"."""
     shares = ["over 99%" if 0.995 <= share < 1 else f"{share:.0%}" for share in naming]
-    places = [f"in {language_name(code)}" for code in naming.index]
-    second = f" and {shares[1]} {places[1]}" if len(naming) == 2 else ""
-    return f"name {shares[0]} of the words {places[0]}{second}"
+    shares[0] += " of the words"
+    places = [f" in {language_name(code)}" if code else "" for code in naming.index]
+    return f"name {joined(map(''.join, zip(shares, places, strict=True)))}"
+
+
+def _history_section(history: History) -> Section:
+    rows = [
+        {
+            "from_age": period.from_age,
+            "to_age": period.to_age,
+            **{f"use_{code}": share for code, share in period.use.items()},
+            "exposure": period.exposure,
+            "from_epoch": epoch_at(period.from_age),
+            "to_epoch": epoch_at(period.to_age),
+        }
+        for period in history.periods
+    ]
+    caption = f"Each language's share of use. A year is {EPOCHS_A_YEAR} epochs."
+    return Section("The history", [Table("history", pd.DataFrame(rows), caption)])
 
 
 def lexicon_notices(config: SpeakersConfig, lexicon: Lexicon) -> list[str]:
     """What a reader should know of the lexicon, and of how it suits the model."""
     model, alike = model_of(config), lexicon.alike()
-    notices, units = real_word_notices(model.readout, lexicon), model.units
+    notices, layout = (
+        real_word_notices(model.readout, lexicon),
+        model.architecture.layout(lexicon.languages),
+    )
+    units = min(prod(each.size or model.size) for each in layout.maps.values())
     if config.lexicon.features is None:
         notices.append("The embedded semantic features are model-labelled, not human norms.")
     if lexicon.unused and config.lexicon.words:
@@ -53,19 +100,19 @@ def lexicon_notices(config: SpeakersConfig, lexicon: Lexicon) -> list[str]:
         notices.append(f"These words encode alike, so no speaker can tell them apart. {groups}.")
     if units < UNITS_PER_WORD * len(lexicon):
         notices.append(
-            f"The maps have {units:,} units for {len(lexicon):,} words, so many words share a "
+            f"A map has {units:,} units for {len(lexicon):,} words, so many words share a "
             "unit. The paper has four a word: raise model.rows and model.columns."
         )
     return notices
 
 
 def _life_notices(life: Life) -> list[str]:
-    """A notice if L2 was to begin after the end."""
-    if life.delay < life.epochs:
-        return []
+    """A notice for each language that was to begin after the end."""
     return [
-        f"L2 was never heard: it begins at epoch {life.delay:,}, and training ended after "
-        f"{life.epochs:,}. Lower speaker.delay."
+        f"L{n} was never heard: it begins at epoch {delay:,}, and training ended after "
+        f"{life.epochs:,}. Lower speaker.{'delay' if n == 2 else 'further_aoa'}."
+        for n, delay in enumerate(life.delays, 1)
+        if delay >= life.epochs
     ]
 
 
@@ -82,7 +129,7 @@ def history_notices(history: History, languages: Sequence[str]) -> list[str]:
 
 
 def speaker_notices(
-    config: OneLifeConfig | LexiconCalibrationConfig,
+    config: ScenarioConfig,
     lexicon: Lexicon,
     life: Life,
     history: History | None = None,
@@ -95,10 +142,11 @@ def speaker_notices(
     if history is None:
         return notices + _life_notices(life)
     if life.exposure_l2 and not (life.exposure_l1 or life.delay):
-        l1, l2 = lexicon.languages
+        l1, l2, *others = lexicon.languages
+        swapped = ",".join([l2, l1, *others])
         notices.append(
             f"The history begins with {language_name(l2)}, but L1 is {language_name(l1)} in the "
-            f"sites, scales and metrics. To swap them, set lexicon.languages=[{l2},{l1}]."
+            f"sites, scales and metrics. To swap them, set lexicon.languages=[{swapped}]."
         )
     if config.model.retention is None:
         notices.append(
@@ -118,30 +166,53 @@ def speaker_method(
 
 def model_method(config: SpeakersConfig, lexicon: Lexicon) -> str:
     """A paragraph on the maps, the pathways and how they learn."""
-    model, names = config.model, [language_name(code) for code in lexicon.languages]
-    kind, languages, maps, pathways = "monolingual", names[0], "two", "two"
-    if len(names) == 2:
-        kind, languages, maps, pathways = (
-            "bilingual",
-            "{} (L1) and {} (L2)".format(*names),
-            "three",
-            "six",
-        )
+    model, architecture = config.model, model_of(config).architecture
+    layout, names = architecture.layout(lexicon.languages), map(language_name, lexicon.languages)
+    kind = {1: "monolingual", 2: "bilingual"}.get(len(lexicon.languages), "multilingual")
+    languages = joined(f"{name} (L{n})" for n, name in enumerate(names, 1))
     sentences = [
         f"A speaker is a {kind} DISLEX model (Kiran et al. 2013) of {len(lexicon):,} words in "
-        f"{languages}: {maps} self-organising maps of {model.rows} × {model.columns} units, joined "
-        f"by {pathways} associative pathways. The learning rates are {model.map_rate:g} (maps) and "
+        f"{languages}: {len(layout.maps)} self-organising maps of {model.rows} × {model.columns} "
+        f"units, joined by {count(len(layout.routes), 'associative pathway')}. The learning rates "
+        f"are {model.map_rate:g} (maps) and "
         f"{model.pathway_rate:g} (pathways). The Gaussian neighbourhood's variance starts at "
         f"{model.variance:g} and halves every {model.half_life:g} epochs; it is cut off at "
         f"{model.cutoff:g} standard deviations."
     ]
+    if architecture != papers_architecture():
+        sentences += _architecture_method(layout)
     for parts, rule in (("maps", model.map_rule), ("pathways", model.pathway_rule)):
         if user_code.is_reference(rule):
             sentences.append(f"The {parts} learn by the rule {rule}, in place of the paper's.")
+    sentences += [f"The site {site} learns by {rule}." for site, rule in model.rules.items()]
     if model.constants:
         values = ", ".join(f"{name} = {value:g}" for name, value in model.constants.items())
         sentences.append(f"These constants were set: {values}.")
     return " ".join(sentences + _usage_method(config.model, lexicon))
+
+
+def _architecture_method(layout: Layout) -> list[str]:
+    """How a network departs from the paper's."""
+    label = layout.label
+    sentences = ["The architecture is not the paper's."]
+    sentences += [
+        "The map {} has {} × {} units.".format(label(layer), *each.size)
+        for layer, each in layout.maps.items()
+        if each.size
+    ]
+    sentences += [
+        f"In {each.name}, from epoch {each.start:,} and at {each.share:.0%} of a language's "
+        f"exposure, the maps {joined(map(label, each.maps))} learn together."
+        for each in layout.situations
+    ]
+    paths = [(task.name, " → ".join(map(label, p))) for task in layout.tasks for p in task.paths]
+    routes = pd.DataFrame(paths).groupby(0, sort=False)[1].agg(joined)
+    sentences += [f"The task {name} goes {own}." for name, own in routes.items()]
+    if any(len(path) > 2 for task in layout.tasks for path in task.paths):
+        sentences.append("A map on the way settles on a word, and passes it on at half strength.")
+    if lateral := [label(source) for source, target in layout.routes if source == target]:
+        sentences.append(f"Activity spreads once by lateral connections in {joined(lateral)}.")
+    return sentences
 
 
 def _usage_method(model: ModelConfig, lexicon: Lexicon) -> list[str]:
@@ -171,10 +242,9 @@ def _life_method(config: SpeakersConfig, life: Life) -> str:
     lived = f"{_starts(config)}, and learnt for {life.epochs:,} epochs"
     if len(config.lexicon.languages) == 1:
         return f"{lived}. The average word's chance per epoch was {life.exposure_l1:g}."
-    return (
-        f"{lived}, in L2 from epoch {life.delay:,}. The average word's chance per epoch was "
-        f"{life.exposure_l1:g} in L1 and {life.exposure_l2:g} in L2."
-    )
+    starts = joined(f"in L{n} from epoch {at:,}" for n, at in enumerate(life.delays[1:], 2))
+    chances = joined(f"{own:g} in L{n}" for n, own in enumerate(life.periods()[0][1:], 1))
+    return f"{lived}, {starts}. The average word's chance per epoch was {chances}."
 
 
 def _starts(config: SpeakersConfig) -> str:
