@@ -3,11 +3,14 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: run test test-slow lint reference docs
+.PHONY: run app test test-slow lint reference docs
 
 # Add keys with ARGS, as in: make run ARGS="instances=2"
 run: $(READY)
 	$(BIN)/python -m simlab experiment=lesion_sweep $(ARGS)
+
+app: $(READY)
+	$(BIN)/python -m simlab app
 
 # A thread for each of two workers: with more, they wait on each other.
 test: $(READY)
