@@ -2,7 +2,6 @@
 
 import math
 import textwrap
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -67,8 +66,6 @@ def _number_axis(axes: Axes, x: pd.Series) -> None:
 
 
 def _name_axis(axes: Axes, names: list[str]) -> None:
-    short = [Path(name).name for name in names]
-    names = short if len(set(short)) == len(names) else names
     names = [name if len(name) <= 24 else f"…{name[-23:]}" for name in names]
     crowded = len(names) * max(map(len, names)) > 26
     slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
