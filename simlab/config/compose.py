@@ -20,10 +20,10 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from simlab.config.experiments import MISSING, Experiment
-from simlab.config.groups import shipped
 from simlab.config.keys import Values, assign, check, defaults_of, find_key, flatten, plain
 from simlab.config.overrides import parse, require_path, translate
 from simlab.config.quoting import literal, quote
+from simlab.data import shipped
 from simlab.errors import UserError, suggestion
 from simlab.studies.schemas.common import StudyConfig
 

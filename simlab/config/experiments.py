@@ -12,8 +12,9 @@ from pathlib import Path
 import yaml
 
 from simlab import user_code
-from simlab.config.groups import Group, groups_of, shipped
+from simlab.config.groups import Group, groups_of
 from simlab.config.keys import Values, assign, find_key, flatten
+from simlab.data import shipped
 from simlab.errors import UserError, suggestion
 from simlab.studies.schemas import schema_of, schemas
 from simlab.studies.schemas.common import StudyConfig

@@ -7,15 +7,9 @@ from pathlib import Path
 
 import yaml
 
-import simlab
 from simlab.config.keys import Values, flatten, keys_of
+from simlab.data import shipped
 from simlab.errors import UserError, suggestion
-
-
-def shipped(name: str) -> Path:
-    """`conf` or `experiments`: inside the package once installed, and beside it in a checkout."""
-    package = Path(simlab.__file__).parent
-    return package / name if (package / name).is_dir() else package.parent / name
 
 
 @dataclass(frozen=True)
