@@ -84,6 +84,7 @@ class Preview:
             is `items`.
         uses: For each header, `used` or why the column is set aside.
         role_keys: For each role that a key can give, that key: `columns.person`, `items`, `ignore`.
+        marked: The keys of the rows to mark, such as the turns of a transcript that are scored.
     """
 
     source: str
@@ -92,6 +93,7 @@ class Preview:
     roles: dict[str, str] = field(default_factory=dict)
     uses: dict[str, str] = field(default_factory=dict)
     role_keys: dict[str, str] = field(default_factory=dict)
+    marked: set[str] = field(default_factory=set)
 
 
 class OpenQuestions(UserError):

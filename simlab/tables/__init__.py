@@ -7,6 +7,7 @@ sheet, row and filled column is used, or set aside for a reason that the table's
 
 from simlab.tables.account import Account
 from simlab.tables.columns import MISSING, Column
+from simlab.tables.conditions import ask_about_columns
 from simlab.tables.dates import is_date, read_dates
 from simlab.tables.files import read_text
 from simlab.tables.keys import Keys
@@ -25,6 +26,7 @@ __all__ = [
     "Participants",
     "Sheet",
     "Source",
+    "ask_about_columns",
     "fold",
     "in_time_order",
     "is_date",

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from simlab.errors import listing
+from simlab.questions import Preview
 
 USED = "used"
 NOT_NEEDED = "not needed"
@@ -23,6 +24,7 @@ class Account:
         rows_set_aside: How many of them were set aside for each reason.
         columns: For each header as typed, `used` or why the column was set aside.
         remarks: What a reader of the results should know, in sentences.
+        preview: The first rows and the columns' roles, to show how the table is read.
     """
 
     name: str
@@ -31,6 +33,7 @@ class Account:
     rows_set_aside: Counter[str] = field(default_factory=Counter)
     columns: dict[str, str] = field(default_factory=dict)
     remarks: list[str] = field(default_factory=list)
+    preview: Preview = field(default_factory=lambda: Preview(""))
 
     @property
     def rows_used(self) -> int:
@@ -43,19 +46,11 @@ class Account:
             self.remarks.append(sentence)
 
     def notices(self) -> list[str]:
-        """What was set aside or merged that a reader might not expect.
-
-        Returns:
-            Sentences for the top of a report.
-        """
+        """What was set aside or merged that a reader might not expect, for a report's top."""
         return [f"{self.name}: {remark}" for remark in self.remarks]
 
     def paragraphs(self) -> list[str]:
-        """The account in words.
-
-        Returns:
-            A paragraph each on the sheets or files (if there are several), rows and columns.
-        """
+        """A paragraph each on the rows, the columns, and any several sheets or files."""
         reasons = [f"{reason} ({count:,})" for reason, count in (+self.rows_set_aside).items()]
         rows = f"{self.name}: used {self.rows_used:,} of {self.rows:,} rows."
         if reasons:
@@ -66,12 +61,7 @@ class Account:
         return paragraphs
 
     def frame(self) -> pd.DataFrame:
-        """The account in full.
-
-        Returns:
-            A table of source, unit (part, rows or column), name, count and use. The counts of each
-            unit add up to the file.
-        """
+        """The account in full. The counts of each unit (part, rows, column) add up to the file."""
         rows = {USED: self.rows_used, **+self.rows_set_aside}
         entries = [
             *((self.name, "part", name, 1, use) for name, use in self.parts.items()),

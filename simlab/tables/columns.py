@@ -73,6 +73,12 @@ def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
 
 
+def as_number(cell: str) -> float:
+    """A cell's number, or NaN, for raising a question. `convert` reads the numbers that count."""
+    found = _NUMBER.fullmatch(TRUTH.get(cell.casefold(), cell))
+    return float(found[1].replace(",", ".").replace("−", "-")) if found else np.nan
+
+
 def is_single_answer(cell: str) -> bool:
     """Whether a cell says right or wrong, as a number, a word or a plus sign."""
     return cell == "+" or _BINARY.fullmatch(TRUTH.get(cell.casefold(), cell)) is not None

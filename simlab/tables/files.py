@@ -8,7 +8,7 @@ import warnings
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime, time
 from itertools import islice
 from pathlib import Path
@@ -19,12 +19,12 @@ import numpy as np
 import pandas as pd
 
 from simlab.errors import UserError
+from simlab.tables.columns import TRUTH
 
 MAX_BYTES = 200_000_000
 MAX_CELLS = 20_000_000
 HEADER_ROWS = 30  # how far down a header is looked for
-WORKBOOKS = (".xlsx", ".xlsm")
-OTHER_FORMATS = (".xls", ".ods", ".numbers", ".sav")
+FORMATS = (".xlsx", ".xlsm", ".xls", ".ods", ".sav", ".zsav", ".dta", ".numbers")
 
 #: Given a grid's first rows, how well its best row fits as a header (more is better) and its place.
 FindHeader = Callable[[Sequence[Sequence[str]]], tuple[tuple[int, int], int]]
@@ -47,6 +47,7 @@ class Grid:
     hidden: bool = False
     stray_quotes: bool = False  # whether quotation marks had to be read as plain text
     broken_row: int = 0  # the number of a row whose quotation marks allow no reading
+    labels: dict[int, dict[str, str]] = field(default_factory=dict)  # of codes, by column
 
     def top(self) -> list[list[str]]:
         """The rows among which a header is looked for."""
@@ -55,14 +56,7 @@ class Grid:
 
 
 def read_text(path: str | Path) -> str:
-    """Read a text file.
-
-    Args:
-        path: A file saved as UTF-8, UTF-16 or Windows-1252.
-
-    Returns:
-        Its text, with accents composed.
-    """
+    """The text of a file saved as UTF-8, UTF-16 or Windows-1252, with its accents composed."""
     match = charset_normalizer.from_bytes(
         _read_bytes(Path(path)),
         cp_isolation=["utf_8", "utf_16", "cp1252"],
@@ -79,10 +73,15 @@ def read_text(path: str | Path) -> str:
 
 def read_grids(path: Path, find_header: FindHeader) -> list[Grid]:
     """A text file's grid, or one for each sheet of a workbook."""
-    if path.suffix.lower() in OTHER_FORMATS:
-        raise UserError(f"{path}: simlab reads CSV, TSV and xlsx. Save it as one of those.")
-    if path.suffix.lower() in WORKBOOKS:
-        return _worksheets(path)
+    match path.suffix.lower():
+        case ".xlsx" | ".xlsm":
+            return _worksheets(path)
+        case ".xls" | ".ods":
+            return _older_worksheets(path)
+        case ".sav" | ".zsav" | ".dta":
+            return [_statistical(path)]
+        case ".numbers":
+            raise UserError(f"{path}: simlab does not read Numbers. Export it as xlsx or CSV.")
     return [_delimited(path, find_header)]
 
 
@@ -190,13 +189,18 @@ def _worksheets(path: Path) -> list[Grid]:
         archive = zipfile.ZipFile(content)
         unpacked = sum(entry.file_size for entry in archive.infolist())
         check_size(path, unpacked, MAX_BYTES, "bytes when unpacked")
-        with warnings.catch_warnings(action="ignore"):  # about parts that are not read
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="openpyxl")  # about parts that are not read
             for sheet in openpyxl.load_workbook(content, read_only=True, data_only=True).worksheets:
                 sheet.reset_dimensions()  # some programs record a wrong size
                 rows = []
                 for row in sheet.iter_rows():
-                    check_size(path, cells := cells + len(row), MAX_CELLS, "cells or more")
-                    rows.append([_as_shown(cell) for cell in row])
+                    # A cell that is only formatted counts for nothing.
+                    width = max((c.column for c in row if c.value is not None), default=0)
+                    check_size(path, cells := cells + width, MAX_CELLS, "cells or more")
+                    rows.append([_as_shown(cell) for cell in row[:width]])
+                while rows and not rows[-1]:
+                    rows.pop()
                 grid = _grid(path, rows)
                 _fill_merged(grid.codes, archive.read(sheet._worksheet_path))
                 hidden = sheet.sheet_state != "visible"
@@ -206,6 +210,48 @@ def _worksheets(path: Path) -> list[Grid]:
             f"{path} is not a readable workbook. Save it as xlsx with no password, or as CSV."
         ) from None
     return grids
+
+
+def _older_worksheets(path: Path) -> list[Grid]:
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    grids = []
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(_read_bytes(path)))
+        for about in book.sheets_metadata:
+            sheet = book.get_sheet_by_name(about.name)
+            rows = sheet.to_python(skip_empty_area=False)
+            grid = _grid(path, ([*map(_as_text, row)] for row in rows))
+            for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+                grid.codes[top : bottom + 1, left : left + 1] = grid.codes[top, left]
+            hidden = about.visible != SheetVisibleEnum.Visible
+            grids.append(replace(grid, title=about.name, hidden=hidden))
+    except CalamineError:
+        raise UserError(
+            f"{path} is not a readable workbook. Save it as xlsx with no password. If it is text, "
+            "as some programs' .xls files are, rename it to end in .txt."
+        ) from None
+    return grids
+
+
+def _statistical(path: Path) -> Grid:
+    """A file of SPSS or Stata. Its own missing values are empty, and its value labels are kept."""
+    import pyreadstat
+
+    read = pyreadstat.read_dta if path.suffix.lower() == ".dta" else pyreadstat.read_sav
+    try:
+        frame, about = read(io.BytesIO(_read_bytes(path)))
+    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
+        raise UserError(f"{path} cannot be read: {error}. Save it again, or as CSV.") from None
+    labels = {}
+    for name, own in about.variable_value_labels.items():
+        used = {code: label for code, label in own.items() if (frame[name] == code).any()}
+        meanings = {_as_text(code): TRUTH.get(label.casefold()) for code, label in used.items()}
+        if len(used) <= 2 and any(truth not in (None, code) for code, truth in meanings.items()):
+            frame[name] = frame[name].astype(object).replace(used)  # 1 is correct, 2 is incorrect
+        elif len(used) == frame[name].nunique():  # a few labels alone only annotate a measure
+            labels[frame.columns.get_loc(name)] = {_as_text(c): _tidy(used[c]) for c in used}
+    return replace(frame_grid(frame), labels=labels)
 
 
 def _fill_merged(codes: np.ndarray, xml: bytes) -> None:

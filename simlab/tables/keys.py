@@ -11,6 +11,7 @@ from typing import Any
 import pandas as pd
 
 from simlab.errors import UserError, suggestion
+from simlab.questions import Option
 from simlab.tables.matching import fold, match_key
 
 ALL_SHEETS = "all"
@@ -43,14 +44,7 @@ class Keys:
 
     @classmethod
     def of(cls, config: Any) -> Keys:
-        """The keys of a study.
-
-        Args:
-            config: A config that has the keys of `TableKeys`, and optionally `columns`.
-
-        Returns:
-            Their values.
-        """
+        """The keys of a config that inherits `TableKeys`, and may have `columns`."""
         columns = vars(config.columns) if hasattr(config, "columns") else {}
         return cls(columns, *(getattr(config, key.name) for key in fields(cls)[1:]))
 
@@ -83,13 +77,23 @@ class Keys:
         """The setting that ignores these columns as well, for a message."""
         return setting("ignore", *alternatives(self.ignore), *headers)
 
-    def to_exclude(self, header: str, *values: str) -> str:
-        """The setting that leaves out the rows with these values as well, for a message."""
-        earlier = [
-            v for name, v in self.where.items() if fold(name) == fold(header) and _excludes(v)
-        ]
-        dropped = [*(alternatives(earlier[0]) if earlier else ()), *(f"!{v}" for v in values)]
-        return where_setting(header, *dropped)
+    def given_for(self, header: str) -> list[str]:
+        """The values that `where` has for a header."""
+        given = (values for name, values in self.where.items() if fold(name) == fold(header))
+        return alternatives(next(given, ()))
+
+    def ignoring(self, *headers: str, effect: str = "to set it aside") -> Option:
+        """The option that ignores these columns as well."""
+        return Option("ignore", effect, "|".join([*alternatives(self.ignore), *headers]), many=True)
+
+    def excluding(self, header: str, *values: str) -> tuple[Option, Option]:
+        """The options that leave out the rows with these values as well, and that keep them."""
+        earlier, key = self.given_for(header), where_key(header)
+        dropped = (*earlier, *(f"!{value}" for value in values))
+        return (
+            Option(key, "to leave them out", None, (*dropped, "*"), True, dropped),
+            Option(key, "to keep them", "|".join(["*", *earlier])),
+        )
 
     def spelt_as(self, headers: Collection[str]) -> Keys:
         """These keys, with `where.trials_thisn` taken to mean the header `trials.thisn`."""
@@ -118,36 +122,34 @@ def setting(key: str, *values: str) -> str:
     return "{}='{}'".format(key, "|".join(values).replace("'", "'\\''"))
 
 
-def where_setting(header: str, *values: str) -> str:
-    """A `where` key for a header, whose punctuation a key cannot hold."""
-    return setting(f"where.{_plain(header)}", *values)
+def where_key(header: str) -> str:
+    """The `where` key of a header, whose punctuation a key cannot hold."""
+    return f"where.{_plain(header)}"
 
 
 def chosen_cells(
     cells: pd.Series, header: str, given: str | Sequence[str], source: str
 ) -> pd.Series:
     """Whether each cell of a table's column has a value that `where.<header>` keeps."""
-    values = alternatives(given)
-    if not _excludes(given) and any(value.startswith("!") for value in values):
-        raise UserError(f"where.{header}: give the values to keep or those to drop, not both.")
     present = {cell: match_key(cell) for cell in cells.unique()}
-    named = []
-    for value in (value.removeprefix("!") for value in values):
-        wanted = match_key(value)
+    kept, dropped = list(present) if _excludes(given) else [], list[str]()
+    for value in alternatives(given):
+        wanted = match_key(name := value.removeprefix("!"))
         found = [cell for cell, key in present.items() if key == wanted]
         if not found and "*" in wanted:
             found = [cell for cell, key in present.items() if fnmatchcase(key, wanted)]
         if not found:
             raise UserError(
-                f"where.{header}: no row of {source} has the value {value!r}. "
-                + suggestion(value, filter(None, present))
+                f"where.{header}: no row of {source} has the value {name!r}. "
+                + suggestion(name, filter(None, present))
             )
-        named += found
-    return cells.isin(named) != _excludes(given)
+        (kept if name == value else dropped).extend(found)
+    return cells.isin(set(kept).difference(dropped))
 
 
 def _excludes(given: str | Sequence[str]) -> bool:
-    return "".join(alternatives(given)).startswith("!")
+    """Whether a `where` only leaves values out."""
+    return all(value.startswith("!") for value in alternatives(given))
 
 
 def _plain(header: str) -> str:

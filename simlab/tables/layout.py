@@ -1,4 +1,4 @@
-"""Which rows of a grid are its header and its data, and which are titles, summaries or notes."""
+"""Which rows of a grid are its header and its data, and which are titles or notes."""
 
 import re
 from collections import Counter
@@ -11,11 +11,10 @@ from simlab.errors import UserError, listing
 from simlab.tables.columns import MISSING, is_number
 from simlab.tables.files import Grid
 from simlab.tables.matching import fold
-from simlab.tables.summaries import find_summaries
 from simlab.tables.writing import unguard
 
 DATA = ""
-SUMMARY, NOTE = "summary", "note"
+NOTE = "note"
 SAMPLE = 200  # rows that show what a column holds
 MAX_FURTHER_HEADERS = 3
 
@@ -30,20 +29,21 @@ class Layout:
     titles: list[str]  # each column's header
     bands: list[str]  # the header above that, which spans several columns
     kinds: np.ndarray  # [rows]: `DATA`, or why the row is not
-    doubtful: dict[int, int]  # rows of data that could be summaries, and their labels' columns
 
 
 def find_header(
-    rows: Sequence[Sequence[str]], names: Collection[str]
+    rows: Sequence[Sequence[str]], names: Collection[str], row: int | None = None
 ) -> tuple[tuple[int, int], int]:
-    """How well the best row fits as the header (names found, cells filled), and its place."""
-    folded = [tuple(map(fold, row)) for row in rows]
+    """How well the best row, or the user's, fits as the header (names, cells), and its place."""
+    folded = [tuple(map(fold, cells)) for cells in rows]
     # A name that runs down a column is a value, as `patient` is under `group`.
-    uses = Counter(cell for row in set(folded) for cell in enumerate(row) if cell[1] in names)
+    uses = Counter(cell for own in set(folded) for cell in enumerate(own) if cell[1] in names)
     fits = [
-        (len({cell[1] for cell in enumerate(row) if 0 < uses[cell] < 3}), sum(map(bool, row)))
-        for row in folded
+        (len({cell[1] for cell in enumerate(own) if 0 < uses[cell] < 3}), sum(map(bool, own)))
+        for own in folded
     ]
+    if row is not None:
+        return max(fits[row - 1 : row] or fits, default=(0, 0)), row - 1
     best = max(fits, default=(0, 0))
     if best[0]:
         return best, fits.index(best)
@@ -63,13 +63,7 @@ def find_layout(
     _mark_further_headers(grid, id_column, kinds)
     _mark_repeated_headers(source, grid, header, names, kinds)
     _mark_notes(grid, filled, kinds)
-    rows = np.flatnonzero(kinds == DATA)
-    labels = filled[rows].argmax(axis=1)
-    if id_column is not None:
-        labels[filled[rows, id_column]] = id_column
-    summaries, doubtful = find_summaries(grid, rows, labels)
-    kinds[summaries] = SUMMARY
-    return Layout([unguard(title) for title in titles], bands, kinds, doubtful)
+    return Layout([unguard(title) for title in titles], bands, kinds)
 
 
 def _row(grid: Grid, place: int) -> list[str]:

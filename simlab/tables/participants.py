@@ -9,11 +9,11 @@ import pandas as pd
 
 from simlab.errors import UserError, listing
 from simlab.tables.columns import Column
-from simlab.tables.keys import Keys
+from simlab.tables.keys import NO_KEYS, Keys
 from simlab.tables.matching import fold, match_key
-from simlab.tables.reading import Source, read_sheet
+from simlab.tables.reading import Source, join_sheets, read_parts
 from simlab.tables.sheet import Sheet
-from simlab.tables.visits import VISIT_HEADER
+from simlab.tables.visits import VISIT_HEADER, visit_key
 
 _NUMBERED = ("id", "code", "nr", "no", "number")
 #: These name a person only in a table that has nothing surer.
@@ -94,15 +94,15 @@ class Participants:
         found = self._look_up(self.values, people)
         if visits is None or self._visit_header is None:
             return found
-        at = self.sheet.cells[self._visit_header].map(match_key)
-        wanted = [(match_key(p), match_key(v)) for p, v in zip(people, visits, strict=True)]
+        at = self.sheet.texts(self._visit_header).map(visit_key)
+        wanted = [(match_key(p), visit_key(v)) for p, v in zip(people, visits, strict=True)]
         own = self.values.groupby([self._keys, at]).first().reindex(wanted)
         return found.where(found.notna(), own.set_axis(found.index))
 
     def texts(self, name: str, people: pd.Series) -> pd.Series:
         """A column's text for each row of another table, given its ids. It is empty if unknown."""
         self.sheet.use(fold(name))
-        cells = self.sheet.cells[[fold(name)]].mask(self.sheet.is_missing(name)[:, None])
+        cells = self.sheet.texts(fold(name)).to_frame().mask(self.sheet.is_missing(name)[:, None])
         found = self._look_up(cells, [person for person in people.unique() if person])
         return people.map(found[fold(name)]).astype(object).fillna("")
 
@@ -162,7 +162,7 @@ def read_participants(
     """Read a table with a row for each person, or for each person and visit.
 
     Args:
-        source: A CSV, TSV or xlsx file, or a data frame.
+        source: A file or a data frame.
         ids: The headers that its ids may have, best first.
         missing: Codes for a missing value, besides the usual ones.
         id_key: The study's key that names the header of the ids, if it has one, for a message.
@@ -172,15 +172,16 @@ def read_participants(
     """
     first, *others = ids or ID_HEADERS
     identifier = Column(first, "label", aliases=tuple(others))
-    sheet = read_sheet(source, [identifier, Column("group")])
+    # Any row may be kept: one that is nobody's, such as a mean, matches nobody.
+    parts = read_parts(source, [identifier, Column("group")], NO_KEYS)
+    sheet = join_sheets(parts, source, None)
     if (header := sheet.find(identifier)) is None:
         remedy = f"name it with {id_key}=HEADER" if id_key else "add or rename one"
         raise UserError(
             f"{sheet.source} has no column id. Its columns are "
             f"{listing(sheet.headers.values(), 15)}; {remedy}."
         )
-    # A row that is nobody's matches nobody, so it can do no harm.
-    sheet = replace(sheet, keys=Keys(missing=missing), doubtful={})
+    sheet = replace(sheet, keys=Keys(missing=missing))
     sheet = sheet.without(sheet.cells[header] == "", "no id")
     names = sheet.select([identifier])[first]
     values, unreadable = describe(sheet, sheet.unused())
@@ -201,14 +202,14 @@ def describe(sheet: Sheet, names: Iterable[str]) -> tuple[pd.DataFrame, dict[str
     Returns:
         The columns that can be read, and for each of the others the message that says why not.
     """
-    sheet = replace(sheet, keys=Keys(missing=sheet.keys.missing))
     values, unreadable = {}, {}
     for name in names:
         column = Column(name, "label", blank=True)
         if name != "group" and sheet.is_numeric(name):
             column = Column(name, "number", blank=True, suspect_nines=True)
         try:
-            values[name] = sheet.select([column])[name]
+            sheet.use(name)
+            values[name] = sheet.convert(name, column, asking=False)
         except UserError as error:
             unreadable[name] = str(error)
     return pd.DataFrame(values, index=sheet.cells.index), unreadable

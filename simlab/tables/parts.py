@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 
 from simlab.errors import UserError, listing
+from simlab.questions import Option, Question, ask
 from simlab.tables.account import NOT_NEEDED, ROW_NUMBERS, Account
 from simlab.tables.columns import is_number
 from simlab.tables.files import Grid
-from simlab.tables.keys import Keys
-from simlab.tables.layout import DATA, NOTE, SAMPLE, SUMMARY, Layout, find_layout
+from simlab.tables.keys import NO_KEYS, Keys
+from simlab.tables.layout import DATA, NOTE, SAMPLE, Layout, find_layout
 from simlab.tables.matching import fold, match_key
-from simlab.tables.sheet import NO_KEYS, Sheet
-from simlab.tables.summaries import may_be_summary
+from simlab.tables.sheet import Sheet
 
 STRAY_QUOTE = (
     'a cell starts with a quotation mark (") and does not end with one. Remove the mark, or save '
@@ -40,7 +40,7 @@ class Part:
     @cached_property
     def titles(self) -> list[str]:
         """The folded headers."""
-        return [fold(title) for row in self.grid.top()[self.header :][:1] for title in row]
+        return [*map(fold, self.grid.texts[self.grid.codes[self.header :][:1]].ravel())]
 
     @property
     def ids(self) -> set[str]:
@@ -59,25 +59,18 @@ class Part:
 def to_sheet(part: Part, names: Collection[str], keys: Keys, account: Account) -> Sheet:
     """The rows of data of a part whose header may hold some `names`. The rest go to the account."""
     grid = part.grid
-    layout, rows = _data_rows(part, names)
+    layout, rows = _data_rows(part, names, keys)
     cells = grid.texts[grid.codes[rows]]
     _count_rows(grid, layout, account)
 
     places, faults = _name_columns(part, layout, cells, keys, account)
     headers = {fold(typed): typed for typed in places}
-    by_place = {place: fold(typed) for typed, place in places.items()}
     frame = pd.DataFrame(cells[:, list(places.values())], rows + 1, list(headers), dtype=object)
     origin = {name: value for name, value in part.origin.items() if name not in headers}
     if grid.stray_quotes:
         for name in headers:
             if len(quoted := frame.index[frame[name].str.contains('"')]):
                 faults[name] = f"{part.source}, row {quoted[0]}: {STRAY_QUOTE}"
-    doubtful = {
-        row: column
-        for row, column in layout.doubtful.items()
-        # A label that is merely unusual is doubted only where a key can settle it.
-        if keys is not NO_KEYS or may_be_summary(grid.texts[grid.codes[row, column]])
-    }
     return Sheet(
         part.source,
         frame.assign(
@@ -89,11 +82,11 @@ def to_sheet(part: Part, names: Collection[str], keys: Keys, account: Account) -
         account,
         bands={fold(typed): layout.bands[at] for typed, at in places.items() if layout.bands[at]},
         faults=faults,
-        doubtful={row + 1: by_place[column] for row, column in doubtful.items()},
+        labels={typed: grid.labels[at] for typed, at in places.items() if at in grid.labels},
     )
 
 
-def _data_rows(part: Part, names: Collection[str]) -> tuple[Layout, np.ndarray]:
+def _data_rows(part: Part, names: Collection[str], keys: Keys) -> tuple[Layout, np.ndarray]:
     """The layout of a part whose cells are all in their columns, and the places of its data."""
     grid = part.grid
     if grid.broken_row:
@@ -101,7 +94,8 @@ def _data_rows(part: Part, names: Collection[str]) -> tuple[Layout, np.ndarray]:
     empty = UserError(f"{part.source} has no rows of data. It needs a header and a row under it.")
     if not part.has_rows:
         raise empty
-    _require_header(part, names)
+    if keys.header_row is None:
+        _check_header(part, names, keys)
     layout = find_layout(part.source, grid, part.header, names, part.id_column)
     if not len(rows := np.flatnonzero(layout.kinds == DATA)):
         raise empty
@@ -116,8 +110,8 @@ def _data_rows(part: Part, names: Collection[str]) -> tuple[Layout, np.ndarray]:
     return layout, rows
 
 
-def _require_header(part: Part, names: Collection[str]) -> None:
-    """Refuse a first row with no known name, with numbers, and with cells that recur below it."""
+def _check_header(part: Part, names: Collection[str], keys: Keys) -> None:
+    """Refuse a header that looks like data, and ask about one that stands under what does."""
     top = part.grid.texts[part.grid.codes[part.header :][:SAMPLE]]
     titles = top[0]
     if names and not set(part.titles).intersection(names) and any(map(is_number, titles)):
@@ -127,13 +121,20 @@ def _require_header(part: Part, names: Collection[str]) -> None:
                 f"{part.source} has no header: row {part.header + 1} ({listing(titles, 5)}) looks "
                 "like data, and no row names the columns. Add a row of headers above it."
             )
+    above, width = part.grid.top()[: part.header], max(3, (titles != "").sum())
+    full = [row for row in above if sum(map(bool, row)) >= width and any(map(is_number, row))]
+    if full and keys is not NO_KEYS:
+        rows = [f"row {n}: {listing(row, 6)}" for n, row in enumerate([*above, titles], 1)]
+        text = f"Row {part.header + 1} reads like the header, but a row above it reads like data."
+        option = Option("header_row", "to name the header's row; those above it are left out")
+        ask(Question(part.source, text, (option,), tuple(rows)))
 
 
 def _count_rows(grid: Grid, layout: Layout, account: Account) -> None:
     aside = np.flatnonzero(layout.kinds != DATA)
     account.rows += len(layout.kinds)
     account.rows_set_aside.update(layout.kinds[aside])
-    for kind in (SUMMARY, NOTE, "further header"):
+    for kind in (NOTE, "further header"):
         rows = aside[layout.kinds[aside] == kind]
         starts = (next(filter(None, grid.texts[grid.codes[row]]))[:30] for row in rows)
         if named := listing(dict.fromkeys(starts)):

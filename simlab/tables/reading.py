@@ -8,21 +8,23 @@ from typing import TypeAlias
 
 import pandas as pd
 
+from simlab import ledger
 from simlab.errors import UserError, listing, suggestion
+from simlab.questions import OpenQuestions, Option, Preview, Question, stopping_once
 from simlab.tables.account import USED, Account
 from simlab.tables.columns import Column
-from simlab.tables.files import OTHER_FORMATS, WORKBOOKS, Grid, frame_grid, read_grids
-from simlab.tables.keys import ALL_SHEETS, Keys, alternatives, setting
+from simlab.tables.files import FORMATS, Grid, frame_grid, read_grids
+from simlab.tables.keys import ALL_SHEETS, NO_KEYS, Keys, alternatives
 from simlab.tables.layout import find_header
 from simlab.tables.matching import fold, match_key
 from simlab.tables.parts import Part, to_sheet
-from simlab.tables.sheet import NO_KEYS, Sheet
+from simlab.tables.sheet import FILE, FOLDER, SHEET, Sheet
+from simlab.tables.summaries import ask_about_summaries, without_total
 
 Source: TypeAlias = str | Path | pd.DataFrame
 
-SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOKS, *OTHER_FORMATS)
-#: Columns that rows gain when several parts are joined: where each came from.
-FILE, FOLDER, SHEET = "file", "folder", "sheet"
+SUFFIXES = (".csv", ".tsv", ".txt", *FORMATS)
+PREVIEW_ROWS = 20
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ def read_table(source: Source, columns: Sequence[Column]) -> pd.DataFrame:
     """Read some columns of a table.
 
     Args:
-        source: A CSV, TSV or xlsx file, a folder of them, or a data frame.
+        source: A file, a folder of files, or a data frame.
         columns: What each column is called and holds.
 
     Returns:
@@ -55,11 +57,12 @@ def read_table(source: Source, columns: Sequence[Column]) -> pd.DataFrame:
     return read_sheet(source, columns).select(columns)
 
 
+@stopping_once()
 def read_sheet(source: Source, expected: Iterable[str | Column], keys: Keys = NO_KEYS) -> Sheet:
     """Read a table as text.
 
     Args:
-        source: A CSV, TSV or xlsx file, a folder of them, or a data frame.
+        source: A file, a folder of files, or a data frame.
         expected: Columns, or just headers, by which the table and its header are recognised. The
             first says whom or what a row is about.
         keys: What the user said about the table, if the study has such keys.
@@ -67,25 +70,33 @@ def read_sheet(source: Source, expected: Iterable[str | Column], keys: Keys = NO
     Returns:
         The rows of data. `keys.where` is left to `Sheet.where`.
     """
-    return join_sheets(read_parts(source, expected, keys), source)
-
-
-def read_parts(source: Source, expected: Iterable[str | Column], keys: Keys) -> list[Sheet]:
-    """As `read_sheet`, but a table for each file or worksheet, to be given to `join_sheets`."""
     columns = [Column(each) if isinstance(each, str) else each for each in expected]
-    if keys is not NO_KEYS:
-        keys = replace(keys, columns={column.name: None for column in columns} | {**keys.columns})
+    names_words = not columns or columns[0].kind == "text"
+    return join_sheets(read_parts(source, columns, keys), source, names_words)
+
+
+def is_own(source: Source) -> bool:
+    """Whether a file is a result of simlab's, as it was written. Such a table raises no question."""
+    path = Path("" if isinstance(source, pd.DataFrame) else source)
+    digest = ledger.entries(path.parent).get(path.name)
+    return digest is not None and ledger.is_unchanged(path, digest)
+
+
+def read_parts(source: Source, columns: Sequence[Column], keys: Keys) -> list[Sheet]:
+    """As `read_sheet`, but a table for each file or worksheet, to be given to `join_sheets`."""
     looked_for = _expected(columns, keys)
     if isinstance(source, pd.DataFrame):
         account = Account("The data frame")
         parts = [looked_for.with_ids(Part("the data frame", "", frame_grid(source), 0))]
     else:
-        account = Account(Path(source).name or str(source))
+        account = Account("[folder]" if Path(source).is_dir() else Path(source).name)
         read = _folder_parts if Path(source).is_dir() else _file_parts
         parts = read(Path(source), looked_for, keys, account)
     sheets = []
     for part in parts:
-        sheet = to_sheet(part, looked_for.names, keys, account)
+        sheet = without_total(to_sheet(part, looked_for.names, keys, account))
+        if not sheets:
+            _start_preview(sheet, source)
         for role, header in keys.named.items():
             sheet.require(header, f"columns.{role}")
         sheet = sheet.with_roles({**keys.named}) if keys.named else sheet
@@ -94,8 +105,24 @@ def read_parts(source: Source, expected: Iterable[str | Column], keys: Keys) -> 
     return sheets
 
 
-def join_sheets(sheets: Sequence[Sheet], source: Source) -> Sheet:
-    """One table of the rows of several. A column that some of them lack cannot be used."""
+def _start_preview(sheet: Sheet, source: Source) -> None:
+    keys = {role: f"columns.{role}" for role in sheet.keys.columns}
+    sheet.account.preview = Preview(
+        sheet.source if isinstance(source, pd.DataFrame) else str(source),
+        list(sheet.headers.values()),
+        {str(row): cells.tolist() for row, cells in sheet.cells[:PREVIEW_ROWS].iterrows()},
+        uses=sheet.account.columns,
+        role_keys={} if sheet.keys is NO_KEYS else keys | {"ignore": "ignore"},
+    )
+    with stopping_once() as gathered:
+        gathered.previews.append(sheet.account.preview)
+
+
+def join_sheets(sheets: Sequence[Sheet], source: Source, names_words: bool | None = False) -> Sheet:
+    """One table of the rows of several. A column that some of them lack cannot be used.
+
+    `names_words` says whether its rows are about words; with None, no summaries are looked for.
+    """
     joined = sheets[0]
     if len(sheets) > 1:
         headers = {
@@ -104,11 +131,9 @@ def join_sheets(sheets: Sequence[Sheet], source: Source) -> Sheet:
         headers = joined.headers | headers
         cells = []
         faults: dict[str, str] = {}
-        doubtful: dict[int | str, str] = {}
         for sheet in sheets:
             place = sheet.source.removeprefix(str(Path(str(source)))).lstrip("/\\, ")
             cells.append(sheet.cells.set_axis([f"{row} of {place}" for row in sheet.cells.index]))
-            doubtful |= {f"{row} of {place}": doubt for row, doubt in sheet.doubtful.items()}
             faults |= sheet.faults | {
                 name: f"{sheet.source} has no column {headers[name]}, which the other sheets or "
                 f"files have. Add it there, or set {sheet.keys.to_ignore(headers[name])}."
@@ -121,12 +146,17 @@ def join_sheets(sheets: Sequence[Sheet], source: Source) -> Sheet:
             headers=headers,
             bands={name: band for sheet in sheets for name, band in sheet.bands.items()},
             faults=faults,
-            doubtful=doubtful,
+            labels={typed: own for sheet in sheets for typed, own in sheet.labels.items()},
         )
     for header in alternatives(joined.keys.ignore):
         joined.require(header, "ignore")
         joined.note(fold(header), "named in ignore")
-    return replace(joined, keys=joined.keys.spelt_as(joined.headers))
+    joined = replace(joined, keys=joined.keys.spelt_as(joined.headers), whole=joined.cells)
+    return (
+        joined
+        if names_words is None or is_own(source)
+        else ask_about_summaries(joined, names_words)
+    )
 
 
 def _expected(columns: Sequence[Column], keys: Keys) -> _Expected:
@@ -144,11 +174,14 @@ def _expected(columns: Sequence[Column], keys: Keys) -> _Expected:
 
 def _file_parts(path: Path, expected: _Expected, keys: Keys, account: Account) -> list[Part]:
     """The sheets of a file that are to be read. Several are read only if the user asks."""
-    grids = read_grids(path, partial(find_header, names=expected.names))
-    parts = [_part(path, grid, len(grids) > 1, expected) for grid in grids]
+    find = partial(find_header, names=expected.names, row=keys.header_row)
+    grids = read_grids(path, find)
+    parts = [_part(path, grid, len(grids) > 1, find(grid.top())[1], expected) for grid in grids]
+    if FILE in keys.mentioned:
+        parts = [replace(part, origin={FILE: path.name}) for part in parts]
     asked = {match_key(name): name for name in alternatives(keys.sheet)}
     titles = {match_key(part.grid.title): part for part in parts}
-    if asked.keys() - {ALL_SHEETS} and path.suffix.lower() in WORKBOOKS:
+    if asked.keys() - {ALL_SHEETS} and any(grid.title for grid in grids):
         for key in asked.keys() - titles.keys():
             known = suggestion(asked[key], (part.grid.title for part in parts))
             raise UserError(f"sheet: {path} has no sheet {asked[key]}. {known}")
@@ -160,31 +193,31 @@ def _file_parts(path: Path, expected: _Expected, keys: Keys, account: Account) -
             [p for p in parts if not p.grid.hidden] or parts, expected, account
         )
         if len(chosen) > 1 and not asked and SHEET not in keys.mentioned:
-            raise UserError(_which_sheet(path, chosen, expected, keys))
+            raise OpenQuestions([_which_sheet(path, chosen, keys)])
     account.parts |= {part.name: USED for part in chosen}
     if len(chosen) > 1 or SHEET in keys.mentioned:
-        return [replace(part, origin={SHEET: part.grid.title}) for part in chosen]
+        return [replace(part, origin=part.origin | {SHEET: part.grid.title}) for part in chosen]
     return chosen
 
 
-def _part(path: Path, grid: Grid, one_of_several: bool, expected: _Expected) -> Part:
+def _part(path: Path, grid: Grid, one_of_several: bool, header: int, expected: _Expected) -> Part:
     source, name = (
         (f"{path}, sheet {grid.title}", grid.title) if one_of_several else (str(path), path.name)
     )
-    return expected.with_ids(Part(source, name, grid, find_header(grid.top(), expected.names)[1]))
+    return expected.with_ids(Part(source, name, grid, header))
 
 
-def _which_sheet(path: Path, parts: list[Part], expected: _Expected, keys: Keys) -> str:
-    titles = [part.grid.title for part in parts]
-    cause = f"{path}: the sheets {listing(titles)} could each be the table."
+def _which_sheet(path: Path, parts: list[Part], keys: Keys) -> Question:
+    titles = tuple(part.grid.title for part in parts)
+    text = f"The sheets {listing(titles)} could each be the table."
     if keys is NO_KEYS:
-        return f"{cause} Save the one that you mean as its own file, or put their rows on one."
-    headers = [expected.names.intersection(part.titles) for part in parts]
-    unshared = set.union(*headers) - set.intersection(*headers) - set().union(*expected.required)
-    together = f"sheet={ALL_SHEETS}"
-    if unshared:
-        together += f" {keys.to_ignore(*sorted(unshared))} (not all of them have that column)"
-    return f"{cause} Read them together with {together}, or one with {setting('sheet', titles[0])}."
+        return Question(str(path), f"{text} Save the one that you mean as its own file.")
+    options = (
+        Option("sheet", "to read one or some", choices=titles, many=True),
+        Option("sheet", "to read them together", ALL_SHEETS),
+    )
+    headers = (f"{part.grid.title}: {listing(filter(None, part.titles))}" for part in parts)
+    return Question(str(path), text, options, tuple(headers))
 
 
 def _like_the_table(parts: list[Part], expected: _Expected, account: Account) -> list[Part]:
@@ -225,7 +258,10 @@ def _like_the_table(parts: list[Part], expected: _Expected, account: Account) ->
 def _folder_parts(folder: Path, expected: _Expected, keys: Keys, account: Account) -> list[Part]:
     """The tables in a folder and its sub-folders, which are read together."""
     parts = []
-    for path in sorted(path for path in folder.rglob("*") if path.is_file()):
+    paths = {path for path in folder.rglob("*") if path.is_file()}
+    if results := paths & ledger.results_in(folder):
+        account.remark(f"{len(results):,} files of simlab's own results were not read.")
+    for path in sorted(paths - results):
         name = path.relative_to(folder)
         if any(piece.startswith((".", "~$")) for piece in name.parts):
             continue
@@ -239,9 +275,9 @@ def _folder_parts(folder: Path, expected: _Expected, keys: Keys, account: Accoun
         }
         account.parts |= {places[part]: use for part, use in own.parts.items()}
         origin = {FILE: str(name), FOLDER: path.parent.name}
-        parts += [replace(p, name=places[p.name], origin=origin | p.origin) for p in sheets]
+        parts += [replace(p, name=places[p.name], origin=p.origin | origin) for p in sheets]
     if not parts:
-        raise UserError(f"{folder} holds no CSV, TSV or xlsx file. Check the folder.")
+        raise UserError(f"{folder} holds no table. Check the folder.")
     parts = _like_the_table(parts, expected, account)
     account.parts |= {part.name: USED for part in parts}
     if FOLDER not in keys.mentioned:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
 
 from simlab.errors import UserError, listing, suggestion
-from simlab.questions import Option, Question, ask
+from simlab.questions import OpenQuestions, Option, Question, ask
 from simlab.tables.account import NOT_NEEDED, USED, Account
 from simlab.tables.columns import (
     MISSING,
@@ -21,14 +21,24 @@ from simlab.tables.columns import (
     is_missing,
     is_number,
 )
-from simlab.tables.keys import NO_KEYS, Keys, alternatives, chosen_cells, setting, where_setting
+from simlab.tables.keys import NO_KEYS, Keys, alternatives, chosen_cells, setting
 from simlab.tables.matching import fold
 from simlab.tables.visits import in_time_order
 
-if TYPE_CHECKING:
-    from simlab.tables.participants import Participants
-
+#: Columns that rows gain when several parts are joined: where each came from.
+FILE, FOLDER, SHEET = "file", "folder", "sheet"
+DISPLACED = "other_"  # before the header of a column whose name `columns` gives to another
 UNKNOWN = {"", "?", "unknown", "na", "n/a"}  # as the group of a person
+MAX_CODES = 10  # for a missing value, that are asked about in one column
+
+
+class People(Protocol):
+    """A table in which `where` can look people up, as it can in `Participants`."""
+
+    @property
+    def values(self) -> pd.DataFrame: ...
+    def has(self, name: str) -> bool: ...
+    def texts(self, name: str, people: pd.Series) -> pd.Series: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +56,8 @@ class Sheet:
         identifier: The column that says whom or what a row is about.
         bands: For a column under a merged header, that header.
         faults: For a column that cannot be relied on, the message to give if it is used.
-        doubtful: Rows that could be summaries, each with the column that holds its label.
+        labels: For a header as typed, the value labels that SPSS or Stata keeps for its codes.
+        whole: The cells before any row was set aside.
     """
 
     source: str
@@ -58,7 +69,8 @@ class Sheet:
     identifier: str = ""
     bands: dict[str, str] = field(default_factory=dict)
     faults: dict[str, str] = field(default_factory=dict)
-    doubtful: dict[int | str, str] = field(default_factory=dict)
+    labels: dict[str, dict[str, str]] = field(default_factory=dict)
+    whole: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     def has(self, name: str) -> bool:
         """Whether a column has this header, in any letter case and spacing."""
@@ -74,6 +86,16 @@ class Sheet:
         taken = self.keys.ignored | set(map(fold, self.keys.named.values()))
         names = map(fold, (column.name, *column.aliases))
         return next((name for name in names if name in self.headers and name not in taken), None)
+
+    def texts(self, name: str) -> pd.Series:
+        """The cells under a folded header, with any value labels in place of their codes."""
+        labels = self.labels.get(self.headers[name])
+        return self.cells[name].replace(labels) if labels else self.cells[name]
+
+    def is_selected(self, name: str) -> bool:
+        """Whether `where` lists the values to keep of a column, under its header or its role."""
+        typed = self.headers.get(name)
+        return any(self.headers.get(each, each) == (typed or name) for each in self.keys.selected)
 
     def require(self, header: str, key: str, others: Iterable[str] = ()) -> None:
         """Refuse a `key` whose header is not here, offering these and `others`."""
@@ -108,33 +130,57 @@ class Sheet:
         Returns:
             Those that are here, under their declared names and indexed by row number.
         """
-        for row, header in self.doubtful.items():
-            if row in self.cells.index and not {header, self.identifier} & self.keys.selected:
-                raise self.summary_error(row, header)
+        found = {column: self.find(column) for column in columns}
+        if lacking := [column for column, name in found.items() if column.required and not name]:
+            raise self.lacks(*lacking)
         converted = {}
-        for column in columns:
-            if (name := self.find(column)) is not None:
-                self.use(name)
-                converted[column.name] = self._convert(name, column)
-            elif column.required:
-                raise self.lacks(column)
+        for column, name in found.items():
+            if name is not None:
+                self.use(name, column.name)
+                converted[column.name] = self.convert(name, column)
         return pd.DataFrame(converted, index=self.cells.index)
 
-    def lacks(self, column: Column) -> UserError:
-        """The error for a declared column that is not here."""
-        names, remedy = " or ".join((column.name, *column.aliases)), "add or rename one"
-        if column.name in self.keys.columns:
-            names, remedy = column.name, f"name it with columns.{column.name}=HEADER"
-        return UserError(
-            f"{self.source} has no column {names}. Its columns are "
-            f"{listing(dict.fromkeys(self.headers.values()), 15)}; {remedy}."
-        )
+    def lacks(self, *columns: Column) -> UserError:
+        """The stop for declared columns that are not here: questions, if keys can name them."""
+        self.require_table()
+        for column in (each for each in columns if each.name not in self.keys.columns):
+            return UserError(
+                f"{self.source} has no column {' or '.join((column.name, *column.aliases))}. Its "
+                f"columns are {listing(dict.fromkeys(self.headers.values()), 15)}; add or rename one."
+            )
+        return OpenQuestions([self.which_column(column.name) for column in columns])
 
-    def use(self, name: str) -> None:
+    def require_table(self) -> None:
+        """Refuse a file that lacks the columns because it has none."""
+        if (self.cells[:200] != "").sum(axis=1).median() < 2 and len(self.cells) > 9:
+            raise UserError(
+                f"{self.source} is no table, as most of its lines hold one cell. If it is a "
+                "program's log, export it as a table, with a header and a row for each trial."
+            )
+
+    def which_column(self, role: str, *others: Option, likely: str | None = None) -> Question:
+        """The question of which column plays a role, with each one's first values."""
+        names = self.unused() or list(self.headers)
+        headers = tuple(self.headers[name] for name in names)
+        suggested = (self.headers[likely],) if likely else ()
+        options = [
+            Option(f"columns.{role}", "to name it", None, headers, False, suggested),
+            *others,
+        ]
+        if not self.identifier:
+            options.append(Option("header_row", "if these are not the table's headers"))
+        first = (listing(self.texts(name)[:200].unique(), 4) for name in names[:40])
+        evidence = (f"{header}: {cells:.70}" for header, cells in zip(headers, first, strict=False))
+        text = f"It has no column {role}. Which column is that?"
+        return Question(self.source, text, tuple(options), tuple(evidence))
+
+    def use(self, name: str, role: str = "") -> None:
         """Count a column as used, by its folded header. One with a fault stops the run here."""
         if name in self.faults:
             raise UserError(self.faults[name])
         self.note(name, USED)
+        if role and self.headers[name] in self.account.columns:
+            self.account.preview.roles[self.headers[name]] = role
 
     def note(self, name: str, reason: str) -> None:
         """Record in the account what became of a column, by its folded header."""
@@ -146,7 +192,8 @@ class Sheet:
         return [
             name
             for name, typed in self.headers.items()
-            if self.account.columns.get(typed) == NOT_NEEDED and name not in self.keys.named
+            if self.account.columns.get(typed) == NOT_NEEDED and name == fold(typed)
+            if name not in self.keys.named
         ]
 
     def remaining(self) -> list[str]:
@@ -168,7 +215,7 @@ class Sheet:
 
     def is_numeric(self, name: str) -> bool:
         """Whether most filled cells are numbers; `select` then names those that are not."""
-        counts = self.cells[fold(name)][~self.is_missing(name)].value_counts()
+        counts = self.texts(fold(name))[~self.is_missing(name)].value_counts()
         return bool(2 * sum(n for cell, n in counts.items() if is_number(cell)) > counts.sum())
 
     def without(self, rows: np.ndarray | pd.Series, reason: str) -> Sheet:
@@ -189,7 +236,7 @@ class Sheet:
         self.account.rows_set_aside[reason] += int(aside.sum())
         return replace(self, cells=self.cells[~aside])
 
-    def where(self, participants: Participants | None = None, skip: Collection[str] = ()) -> Sheet:
+    def where(self, participants: People | None = None, skip: Collection[str] = ()) -> Sheet:
         """Keep the rows that `keys.where` asks for.
 
         Args:
@@ -207,7 +254,7 @@ class Sheet:
             else:
                 self.require(header, f"where.{header}", participants.values if participants else ())
                 self.note(fold(header), USED)
-                cells = self.cells[fold(header)]
+                cells = self.texts(fold(header))
             chosen = chosen_cells(cells, header, given, self.source)
             if not self.has(header) or fold(header) == "group":
                 unknown = {""} if fold(header) in self.keys.selected else UNKNOWN
@@ -221,6 +268,8 @@ class Sheet:
         """The table with some columns under declared names too, as `keys.columns` puts them."""
         sources = {role: fold(header) for role, header in roles.items()}
         faults = {name: fault for name, fault in self.faults.items() if name not in sources}
+        moved = [role for role in roles if self.has(role) and role not in sources.values()]
+        sources |= {DISPLACED + role: role for role in moved if role not in self.keys.named}
         return replace(
             self,
             cells=self.cells.assign(**{role: self.cells[name] for role, name in sources.items()}),
@@ -230,17 +279,6 @@ class Sheet:
             | {r: self.faults[name] for r, name in sources.items() if name in self.faults},
         )
 
-    def summary_error(self, row: int | str, name: str) -> UserError:
-        """The error for a row whose label, under a folded header, may be that of a summary."""
-        label = self.cells.at[row, name]
-        remedy = "Remove it, or if it is data, move it to the middle of the table."
-        if self.keys is not NO_KEYS:
-            remedy = (
-                f"Leave it out with {self.keys.to_exclude(name, label)}, or if it is data, keep it "
-                f"with {where_setting(name, '*')}."
-            )
-        return self.error([row], f"{label} looks like a summary of the other rows. {remedy}")
-
     def _without_unknown(self, unknown: pd.Series, header: str) -> Sheet:
         if unknown.any() and self.has(self.identifier):
             people = listing(filter(None, self.cells[self.identifier][unknown].unique()), 20)
@@ -248,19 +286,34 @@ class Sheet:
                 self.account.remark(f"left out, as their {header} is not known: {people}.")
         return self.without(unknown, f"{header} not known")
 
-    def _convert(self, name: str, column: Column) -> pd.Series:
-        cells, header = self.cells[name], self.headers[name]
-        try:
-            values, respelt = convert(cells, column, self.decimal, self.keys.missing)
-        except BadCell as bad:
-            value, cause = bad.args
-            if isinstance(bad, PossibleCode) and column.blank:
-                codes = setting("missing", *alternatives(self.keys.missing), value[:60])
-                key = "" if self.keys is NO_KEYS else f"set {codes} or "
-                cause += f" If it marks a missing value, {key}leave the cell empty."
-            shown = f" {value[:60]!r}" if value else ""
-            raise self.error(cells.index[cells == value], f"{header}{shown} {cause}") from None
-        if column.blank and self.keys.missing:
+    def convert(self, name: str, column: Column, asking: bool = True) -> pd.Series:
+        """The column's values. Cells that may be codes for a missing value are asked about."""
+        cells = self.texts(name) if column.kind in ("text", "label") else self.cells[name]
+        header, missing = self.headers[name], alternatives(self.keys.missing)
+        doubts: list[str] = []
+        while True:
+            try:
+                values, respelt = convert(cells, column, self.decimal, missing)
+                break
+            except BadCell as bad:
+                value, cause = bad.args
+                shown = f" {value[:60]!r}" if value else ""
+                error = self.error(cells.index[cells == value], f"{header}{shown} {cause}")
+                if not (isinstance(bad, PossibleCode) and column.blank) or len(doubts) > MAX_CODES:
+                    raise error from None
+                if self.keys is NO_KEYS or not asking:
+                    key = "" if self.keys is NO_KEYS else f"set {setting('missing', value)} or "
+                    advice = f"If it marks a missing value, {key}leave the cell empty."
+                    raise UserError(f"{error} {advice}") from None
+                doubts.append(str(error).removeprefix(f"{self.source}, "))
+                missing.append(value)
+        if doubts:
+            option = Option(
+                "missing", "if so; otherwise mend the cells", "|".join(missing), (), True
+            )
+            text = "Do these cells mark a missing value?"
+            self.ask(text, option, name=name, evidence=doubts)
+        elif column.blank and self.keys.missing:
             coded = [
                 cell for cell in cells[values.isna()].unique() if cell.casefold() not in MISSING
             ]

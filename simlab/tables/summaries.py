@@ -1,97 +1,122 @@
-"""Rows of means, totals and the like, which would otherwise count as people."""
+"""Rows that may be means, totals and the like. They are asked about: SE and Max are people too."""
 
+import math
 import re
+from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
-from simlab.tables.columns import MISSING, is_number
-from simlab.tables.files import Grid
+from simlab.errors import listing
+from simlab.questions import Option, Question, ask
+from simlab.tables.columns import as_number
+from simlab.tables.keys import NO_KEYS, chosen_cells, where_key
 from simlab.tables.matching import fold
+from simlab.tables.sheet import Sheet
 
-_STATISTIC = (
-    r"(sum|means?|averages?|avg|median|minimum|maximum|st\.?d\.?(_?dev)?|stdev|standard_deviation"
-    r"|overall|variance|percent(age)?)"
-)
-_WORD, _GAP, _END = r"[^\W_]+", r"[\W_]+", r"(_?\(.*\))?[\W_]*"
 _SUMMARY = re.compile(
-    rf"((.*{_GAP})?(sub)?totals?({_GAP}\D+)?|({_WORD}{_GAP})?{_STATISTIC}|{_STATISTIC}{_GAP}{_WORD}"
-    r"|%_?correct)" + _END
+    r"(?<![^\W_])((sub)?tota(ls?|al|le)|sum(me|a)?|somme|gesamt|means?|averages?|avg|median"
+    r"|mittelwert|moyenne|m[eé]dia|promedio|gemiddelde|minimum|maximum|st\.?d\.?(_?dev)?|stdev"
+    r"|standard_(deviation|error)|overall|variance|percent(age)?|cut.?off|norms?)(?![^\W_])|^%"
 )
-_FRACTION = re.compile(r"-?\d*[.,]0*[1-9]\d*")
 #: These are also names and initials.
-_SHORT_SUMMARY = re.compile(rf"(min|max|m|s\.?d|sem?|n|count|range|mode|all)({_GAP}[a-z]+)?{_END}")
+_SHORT = re.compile(r"(min|max|m|s\.?d|sem?|n|count|range|mode|all|highest|lowest)([\W_]\D*)?")
 
 
-def is_summary(label: str) -> bool:
-    """Whether a row's or a column's label can only be that of a summary, as `Group mean` is."""
-    return _SUMMARY.fullmatch(fold(label)) is not None
+def suggests_summary(label: str) -> bool:
+    """Whether a row's or a column's label has a word such as total or mean."""
+    return not label[-1:].isdigit() and _SUMMARY.search(fold(label)) is not None
 
 
-def may_be_summary(label: str) -> bool:
-    """Whether a label is a summary's, though it may also be a name, as `Max` is."""
-    return is_summary(label) or _SHORT_SUMMARY.fullmatch(fold(label)) is not None
+def without_total(sheet: Sheet) -> Sheet:
+    """Set aside a last row that is called Total and whose every number is its column's sum."""
+    if fold(next(filter(None, sheet.cells.iloc[-1]), "")) != "total" or not _adds_up(sheet.cells):
+        return sheet
+    sheet.account.remark("set aside the row Total, which is the sum of the others.")
+    return sheet.without(sheet.cells.index == sheet.cells.index[-1], "total")
 
 
-def find_summaries(
-    grid: Grid, rows: np.ndarray, label_columns: np.ndarray
-) -> tuple[list[int], dict[int, int]]:
-    """Find the summaries among some rows of a grid.
+def ask_about_summaries(sheet: Sheet, names_words: bool) -> Sheet:
+    """Ask about the rows that may be summaries, and read on without them.
 
-    `Max` and `SD` are summaries where they follow ids such as `P01`. Among names they could be
-    people, and are doubted where a summary would stand: at an end of the table, or next to another.
-    So is any other word above the first of the numbered ids, or below the last; but in any
-    language it is a summary if it has fractions where the others have none.
-
-    Args:
-        grid: The cells.
-        rows: The places of the rows of data `[rows]`.
-        label_columns: The place of each one's label `[rows]`.
-
-    Returns:
-        The places of the summaries, and of the rows that might be, each with its label's column.
+    A row's label is its id, or else its first filled cell. Where the rows are about words, or no
+    key could answer, only bare numbers under a summary's word at the foot are doubted.
     """
-    codes, distinct = pd.factorize(grid.codes[rows, label_columns])
-    labels = grid.texts[distinct]
-    words = {code: fold(label) for code, label in enumerate(labels) if not label[-1].isdigit()}
-    sure = {code for code, word in words.items() if _SUMMARY.fullmatch(word)}
-    known = sure | {code for code, word in words.items() if _SHORT_SUMMARY.fullmatch(word)}
-    plain = known | {code for code, word in words.items() if not any(map(str.isdigit, word))}
-    numbered = len(labels) - len(plain) >= max(3, 2 * len(plain - known))
-    named = np.isin(codes, [*known])
-    word = np.isin(codes, [*plain])
-    outside = np.logical_and.accumulate(word) | np.logical_and.accumulate(word[::-1])[::-1]
-    beside = np.r_[len(codes) > 1, named, len(codes) > 1]
-    alone = np.bincount(codes)[codes] == 1
-    summaries, doubtful = [], {}
-    for place in np.flatnonzero(named | (outside & alone & numbered)):
-        cells = np.delete(grid.texts[grid.codes[rows[place]]], label_columns[place])
-        filled = [cell for cell in cells if cell.casefold() not in MISSING]
-        only_numbers = not any(letter.isalpha() for cell in filled for letter in cell)
-        in_place = beside[place] or beside[place + 2]
-        certain = codes[place] in sure and (numbered or (only_numbers and in_place))
-        certain = certain or (numbered and _has_own_fractions(grid, rows[place], rows[~word]))
-        if certain or (named[place] and numbered and in_place):
-            summaries.append(int(rows[place]))
-        elif any(map(is_number, filled)) and (numbered or alone[place]):
-            could_be = in_place and not _falls_short(grid, rows, int(place), words[codes[place]])
-            if numbered or codes[place] in sure or could_be:
-                doubtful[int(rows[place])] = int(label_columns[place])
-    return summaries, doubtful
+    cells = sheet.cells
+    first = sheet.identifier or next(iter(cells))
+    unnamed = cells[cells[first].to_numpy() == ""]
+    columns = {first: cells[first]}
+    if len(unnamed):
+        starts = (unnamed != "").idxmax(axis=1)
+        columns |= {name: unnamed[name][starts == name] for name in set(starts) - {first}}
+    for name, labels in sorted(columns.items()):
+        strictly = names_words or sheet.keys is NO_KEYS
+        doubted = _at_the_foot(cells, labels) if strictly else _doubted(cells, labels, first)
+        rows = cells.loc[labels.index[labels.isin(doubted)]] if doubted else cells[:0]
+        rows = _unsettled(sheet, rows, name)
+        if 0 < len(rows) < len(sheet.cells):
+            ask(_question(sheet, rows, name))
+            sheet = replace(sheet, cells=sheet.cells.drop(rows.index, errors="ignore"))
+    return sheet
 
 
-def _has_own_fractions(grid: Grid, row: int, others: np.ndarray) -> bool:
-    """Whether most of a row's numbers are fractions, in columns where other rows have none."""
-    cells = pd.DataFrame(grid.texts[grid.codes[np.r_[row, others[:200]]]])
-    fractions = cells.map(lambda cell: bool(_FRACTION.fullmatch(cell))).to_numpy()
-    own = fractions[0] & ~fractions[1:].any(axis=0) & (cells[1:] != "").any().to_numpy()
-    return bool(own.sum() >= max(2, cells.iloc[0].map(is_number).sum() / 2))
+def _doubted(cells: pd.DataFrame, labels: pd.Series, first: str) -> list[str]:
+    """Summaries' words; and a lone label that is no id like the others, or whose row adds up."""
+    uses = labels[labels.to_numpy() != ""].value_counts(sort=False)
+    words = [label for label in uses.index if not label[-1].isdigit()]
+    named = set(filter(suggests_summary, words))
+    plain = {label for label in words if not any(map(str.isdigit, label))}
+    numbered = labels.name == first and len(uses) - len(plain) >= max(3, 2 * len(plain - named))
+    alone = {label for label in words if uses[label] == 1}
+    short = {label for label in words if _SHORT.fullmatch(fold(label))}
+    doubted = named | (short if named else short & alone) | (plain & alone if numbered else set())
+    if len(cells) > 3 and (last := labels.get(cells.index[-1])) in alone and _adds_up(cells):
+        doubted.add(last)
+    return [label for label in words if label in doubted]
 
 
-def _falls_short(grid: Grid, rows: np.ndarray, place: int, label: str) -> bool:
-    """Whether a row called Max or Min is outdone in most of its numbers, and so is somebody's."""
-    if label not in ("max", "min"):
-        return False
-    numbers = pd.to_numeric(grid.texts, errors="coerce")[grid.codes[rows]]
-    outdone = numbers > numbers[place] if label == "max" else numbers < numbers[place]
-    return bool(2 * outdone.any(axis=0).sum() > np.isfinite(numbers[place]).sum())
+def _at_the_foot(cells: pd.DataFrame, labels: pd.Series) -> list[str]:
+    foot = []
+    for row in cells.index[:0:-1]:
+        label = labels.get(row, "")
+        worded = any(re.match(r"[^\W\d]", cell) for cell in cells.loc[row] if cell != label)
+        if worded or not (suggests_summary(label) or _SHORT.fullmatch(fold(label))):
+            break
+        foot.append(label)
+    return foot if any(map(suggests_summary, foot)) else []
+
+
+def _adds_up(cells: pd.DataFrame) -> bool:
+    """Whether the last row has numbers, each of which is the sum of those above it."""
+    totals = cells.iloc[-1].map(as_number).dropna()
+    sums = (cells[name].iloc[:-1].map(as_number).sum() for name in totals.index)
+    return bool(totals.any()) and all(map(math.isclose, totals, sums))
+
+
+def _unsettled(sheet: Sheet, rows: pd.DataFrame, name: str) -> pd.DataFrame:
+    """Those of the rows that have a number, and that `where` neither names nor leaves out."""
+    if rows.empty or sheet.is_selected(name):
+        return rows[:0]
+    for header, given in sheet.keys.where.items():
+        if sheet.has(header):
+            kept = chosen_cells(sheet.cells[fold(header)], header, given, sheet.source)
+            rows = rows[kept[rows.index]]
+    return rows[rows.apply(lambda cells: cells.str.contains(r"\d")).any(axis=1)]
+
+
+def _question(sheet: Sheet, rows: pd.DataFrame, name: str) -> Question:
+    labels, numbers = list(rows[name].unique()), tuple(map(str, rows.index))
+    text = f"{listing(labels)} may be a summary of the other rows, or data."
+    evidence = tuple(f"row {row}: {listing(cells, 10)}" for row, cells in rows[:8].iterrows())
+    if sheet.keys is NO_KEYS:
+        text += " Remove a summary. Move data up the table."
+        return Question(sheet.source, text, (), evidence, sheet.headers[name], numbers)
+    earlier = sheet.keys.given_for(name)
+    dropped = (*earlier, *(f"!{label}" for label in labels))
+    # SD under Mean is probably no person, but SD alone may well be.
+    likely = dropped if suggests_summary(labels[0]) else ()
+    leaving = "to leave summaries out; add * to keep the others of these rows"
+    options = (
+        Option(where_key(name), leaving, None, (*dropped, "*"), True, likely),
+        Option(where_key(name), "if they are all data", "|".join(["*", *earlier])),
+    )
+    return Question(sheet.source, text, options, evidence, sheet.headers[name], numbers)

@@ -1,6 +1,7 @@
 """The words for visits, and the order of visits in time, for every method."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -50,6 +51,14 @@ _UNIT = re.compile(r"(?<![a-z])(d|days?|w|wks?|weeks?|m|mos?|months?|y|yrs?|year
 def visit_key(visit: str) -> str:
     """The form in which visits of two files are compared: `V1`, `visit 01` and `1.0` are one."""
     return found[1] if (found := _NUMBERED.fullmatch(fold(visit))) else match_key(visit)
+
+
+def named_for_visits(names: Iterable[str]) -> list[str]:
+    """Those of some items' names that differ only in a word for a visit, as A_pre and A_post do."""
+    mark = re.compile(rf"(?<![a-z])(?!v[ _-]?\d)({VISIT_MARK})(?![a-z\d])")
+    stems = {name: mark.sub("*", fold(name)) for name in names}
+    uses = Counter(stems.values())
+    return [name for name, stem in stems.items() if uses[stem] > 1 and "*" in stem]
 
 
 def in_time_order(

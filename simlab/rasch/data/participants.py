@@ -7,9 +7,9 @@ import pandas as pd
 
 from simlab import tables
 from simlab.errors import UserError, listing, suggestion
+from simlab.rasch.data.columns import ITEM
 from simlab.rasch.data.reading import Reading
 from simlab.rasch.data.responses import Responses
-from simlab.rasch.data.rows import ITEM
 from simlab.tables import Participants, Sheet, Source, fold, match_key
 from simlab.tables.participants import describe
 
@@ -30,17 +30,7 @@ def read_participants(source: Source) -> pd.DataFrame:
 def person_values(
     names: Sequence[str], responses: Responses, reading: Reading, participants: Participants | None
 ) -> pd.DataFrame:
-    """Columns about the people, from the participants table or else from the responses' file.
-
-    Args:
-        names: Their headers.
-        responses: The reading's table, or a selection from it.
-        reading: What was read.
-        participants: The participants table, if there is one.
-
-    Returns:
-        A row for each row of `responses`, with floats or labels, and NaN where nothing is known.
-    """
+    """The named columns for each row of `responses`: the participants', or else the file's own."""
     owners = pd.DataFrame({"person": responses.people})
     if responses.visits is not None:
         owners["visit"] = responses.visits
@@ -57,16 +47,7 @@ def person_values(
 
 
 def item_values(names: Sequence[str], responses: Responses, reading: Reading) -> pd.DataFrame:
-    """Columns about the items, from the `sentence_groups` table or else from the responses' file.
-
-    Args:
-        names: Their headers.
-        responses: The reading's table, or a selection from it.
-        reading: What was read.
-
-    Returns:
-        A row for each item of `responses`, with floats or labels, and NaN where nothing is known.
-    """
+    """The named columns for each item: those of `sentence_groups`, or else the file's own."""
     items, table = responses.items, reading.item_table
     values = {}
     for name in names:
@@ -97,7 +78,7 @@ def _one_each(
         known = dict.fromkeys([*sheet.headers.values(), *others])
         raise UserError(f"{sheet.source} has no column {name}. {suggestion(name, known)}")
     distinct = sheet.cells[list(dict.fromkeys([*owners, fold(name)]))].drop_duplicates()
-    values, unreadable = describe(replace(sheet, cells=distinct, doubtful={}), [fold(name)])
+    values, unreadable = describe(replace(sheet, cells=distinct), [fold(name)])
     for message in unreadable.values():
         raise UserError(message)
     groups = values[fold(name)].groupby(_keys(distinct[list(owners)]))

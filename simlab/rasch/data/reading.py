@@ -2,26 +2,23 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Literal
 
 import pandas as pd
 
 from simlab.errors import UserError, listing, suggestion
-from simlab.rasch.data import ambiguities, wide
-from simlab.rasch.data.responses import Responses
-from simlab.rasch.data.rows import (
+from simlab.questions import stopping_once
+from simlab.rasch.data import wide
+from simlab.rasch.data.columns import (
     COLUMNS,
-    CORRECT,
     ITEM,
-    PERSON,
-    SCORE,
     SENTENCE_GROUP,
-    TASK,
-    TRIALS,
-    VISIT,
-    tidy_rows,
+    Scoring,
+    with_people,
+    with_roles,
 )
+from simlab.rasch.data.responses import Responses
+from simlab.rasch.data.rows import tidy_rows
 from simlab.tables import (
     Column,
     Keys,
@@ -33,8 +30,7 @@ from simlab.tables import (
     read_participants,
     read_sheet,
 )
-from simlab.tables.account import USED
-from simlab.tables.reading import FILE, SHEET, join_sheets, read_parts
+from simlab.tables.reading import join_sheets, read_parts
 
 Scale = Literal["binomial", "partial_credit", "graded"]
 
@@ -58,6 +54,7 @@ class Reading:
     item_table: Sheet | None = None
 
 
+@stopping_once()
 def read_responses(
     source: Source,
     *,
@@ -71,13 +68,19 @@ def read_responses(
     sheet: Sequence[str] = (),
     scale: Scale = "binomial",
     covariates: Sequence[str] = (),
+    items: Sequence[str] = (),
+    known_items: Sequence[str] = (),
+    lowest_score: int | None = None,
+    visits: Sequence[str] = (),
+    date_order: str | None = None,
+    header_row: int | None = None,
 ) -> Reading:
     """Read counts, single trials, ordered scores or a wide table.
 
     Args:
         source: A file, a folder of files, or a data frame.
-        columns: The user's header for person, item, correct, trials, score, visit, task or
-            sentence_group.
+        columns: The user's header for person, item, correct, trials, score, visit, task,
+            sentence_group or trial.
         where: For a header of the responses or of `participants`, the values to keep: `"a"`,
             `["a", "b"]`, `"a|b"`, or `"!a"` for all but a.
         trials: The number in every cell of a table that does not say.
@@ -86,26 +89,47 @@ def read_responses(
         participants: A table of people, for `where`.
         missing: Codes for a missing answer, besides the usual ones.
         sheet: The sheets of a workbook to read, or `["all"]`.
-        scale: Unless it is `binomial`, the answers are ordered scores from 0.
+        scale: Unless it is `binomial`, the answers are ordered scores.
         covariates: Headers of facts about the people, which are no items if a wide table has them.
+        items: The item columns of a wide table: headers, ranges (`"dog:apple"`) or patterns.
+        known_items: The items of a calibration. A wide table of just those needs no `items`.
+        lowest_score: The lowest of the ordered scores, if it is not 0.
+        visits: The visits, earliest first.
+        date_order: `day_first`, `month_first` or `year_first`.
+        header_row: The number of the header's row.
 
     Returns:
         The responses, with the rows that they came from.
+
+    Raises:
+        OpenQuestions: With all that the table leaves open, and the arguments that settle it.
     """
     if isinstance(participants, pd.DataFrame):
         participants = read_participants(participants)
-    ordinal = scale != "binomial"
-    table = _read(source, Keys(columns or {}, where or {}, ignore, missing, sheet), ordinal)
-    is_wide = not any(role in table.keys.named for role in ("item", "correct"))
+    scoring = Scoring(trials, scale != "binomial", lowest_score, items, known_items)
+    roles = dict.fromkeys(column.name for column in COLUMNS) | dict(columns or {})
+    roles["correct"] = roles.pop("score") or roles["correct"]
+    keys = Keys(roles, where or {}, ignore, missing, sheet, header_row, visits, date_order)
+    parts = with_people(read_parts(source, COLUMNS, keys))
+    table = join_sheets([replace(part, identifier="person") for part in parts], source)
+    listed = wide.listed_columns(table, items)
+    table = with_roles(table, scoring, listed)
+    is_wide = "item" not in table.keys.named
     table = table.where(participants, skip=wide.item_keys(table) if is_wide else ())
-    for header in filter(table.has, covariates if is_wide else ()):
-        table.note(fold(header), USED)
-    table, rows = tidy_rows(table, is_wide, trials, ordinal)
+    if is_wide:
+        table.account.preview.role_keys["items"] = "items"
+        for header in filter(table.has, covariates):
+            table.use(fold(header), wide.DETAIL)
+    table, rows = tidy_rows(table, scoring, listed)
     item_table = None
     if sentence_groups is not None:
         item_table = read_sheet(sentence_groups, [ITEM, SENTENCE_GROUP])
         rows = _with_sentence_groups(rows, item_table)
-    return Reading(_tabulated(rows, table, is_wide, ordinal), rows, table, is_wide, item_table)
+    responses = Responses.from_frame(
+        rows.rename(columns={"correct": "score"}) if scoring.ordinal else rows,
+        wide.source_name(table) if is_wide else table.source,
+    )
+    return Reading(responses, rows, table, is_wide, item_table)
 
 
 def read_pairs(source: Source, responses: Responses) -> pd.DataFrame:
@@ -131,71 +155,6 @@ def read_pairs(source: Source, responses: Responses) -> pd.DataFrame:
                 f"pair. {suggestion(unknown.iloc[0], spelling.values())}",
             )
     return pairs.map(lambda item: spelling[match_key(item)])
-
-
-def _read(source: Source, keys: Keys, ordinal: bool) -> Sheet:
-    """One table, in which each column that plays a role stands under the role's name."""
-    if "score" in keys.named:
-        others = {role: header for role, header in keys.named.items() if role != "score"}
-        keys = replace(keys, columns=others | {"correct": keys.named["score"]})
-    parts = [_with_person(part) for part in read_parts(source, COLUMNS, keys)]
-    if len(parts) > 1 and "person" not in keys.named:
-        ambiguities.require_people_not_trials(parts, str(source))
-    sheet = replace(join_sheets(parts, source), identifier="person")
-    both = sheet.find(Column("item")) and sheet.find(Column("sentence_type"))
-    if both and "item" not in keys.named:
-        raise UserError(
-            f"{sheet.source} has both item and sentence_type. Choose which one has a "
-            "difficulty: columns.item=sentence_type, as in the paper, or columns.item=item."
-        )
-    found = {
-        column.name: sheet.find(column)
-        for column in (ITEM, CORRECT, TRIALS, VISIT, TASK, SENTENCE_GROUP)
-    }
-    if ordinal and "correct" not in keys.named:
-        found["correct"] = sheet.find(SCORE) or found["correct"]
-    if not found["item"] and found["correct"] == "score":  # a wide table's total
-        found["correct"] = None
-    # An optional column that is empty throughout was never filled in, as in a template.
-    for role in ("visit", "task", "sentence_group"):
-        if (name := found[role]) and sheet.is_missing(name).all():
-            sheet.note(name, "empty")
-            found[role] = None
-    return sheet.with_roles({r: name for r, name in found.items() if name and r not in keys.named})
-
-
-def _tabulated(rows: pd.DataFrame, table: Sheet, is_wide: bool, ordinal: bool) -> Responses:
-    named = rows.rename(columns={"correct": "score"}) if ordinal else rows
-    source_name = wide.source_name(table) if is_wide else table.source
-    responses = Responses.from_frame(named, source_name)
-    if ordinal or ("trials" in rows and rows["trials"].max() > rows["trials"].min()):
-        ambiguities.refuse_totals(responses, table)
-    return responses
-
-
-def _with_person(part: Sheet) -> Sheet:
-    """A table with no column for the person is one person: if alone, only if no item repeats."""
-    if "person" in part.keys.named:
-        return part
-    if header := ambiguities.person_header(part):
-        return part.with_roles({"person": header})
-    origins = [name for name in (FILE, SHEET) if part.has(name) and name not in part.unused()]
-    if origins:
-        stem = part.cells[origins[0]].iloc[0]
-        stem = Path(stem).stem if origins[0] == FILE else stem
-    elif _lists_items_once(part):
-        stem = Path(part.source).stem
-    else:
-        raise part.lacks(PERSON)
-    named = replace(
-        part, cells=part.cells.assign(person=stem), headers=part.headers | {"person": "person"}
-    )
-    return named.with_roles({"person": "person"})
-
-
-def _lists_items_once(part: Sheet) -> bool:
-    item, *others = (part.find(column) for column in (ITEM, VISIT, TASK))
-    return bool(item) and not part.cells[[item, *filter(None, others)]].duplicated().any()
 
 
 def _with_sentence_groups(rows: pd.DataFrame, table: Sheet) -> pd.DataFrame:

@@ -6,80 +6,79 @@ import numpy as np
 import pandas as pd
 
 from simlab.errors import UserError, listing
-from simlab.rasch.data import ambiguities, covariates, occasions, wide
-from simlab.rasch.data.pooling import require_repeated_trials
-from simlab.rasch.data.tidy import MAX_TRIALS
-from simlab.tables import Column, Sheet, in_time_order
-from simlab.tables.columns import is_single_answer
-from simlab.tables.keys import where_setting
-from simlab.tables.participants import PERSON_HEADERS
-from simlab.tables.summaries import is_summary
-
-PERSON = Column("person", "label", aliases=PERSON_HEADERS[1:])
-ITEM = Column("item", "label", aliases=("sentence_type",))
-CORRECT = Column("correct", "count", blank=True, aliases=("score",))
-TRIALS = Column("trials", "count", required=False, blank=True, maximum=MAX_TRIALS)
-SCORE = Column("score", "count", required=False, blank=True, suspect_nines=True)
-VISIT, TASK, SENTENCE_GROUP = (
-    Column(name, "label", required=False) for name in ("visit", "task", "sentence_group")
+from simlab.questions import Option
+from simlab.rasch.data import pooling, wide
+from simlab.rasch.data.columns import (
+    AS_WIDE,
+    CORRECT,
+    ITEM,
+    PERSON,
+    SENTENCE_GROUP,
+    TASK,
+    TRIAL,
+    TRIALS,
+    VISIT,
+    Scoring,
 )
-COLUMNS = (PERSON, ITEM, CORRECT, TRIALS, SCORE, VISIT, TASK, SENTENCE_GROUP)
+from simlab.rasch.data.tidy import name_rows
+from simlab.tables import Column, Sheet, ask_about_columns
+from simlab.tables.columns import as_number
+from simlab.tables.conditions import group_numbers, practice_marks, varies_within
+from simlab.tables.keys import alternatives
+from simlab.tables.visits import named_for_visits
+
+NO_LABEL = {"", "na", "n/a", "#n/a", "nan", "null", "none", "undefined"}  # as programs write it
 
 
-def tidy_rows(
-    sheet: Sheet, is_wide: bool, trials: int | None, ordinal: bool
-) -> tuple[Sheet, pd.DataFrame]:
-    """Convert a table of responses, and refuse what cannot be pooled.
+def tidy_rows(sheet: Sheet, scoring: Scoring, listed: list[str]) -> tuple[Sheet, pd.DataFrame]:
+    """Convert the rows that `where` kept, given the columns that `items` has `listed`.
 
-    Args:
-        sheet: The rows that `where` kept, with each role's column under the role's name.
-        is_wide: Whether it has a column per item.
-        trials: The number in every cell, if the table does not say.
-        ordinal: Whether the answers are ordered scores.
-
-    Returns:
-        The sheet without the rows that were set aside; and person, item and correct, with any
-        visit, task, sentence_group and trials, each person's visits in time order.
+    Returns the sheet without the rows that were set aside; and person, item and correct, with any
+    visit, task, sentence_group and trials, each person's visits in time order.
     """
+    trials = scoring.trials
     if trials is not None and "trials" in sheet.keys.named:
         raise UserError(f"{sheet.source} has a trials column. Leave out trials={trials}.")
-    sheet, rows = (_wide_rows if is_wide else _long_rows)(sheet, trials, ordinal)
-    if ordinal and "trials" in rows:
+    is_long = "item" in sheet.keys.named
+    sheet, rows = _long_rows(sheet, scoring) if is_long else _wide_rows(sheet, scoring, listed)
+    if scoring.ordinal and "trials" in rows:
         raise UserError(
             f"{sheet.source}: that scale takes one ordered score for each person and item, and "
             "these are counts out of trials. Leave out the scale, or the trials."
         )
-    for role in rows.columns.intersection(["task", "item"]):
-        if not ambiguities.asked_for(sheet, role):
-            answered = rows[role].array[rows["correct"].notna().to_numpy()]
-            occasions.refuse_marked_items(sheet, role, list(answered.unique()))
+    rows = _from_zero(sheet, rows, scoring) if scoring.ordinal else _within_trials(sheet, rows)
     if trials is not None and trials > 2 and len(rows) >= 20 and rows["correct"].max() == 1:
         sheet.account.remark(f"no count is above 1, yet trials={trials}. Check that setting.")
-    return sheet, _in_visit_order(_add_up_counts(rows, sheet, is_wide))
+    if "visit" in rows:
+        order = {v: at for at, v in enumerate(sheet.in_time_order(rows["visit"].unique()))}
+        rows = rows.iloc[np.lexsort((rows["visit"].map(order), pd.factorize(rows["person"])[0]))]
+    return sheet, rows
 
 
-def _long_rows(sheet: Sheet, trials: int | None, ordinal: bool) -> tuple[Sheet, pd.DataFrame]:
-    if "correct" not in sheet.keys.named and sheet.headers["person"] not in sheet.account.columns:
-        raise UserError(f"{sheet.lacks(CORRECT)} If each column is a person, transpose the table.")
-    for column in (ITEM, CORRECT):
-        if column.name not in sheet.keys.named:
-            raise sheet.lacks(column)
-    sheet = _without_summaries(_without_screens(sheet))
-    sheet, labels = _labels(sheet, PERSON, VISIT, TASK, ITEM, SENTENCE_GROUP)
-    ambiguities.require_one_meaning(sheet, labels)
-    rows = pd.concat([labels, _answers(sheet, ordinal)], axis=1)
+def _long_rows(sheet: Sheet, scoring: Scoring) -> tuple[Sheet, pd.DataFrame]:
+    sheet = _without_screens(sheet)
+    labels = _labels(sheet, PERSON, VISIT, TASK, ITEM, SENTENCE_GROUP)
+    _require_one_meaning(sheet, labels)
+    rows = pd.concat([labels, _answers(sheet, scoring)], axis=1)
+    if scoring.trials not in (None, 1):
+        rows["trials"] = scoring.trials
+    if "trial" in sheet.keys.named:
+        sheet, rows = _one_row_for_each_trial(sheet, rows)
     answered = rows["correct"].notna().to_numpy()
     sheet.account.rows_set_aside["no answer"] += int((~answered).sum())
-    if "trials" in rows and sheet.headers["trials"].casefold() == "trials":
-        ambiguities.require_counts_not_numbering(rows, sheet)
-    if trials is not None:
-        rows["trials"] = trials
-    if answered.any():
-        given = sheet if answered.all() else replace(sheet, cells=sheet.cells[answered])
-        coded = rows[answered].astype(dict.fromkeys(labels, "category"))
-        occasions.refuse_practice_and_visits(given, coded)
-        if not ordinal and coded.filter(["correct", "trials"]).max(axis=None) <= 1:
-            require_repeated_trials(given, coded)
+    if not answered.any():
+        return sheet, rows
+    own, given = rows[answered], replace(sheet, cells=sheet.cells[answered])
+    _ask_about_layout(given, own)
+    unit = own.filter(["person", "visit", "task", "item"])
+    single = not scoring.ordinal and own.filter(["correct", "trials"]).max(axis=None) <= 1
+    shares = None if scoring.ordinal else (own["correct"] / own.get("trials", 1)).clip(0, 1)
+    asked = ask_about_columns(given, unit, shares, one_row_each=not single)
+    if not single:
+        rows = _add_up(sheet, rows, asked)
+        pooling.ask_about_totals(sheet, rows)
+    elif scoring.trials is None:
+        pooling.ask_about_copies(given, unit, own["correct"], asked)
     return sheet, rows
 
 
@@ -88,106 +87,180 @@ def _without_screens(sheet: Sheet) -> Sheet:
     roles = [role for role in ("person", "item", "task", "visit") if role in sheet.keys.named]
     unnamed = np.logical_or.reduce([sheet.cells[role].to_numpy() == "" for role in roles])
     unnamed |= sheet.is_missing("item")
-    if not unnamed.any():
-        return sheet
-    sheet = sheet.without(unnamed & sheet.is_missing("correct"), "not a trial")
-    screens = sheet.cells[sheet.cells["item"] == ""]
-    if len(screens) < max(2, sheet.cells["person"].nunique() / 2):
-        return sheet
-    if screens["correct"].str.casefold().isin(["0", "false"]).all():
-        return sheet.without(sheet.cells["item"] == "", "no item, and never correct")
-    raise sheet.error(
-        screens.index,
-        f"there is an answer but no {sheet.headers['item']}. Fill it in, or leave these rows out "
-        f"with {where_setting(sheet.headers['item'], '!')}.",
-    )
-
-
-def _without_summaries(sheet: Sheet) -> Sheet:
-    """Counts may hold a person or an item called Total. Among single answers, that is a name."""
-    for role in ("person", "item"):
-        cells = sheet.cells[role]
-        named = [cell for cell in cells.unique() if not cell[-1:].isdigit() and is_summary(cell)]
-        if not named or ambiguities.asked_for(sheet, role):
-            continue
-        answers = sheet.cells["correct"][~sheet.is_missing("correct")]
-        summaries = [
-            name for name in named if not all(map(is_single_answer, answers[cells == name]))
-        ]
-        if summaries and role == "person" and not any(map(str.isdigit, "".join(cells.unique()))):
-            raise sheet.summary_error(cells.index[cells == summaries[0]][0], role)
-        if summaries:
-            sheet.account.remark(f"set aside as a summary, each row of {listing(summaries)}.")
-            sheet = sheet.without(cells.isin(summaries), "summary")
+    if unnamed.any():
+        sheet = sheet.without(unnamed & sheet.is_missing("correct"), "not a trial")
+    for role in (
+        role for role in roles if role in ("task", "item") and not sheet.is_selected(role)
+    ):
+        cells = sheet.texts(role)
+        names = list(cells.unique())
+        nameless = [n for n in names if n.casefold() in NO_LABEL and (cells == n).sum() > 1]
+        doubts = {
+            "may mean that there was none": nameless,
+            "seems to mark practice": practice_marks(names),
+            "may be visits, which would share one ability": named_for_visits(names),
+        }
+        for cause, marks in doubts.items():
+            if marks and (len(marks) < len(names) or "visits" in cause):
+                shown = listing(mark or "(empty)" for mark in marks)
+                text = f"The {sheet.headers[role]} {shown} {cause}. Are those rows answers?"
+                dropped = marks[1:] if "visits" in cause else marks
+                sheet.ask(text, *sheet.keys.excluding(role, *dropped), name=role)
+                sheet = replace(sheet, cells=sheet.cells[~sheet.texts(role).isin(dropped)])
     return sheet
 
 
-def _wide_rows(sheet: Sheet, trials: int | None, ordinal: bool) -> tuple[Sheet, pd.DataFrame]:
-    sheet, labels = _labels(sheet, PERSON, VISIT, TASK)
-    most = sheet.select([TRIALS])["trials"].max() if "trials" in sheet.keys.named else trials
-    items = wide.find_items(sheet, most)
+def _ask_about_layout(sheet: Sheet, rows: pd.DataFrame) -> None:
+    """Documented headers whose cells suggest that they mean something else."""
+    named = sheet.keys.named
+    if named.get("trials") == "trials" and len(rows) >= 20 and rows["correct"].max() == 1:
+        if rows["trials"].nunique() > 3 and not sheet.is_selected("trials"):
+            sheet.ask(
+                f"correct is never above 1, yet trials runs up to {rows['trials'].max():.0f}, so "
+                "it seems to number the trials rather than count them. Which does it do?",
+                sheet.keys.ignoring("trials", effect="if each row is one trial"),
+                Option("where.trials", "if it counts them", "*"),
+            )
+    scored = all(as_number(item) <= 10 for item in rows["item"].unique())
+    if scored and len(rows) > 1 and rows["person"].is_unique and not sheet.is_selected("item"):
+        as_long = Option("where.item", "if each person answered one item", "*")
+        sheet.ask(
+            "Each person has one row, and item may hold scores. Is it wide?", AS_WIDE, as_long
+        )
+
+
+def _one_row_for_each_trial(sheet: Sheet, rows: pd.DataFrame) -> tuple[Sheet, pd.DataFrame]:
+    """Rows that `columns.trial` puts in one trial, as regions or fixations are, count once."""
+    labels = rows.drop(columns="correct").join(sheet.select([replace(TRIAL, blank=True)]))
+    trial = group_numbers(labels)
+    answers = rows["correct"].groupby(trial)
+    if (clash := answers.transform("nunique") > 1).any():
+        raise sheet.error(
+            rows.index[trial == trial[clash][0]],
+            "these rows are one trial, but their answers differ. Check columns.trial.",
+        )
+    copy = (answers.cumcount() > 0).to_numpy()
+    within = [n for n in sheet.unused() if varies_within(pd.factorize(sheet.cells[n])[0], trial)]
+    keys = replace(sheet.keys, ignore=[*alternatives(sheet.keys.ignore), *within])
+    rows = rows.assign(correct=answers.transform("first"))[~copy]
+    return replace(sheet.without(copy, "the same trial again"), keys=keys), rows
+
+
+def _require_one_meaning(sheet: Sheet, labels: pd.DataFrame) -> None:
+    """Spellings that each have an item's or a person's usual rows, as `a part` and `apart` may."""
+    for role in ("item", "person"):
+        spelling, typed = pd.factorize(sheet.cells[role].to_numpy())
+        if len(typed) == labels[role].nunique():
+            continue
+        label = group_numbers(labels.filter([role, "visit", "task"]))
+        own = pd.Series(spelling).groupby(label).value_counts()
+        usual = np.quantile(np.bincount(label), 0.5, method="lower")
+        full = own[own >= 0.75 * usual].reset_index(level=1)
+        if len(twins := full[full.index.duplicated(keep=False)]):
+            names = typed[twins.loc[twins.index[0]].iloc[:, 0]]
+            raise UserError(
+                f"{sheet.source}: {' and '.join(map(repr, names))} differ only in case, spacing or "
+                f"a full stop, yet each has a whole {role}'s rows. If they are different, rename "
+                "one; if not, spell them alike, and remove any copies."
+            )
+
+
+def _wide_rows(sheet: Sheet, scoring: Scoring, listed: list[str]) -> tuple[Sheet, pd.DataFrame]:
+    labels = _labels(sheet, PERSON, VISIT, TASK)
+    most = sheet.select([TRIALS])["trials"].max() if "trials" in sheet.keys.named else None
+    items = wide.find_items(sheet, listed, scoring, most or scoring.trials)
     # A database writes a row for each of a person's forms or events, with scores or not.
     unscored = np.logical_and.reduce([sheet.is_missing(name) for name in items.index])
     spare = unscored & labels["person"].isin(labels["person"][~unscored]).to_numpy()
     sheet, labels = sheet.without(spare, "no scores"), labels[~spare]
-    occasions.refuse_practice_and_visits(sheet, labels)
-    repeated = pd.concat([labels, sheet.cells[sorted(sheet.keys.ignored)]], axis=1).duplicated()
-    if repeated.any():
+    asked = ask_about_columns(sheet, labels, one_row_each=True)
+    apart = sheet.cells[[*filter(sheet.has, sheet.keys.decided), *asked]]
+    if (repeated := pd.concat([labels, apart], axis=1).duplicated()).any():
         first = labels[repeated].iloc[0]
-        raise sheet.error(
-            labels.index[(labels == first).all(axis=1)],
-            f"person {first['person']!r} has more than one row. {wide.ADVICE}; if the rows are "
-            "tasks or visits, add columns.task=HEADER or columns.visit=HEADER.",
+        rows = name_rows(labels.index[(labels == first).all(axis=1)])
+        headers = tuple(sheet.headers[name] for name in items.index)
+        sheet.ask(
+            f"{first['person']} has more than one row ({rows}). Keep one, or say what they are.",
+            Option("columns.visit", "if a column names visits", choices=headers),
+            Option("columns.task", "if one names tasks"),
+            Option("columns.item", "with columns.correct, if each row is one answer"),
         )
-    covariates.refuse_doubtful_columns(sheet, items)
-    names, answers = wide.stack(sheet, labels, items, trials)
-    rows = names.assign(**_answers(answers, ordinal))
-    if ordinal or not (rows["correct"] > rows.get("trials", 1)).any():  # else those are reported
-        covariates.refuse_outer_columns(sheet, items, rows["correct"])
-    return sheet, rows
+        sheet, labels = replace(sheet, cells=sheet.cells[~repeated]), labels[~repeated]
+    names, answers = wide.stack(sheet, labels, items, scoring.trials)
+    rows = names.assign(**_answers(answers, scoring))
+    return sheet, _add_up(sheet, rows, asked) if labels.duplicated().any() else rows
 
 
-def _labels(sheet: Sheet, *columns: Column) -> tuple[Sheet, pd.DataFrame]:
+def _labels(sheet: Sheet, *columns: Column) -> pd.DataFrame:
     """Those of the columns that play their role. Visits do only if someone has more than one."""
     columns = tuple(column for column in columns if column.name in sheet.keys.named)
     if VISIT in columns:
         person, visit = (pd.factorize(sheet.cells[n].to_numpy())[0] for n in ("person", "visit"))
-        if not ambiguities.varies_within(visit, person) and sheet.is_missing("visit").any():
+        if not varies_within(visit, person) and sheet.is_missing("visit").any():
             columns = tuple(column for column in columns if column != VISIT)
     rows = sheet.select(columns)
     if "visit" in rows and rows.groupby("person")["visit"].nunique().max() == 1:
         rows = rows.drop(columns="visit")
-    return sheet, rows
+    return rows
 
 
-def _answers(sheet: Sheet, ordinal: bool) -> pd.DataFrame:
+def _answers(sheet: Sheet, scoring: Scoring) -> pd.DataFrame:
     """Each row's correct, and any trials."""
     marks = sheet.cells["correct"]
     if "+" in marks.unique():  # as clinicians score; alone, a dash is a missing answer
         scored = marks.replace({"+": "1", "-": "0", "−": "0", "–": "0"})
         sheet = replace(sheet, cells=sheet.cells.assign(correct=scored))
-    correct = replace(CORRECT, suspect_nines=ordinal)
+    correct = replace(CORRECT, suspect_nines=scoring.ordinal)
+    if scoring.ordinal and scoring.lowest_score is not None:
+        correct = replace(correct, kind="number", minimum=scoring.lowest_score)
     return sheet.select([correct, TRIALS] if "trials" in sheet.keys.named else [correct])
 
 
-def _add_up_counts(rows: pd.DataFrame, sheet: Sheet, is_wide: bool) -> pd.DataFrame:
-    """Add up the counts of a person and item that only an ignored column tells apart."""
+def _add_up(sheet: Sheet, rows: pd.DataFrame, asked: list[str]) -> pd.DataFrame:
+    """Add up the counts of a person and item that only a column to be pooled tells apart."""
     labels = list(rows.columns.drop(["correct", "trials"], errors="ignore"))
-    if not sheet.keys.ignored or "trials" not in rows or not rows["trials"].max() > 1:
-        return rows
+    pooled = [name for name in (*sheet.keys.decided, *asked) if sheet.has(name)]
     answered = rows["correct"].notna()
-    ignored = sheet.cells[sorted(sheet.keys.ignored)].add_prefix("ignored ")
-    if not is_wide and rows[labels].join(ignored)[answered].duplicated().any():
-        return rows  # to be refused with the rows' numbers
-    if not (rows["correct"] <= rows["trials"])[answered].all():
-        return rows
+    if "trials" not in rows or not (rows["correct"] <= rows["trials"])[answered].all():
+        return rows.drop_duplicates(labels) if asked else rows
+    if "item" in sheet.keys.named:
+        apart = rows[labels].join(sheet.cells[pooled].add_prefix("pooled "))
+        if not rows.duplicated(labels).any() or apart[answered].duplicated().any():
+            return rows  # any that remain are refused, with their numbers
     counts = rows[["correct", "trials"]].where(answered)
     totals = counts.groupby([rows[name] for name in labels]).transform("sum", min_count=1)
     return rows[labels].join(totals).drop_duplicates(labels)
 
 
-def _in_visit_order(rows: pd.DataFrame) -> pd.DataFrame:
-    if "visit" not in rows:
+def _from_zero(sheet: Sheet, rows: pd.DataFrame, scoring: Scoring) -> pd.DataFrame:
+    """Ordered scores, counted from the lowest on their scale."""
+    lowest = scoring.lowest_score
+    if lowest is None and (least := rows["correct"].min()) > 0:
+        choices = tuple(map(str, range(int(least), -1, -1)))[:10]
+        option = Option("lowest_score", "to the lowest that could be given", choices=choices)
+        sheet.ask(f"No score is below {least:g}. Where does the scale start?", option)
+    return rows.assign(correct=rows["correct"] - (lowest or 0))
+
+
+def _within_trials(sheet: Sheet, rows: pd.DataFrame) -> pd.DataFrame:
+    """Ask what it means where there are more correct answers than trials."""
+    high = rows["correct"] > rows.get("trials", 1)
+    values = [f"{value:g}" for value in np.unique(rows["correct"][high])]
+    if not values or ("trials" in rows and len(values) > 1):
         return rows
-    order = {visit: place for place, visit in enumerate(in_time_order(rows["visit"].unique()))}
-    return rows.iloc[np.lexsort((rows["visit"].map(order), pd.factorize(rows["person"])[0]))]
+    codes = "|".join([*alternatives(sheet.keys.missing), *values])
+    options = [Option("missing", "if that marks a missing answer", codes, many=True)]
+    cause = "trials. Check both counts."
+    if "trials" not in rows:
+        cause = "1, and without trials each answer is one trial. If these are codes for right and "
+        cause += "wrong, write them as 1 and 0."
+        others = [
+            Option("trials", "for counts, out of this many trials"),
+            Option("scale", "for ordered scores, such as 1 for partly right", "partial_credit"),
+            Option("columns.trials", "if a column has the number of trials"),
+        ]
+        options = (
+            [*options, *others] if len(values) == 1 and values != ["2"] else [*others, *options]
+        )
+    sheet.ask(f"In {name_rows(rows.index[high])}, correct is above {cause}", *options)
+    return rows.assign(correct=rows["correct"].clip(upper=rows.get("trials", 1)))

@@ -137,26 +137,12 @@ def _counts(frame: pd.DataFrame, source: str) -> tuple[np.ndarray, np.ndarray]:
     if "trials" in frame:
         trials = count("trials")
         refuse(answered & np.isnan(trials), "trials is empty. Enter how many were given.")
-        above = correct > trials
-        refuse(above, f"correct is above trials. Check both counts.{_as_code(correct[above])}")
+        refuse(correct > trials, "correct is above trials. Check both counts.")
     else:
         trials = np.ones_like(correct)
-        one_and_two = np.isin(correct[answered], (1, 2)).all()
-        as_code = _as_code(correct[correct > 1])
-        recode = " If these are codes for right and wrong, write them as 1 and 0."
         refuse(
             correct > 1,
-            "correct is above 1, and without a trials column each row is one trial. Ordered "
-            "scores, such as 1 for partly right, need a fit with scale=partial_credit. For counts "
-            "of repeated trials, name that column with columns.trials=HEADER or set trials=N."
-            f"{recode if one_and_two else as_code}",
+            "correct is above 1, and without a trials column each row is one trial. Add that "
+            "column, or if these are ordered scores, head them score.",
         )
     return np.where(answered, correct, 0.0), np.where(answered, trials, 0.0)
-
-
-def _as_code(values: np.ndarray) -> str:
-    """A sentence on declaring the one impossible value, if there is just one, as missing."""
-    distinct = np.unique(values)
-    if len(distinct) != 1:
-        return ""
-    return f" If {distinct[0]:g} marks a missing answer, set missing={distinct[0]:g}."

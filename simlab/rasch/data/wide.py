@@ -1,40 +1,32 @@
 """Wide tables: a row per person, or per person and task or visit, and a column per item."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
 from statistics import median_low
 
 import numpy as np
 import pandas as pd
 
-from simlab.errors import UserError, listing
-from simlab.rasch.data.headers import HeaderForms
-from simlab.rasch.data.occasions import PRACTICE
+from simlab.errors import UserError, listing, suggestion
+from simlab.questions import Option
+from simlab.rasch.data.columns import Scoring
 from simlab.tables import Keys, Sheet, fold, match_key
-from simlab.tables.columns import TRUTH, is_missing, is_number, is_single_answer
-from simlab.tables.keys import alternatives, chosen_cells, where_setting
+from simlab.tables.columns import as_number, is_single_answer
+from simlab.tables.conditions import PRACTICE
+from simlab.tables.keys import alternatives, chosen_cells
 from simlab.tables.matching import first_spellings
 from simlab.tables.participants import DESCRIPTIONS, PERSON_HEADERS
-from simlab.tables.summaries import is_summary
-from simlab.tables.visits import VISIT_HEADER
+from simlab.tables.summaries import suggests_summary
+from simlab.tables.visits import VISIT_HEADER, named_for_visits
 
+#: The documented columns that describe a person, and are no items.
+DETAILS = ("group", "age", "sex", "education")
+DETAIL = "a person's detail"
+NOT_SCORES = "not scores on the items' scale"
+OUT_OF = re.compile(r"([\d.,]+)\s*/\s*(\d+)")
 #: What a spreadsheet makes of 8/10: in a workbook, and once saved as CSV.
-DATE = re.compile(r"\d{4}-\d\d-\d\d( 00:00:00)?|\d\d?-[A-Za-z]{3}|[A-Z][a-z]{2}-\d\d")
-SCORE = re.compile(r"[-+−]?[\d.,]+(e[-+]?\d+)?\s*(%|/\s*\d+)?|\+", re.IGNORECASE)
-ADVICE = (
-    "It has no item and no correct column, so it was read as a wide table, with a column per "
-    "item. If it is long, name them with columns.item=HEADER and columns.correct=HEADER"
-)
-#: Why a column that may hold numbers is no item.
-DOUBTED = DESCRIPTION, SUMMARY, FOR_PRACTICE, OUT_OF_RANGE, CONSTANT = (
-    "describes the person or sitting",
-    "a summary",
-    "practice",
-    "no cell could be a score",
-    "the same for everyone",
-)
-WORDS = "words"
-MIN_PEOPLE = 8  # before it is odd that a column barely varies
+_DATE = re.compile(r"\d{4}-\d\d-\d\d( 00:00:00)?|\d\d?-[A-Za-z]{3}|[A-Z][a-z]{2}-\d\d")
 
 
 def item_keys(sheet: Sheet) -> list[str]:
@@ -45,66 +37,217 @@ def item_keys(sheet: Sheet) -> list[str]:
 
 def source_name(sheet: Sheet) -> str:
     """How messages about its cells name a wide table."""
-    return f"{sheet.source} (read as wide; ignore=HEADER sets aside a column that is no item)"
+    return f"{sheet.source} (read as wide; items=FIRST:LAST names the columns that are items)"
 
 
-def find_items(sheet: Sheet, most: float | None) -> pd.DataFrame:
-    """Tell the columns of scores from the others, and record the choice in the account.
+def listed_columns(sheet: Sheet, items: Sequence[str]) -> list[str]:
+    """The folded headers that the `items` key names: one by one, as a range, or by a pattern."""
+    roles = {sheet.headers[role] for role in sheet.keys.named}
+    names = [name for name in sheet.unused() if sheet.headers[name] not in roles]
+    listed = set()
+    for given in alternatives(items):
+        sides = (
+            (fold(given[:at]), fold(given[at + 1 :])) for at, c in enumerate(given) if c == ":"
+        )
+        ends = next(([*map(names.index, two)] for two in sides if {*two} <= {*names}), None)
+        if fold(given) in names:
+            found = [fold(given)]
+        elif ends:
+            found = names[min(ends) : max(ends) + 1]
+        else:
+            free = (name for name in names if name not in ("visit", "task", "trials"))
+            found = [name for name in free if fnmatchcase(name, fold(given).replace("[", "[[]"))]
+        if not found:
+            known = suggestion(given, (sheet.headers[name] for name in names))
+            raise UserError(
+                f"items: {sheet.source} has no column {given}. {known} In a table with a column "
+                "of items, select them with where.item."
+            )
+        listed.update(found)
+    return [name for name in names if name in listed]
+
+
+def find_items(
+    sheet: Sheet, listed: list[str], scoring: Scoring, most: float | None
+) -> pd.DataFrame:
+    """The item, and any task, of each column of scores, by its folded header.
 
     Args:
         sheet: A wide table whose person, task, visit and trials have been selected.
+        listed: The columns that `items` names.
+        scoring: What the user said of the answers.
         most: The highest score that a cell can hold, if the table or the user says.
-
-    Returns:
-        The item, and any task, of each column of scores, indexed by its folded header.
     """
-    items = named_items(
-        sheet, [name for name in sheet.unused() if name not in sheet.keys.mentioned]
-    )
+    columns = _named(sheet, listed or [n for n in sheet.unused() if n not in sheet.keys.mentioned])
     for header in item_keys(sheet):
-        role = "task" if fold(header) == "task" else "item"
-        chosen = chosen_cells(items[role], header, sheet.keys.where[header], sheet.source)
-        for name in items.index[~chosen]:
+        role, given = "task" if fold(header) == "task" else "item", sheet.keys.where[header]
+        chosen = chosen_cells(columns[role], header, given, sheet.source)
+        for name in columns.index[~chosen]:
             sheet.note(name, f"left out by where.{header}")
-        items = items[chosen]
-    filled = {name: filled_cells(sheet, name) for name in items.index}
-    # An item that where names in full is one, whatever it looks like.
-    asked = {match_key(v) for h in item_keys(sheet) for v in alternatives(sheet.keys.where[h])}
-    reasons = _not_scores(sheet, filled, most)
-    reasons = {n: why for n, why in reasons.items() if match_key(items.at[n, "item"]) not in asked}
-    if len(reasons) < len(items):
-        reasons = _reconsidered(sheet, items, filled, reasons, most)
-    for name, reason in reasons.items():
-        sheet.note(name, reason)
-    items = items.drop(list(reasons))
-    if items.empty or any("/" in cell for name in items.index for cell in filled[name]):
-        _refuse_dates(sheet, filled)
-    if items.empty:
-        raise UserError(
-            f"{sheet.source} has no column of scores, such as 1 and 0, or correct and incorrect. "
-            f"{ADVICE}."
-        )
+        columns = columns[chosen]
+        if role == "item" and not any("*" in each or "!" in each for each in alternatives(given)):
+            listed = list(columns.index)
+    items = columns if listed else _without_a_key(sheet, columns, scoring, most)
     for name in items.index:
-        sheet.use(name)
-    tasks = not sheet.has("task") and (items["task"] != "").all()
+        sheet.use(name, "items")
+    tasks = "task" not in sheet.keys.named and (items["task"] != "").all()
     if tasks and (items["task"].nunique() > 1 or not sheet.bands):
         return items[["task", "item"]]
     return items[["item"]] if sheet.bands else pd.DataFrame({"item": items["header"]})
 
 
+def _named(sheet: Sheet, names: list[str]) -> pd.DataFrame:
+    """A header is an item, under a merged header that is its task; or it is `task:item`."""
+    found = {}
+    for name in names:
+        header, task = sheet.headers[name], sheet.bands.get(name, "")
+        item = header.removeprefix(f"{task}:") if task else header
+        if ":" in item and not task:
+            task, item = (part.strip() for part in item.split(":", 1))
+        found[name] = (task, item, header)
+    return pd.DataFrame.from_dict(found, orient="index", columns=["task", "item", "header"])
+
+
+def _without_a_key(
+    sheet: Sheet, columns: pd.DataFrame, scoring: Scoring, most: float | None
+) -> pd.DataFrame:
+    """The columns of scores, with a question unless they can only be the items."""
+    columns = _measured(sheet, columns, scoring, most)
+    scores = columns[columns["on_scale"]]
+    known = scores["item"].map(match_key).isin(set(map(match_key, scoring.known_items)))
+    if scores.empty or columns["out_of"].any():
+        _refuse_dates(sheet, columns.index)
+    if scores.empty:
+        raise UserError(
+            f"{sheet.source} has no column of scores, such as 1 and 0, or correct and incorrect. If "
+            "it has a row for each answer, set columns.item=HEADER and columns.correct=HEADER."
+        )
+    for name in columns.index.difference(scores.index):
+        sheet.note(name, DETAIL if name in DETAILS else NOT_SCORES)
+    doubts = (
+        [] if known.all() else [(why, odd) for why, odd in _doubts(sheet, columns) if odd.any()]
+    )
+    if not doubts:
+        return scores
+    evidence = [f"{why}: {listing(columns['header'][odd], 30)}" for why, odd in doubts]
+    series = scores[scores["numbered"] & ~scores["suspect"]]
+    likely = series if series["form"].nunique() == 1 and 2 * len(series) > len(scores) else scores
+    headers = tuple(likely["header"])
+    span = f"{headers[0]}:{headers[-1]}"
+    whole = listed_columns(sheet, [span]) == list(likely.index)
+    suggested = () if likely is scores else (span,) if whole else headers
+    effect = "to name them, as a range FIRST:LAST, a list, or a pattern such as Q*"
+    option = Option("items", effect, None, tuple(columns["header"]), True, suggested)
+    text = f"Which columns are items? These could hold scores: {listing(scores['header'], 30)}."
+    sheet.ask(text, option, evidence=evidence)
+    plain = likely[~likely["suspect"]]
+    return plain if len(plain) else likely
+
+
+def _measured(
+    sheet: Sheet, columns: pd.DataFrame, scoring: Scoring, most: float | None
+) -> pd.DataFrame:
+    """The filled columns, with what their headers and cells show."""
+    values, out_of = {}, {}
+    for name in columns.index:
+        codes, cells = pd.factorize(sheet.cells[name].to_numpy()[~sheet.is_missing(name)])
+        if not len(cells):
+            sheet.note(name, "empty")
+            continue
+        fractions = [bool(OUT_OF.fullmatch(cell)) for cell in cells]
+        numbers = [1 if cell == "+" else as_number(cell) for cell in cells]
+        values[name], out_of[name] = np.where(fractions, 0, numbers)[codes], any(fractions)
+    highest = [own.max() for own in values.values() if not (own % 1).any()]
+    binary = sum(top <= 1 for top in highest) > 1 and not scoring.ordinal
+    top = most or (1 if binary else max(median_low(highest or [1]), 1))
+
+    def share(limit: float) -> pd.Series:
+        fits = (np.mean((np.abs(own) <= limit) & (own % 1 == 0)) for own in values.values())
+        return pd.Series(list(fits), list(values), dtype=float)
+
+    columns = columns.loc[list(values)].assign(out_of=pd.Series(out_of, dtype=bool))
+    titles = columns["item"].map(fold).astype(object)
+    stems, forms = (titles.str.replace(digits, "#", regex=True) for digits in (r"\d.*", r"\d+"))
+    # A few slips leave a column among the items, so that they are reported and not skipped.
+    on_scale = (share(top) >= 0.5) & ~(titles.isin(DETAILS) & (share(top) < 1))
+    on_scale &= ~(titles.isin(DETAILS) & columns["header"].isin(sheet.labels))
+    on_scale |= forms.str.contains("#") & forms.isin(forms[on_scale][forms[on_scale].duplicated()])
+    return columns.assign(
+        on_scale=on_scale,
+        higher=pd.Series({name: (own > top + 1).any() for name, own in values.items()})
+        & (not most),
+        near_scale=pd.Series({n: np.mean(own <= 3 * top + 2) >= 0.5 for n, own in values.items()}),
+        binary=share(1) >= 0.9,
+        stem=stems,
+        form=forms.where(forms.duplicated(keep=False), stems),
+        numbered=stems.str.endswith("#") & (stems.map(stems[on_scale].value_counts()) > 1),
+        suspect=titles.map(_suggests_no_item).astype(bool) | columns.index.isin(sheet.faults),
+    )
+
+
+def _suggests_no_item(title: str) -> bool:
+    patterns = (DESCRIPTIONS.fullmatch, VISIT_HEADER.fullmatch, PRACTICE.search, suggests_summary)
+    return title in PERSON_HEADERS or "___" in title or any(test(title) for test in patterns)
+
+
+def _doubts(sheet: Sheet, columns: pd.DataFrame) -> Iterator[tuple[str, pd.Series]]:
+    """Each reason to ask which columns are the items, with the columns that give it."""
+    scores, numbered, details = (
+        columns["on_scale"],
+        columns["numbered"],
+        columns.index.isin(DETAILS),
+    )
+    marked = numbered | (columns["task"] != "")
+    loose, others = scores & ~marked, ~scores & ~details
+    yield "Headers that suggest something else, or none", scores & columns["suspect"]
+    visits = named_for_visits(columns["header"][scores])
+    yield "Headers that suggest visits", columns["header"].isin(visits)
+    if 2 * loose.sum() <= scores.sum():
+        yield "Not numbered or headed as the others are", loose
+    if loose.any():
+        yield "Not scores on their scale", others
+        yield "With higher scores than the others", loose & columns["higher"]
+    if (details & ~scores).any() or DETAIL in sheet.account.preview.roles.values():
+        yield "Of 0 and 1 beside a person's details, so any could be one", loose & columns["binary"]
+    described = columns["task"].isin(columns["task"][(details | columns["suspect"]) & ~scores])
+    yield "Under one heading with a person's details", scores & described & (columns["task"] != "")
+    between = scores.cummax() & scores[::-1].cummax()[::-1]
+    own_form = (columns["form"] == columns["stem"]) & numbered
+    like_items = columns["stem"].str.endswith("#") | (columns["task"] != "")
+    yield (
+        "Headed as items are, on another scale",
+        others & like_items & (columns["near_scale"] | own_form),
+    )
+    number = columns["header"].map(fold).str.extract(r"(^\D*\d+)")[0]
+    yield (
+        "Sharing a number",
+        scores & numbered & number.where(scores).duplicated(keep=False) & (columns["task"] == ""),
+    )
+    if columns["stem"][scores & numbered].nunique() > 1:
+        yield "Dividing two series of numbered columns", between & ~scores
+
+
+def _refuse_dates(sheet: Sheet, names: pd.Index) -> None:
+    dated = [
+        sheet.headers[name]
+        for name in names
+        if not re.search("date|dob|birth|onset", name)
+        and any(map(_DATE.fullmatch, sheet.cells[name].unique()))
+    ]
+    if dated:
+        raise UserError(
+            f"{sheet.source} has dates under {listing(dated)}: a spreadsheet turns a score such as "
+            "8/10 into one. Enter the counts alone and set trials=N, or format the cells as text. "
+            "If they are real dates, set ignore=HEADER."
+        )
+
+
 def stack(
     sheet: Sheet, labels: pd.DataFrame, items: pd.DataFrame, trials: int | None
 ) -> tuple[pd.DataFrame, Sheet]:
-    """Give each cell of a wide table a row.
+    """Give each cell a row: its labels with its item, and its correct and any trials as text.
 
-    Args:
-        sheet: The table. A cell is a score, or `correct/trials`.
-        labels: The person of each of its rows, and any visit and task.
-        items: What `find_items` returned.
-        trials: The number in each cell that does not say, unless the table has a trials column.
-
-    Returns:
-        Each cell's labels with its item, and its correct and any trials as text.
+    A cell is a score, or `correct/trials`. `labels` has each row's person, and any visit and task.
     """
     row, column = np.divmod(np.arange(len(labels) * len(items)), len(items))
     places = np.array([f" ({sheet.headers[name]})" for name in items.index], dtype=object)
@@ -117,10 +260,20 @@ def stack(
     )
 
     codes, typed = pd.factorize(sheet.cells[items.index].to_numpy().ravel())
-    split = [
-        text.split("/") if SCORE.fullmatch(text) and "/" in text else (text, "") for text in typed
-    ]
-    correct, out_of = np.array([(a.strip(), b.strip()) for a, b in split], dtype=object)[codes].T
+    marks = set(typed) - {"", "-", "–"}
+    gaps = np.isin(typed, [""] if marks == {"+"} else ["", "-", "–"])[codes].mean()
+    if (
+        len(marks) == 1
+        and is_single_answer(mark := marks.pop())
+        and gaps >= 0.1
+        and len(labels) > 2
+    ):
+        raise UserError(
+            f"{sheet.source}: every answer is {mark} or an empty cell. Fill each gap with the "
+            "other answer, or with NA if the item was not given."
+        )
+    split = [found.groups() if (found := OUT_OF.fullmatch(text)) else (text, "") for text in typed]
+    correct, out_of = np.array(split, dtype=object)[codes].T
     answers = {"correct": correct}
     if "trials" in sheet.keys.named:
         answers["trials"] = np.where(out_of != "", out_of, sheet.cells["trials"].to_numpy()[row])
@@ -130,149 +283,3 @@ def stack(
     keys = Keys(roles, missing=sheet.keys.missing)
     cells = pd.DataFrame(answers, index, dtype=object)
     return named, Sheet(source_name(sheet), cells, roles, sheet.decimal, keys, sheet.account)
-
-
-def filled_cells(sheet: Sheet, name: str) -> np.ndarray:
-    """The distinct cells of a column that are not missing."""
-    distinct = sheet.cells[name].unique()
-    return distinct[~np.array(is_missing(distinct, sheet.keys.missing))]
-
-
-def named_items(sheet: Sheet, names: list[str]) -> pd.DataFrame:
-    """A header is an item, under a merged header that is its task; or it is `task:item`."""
-    found = {}
-    for name in names:
-        header, task = sheet.headers[name], sheet.bands.get(name, "")
-        item = header.removeprefix(f"{task}:") if task else header
-        if ":" in item and not task:
-            task, item = (part.strip() for part in item.split(":", 1))
-        found[name] = (task, item, header)
-    return pd.DataFrame.from_dict(found, orient="index", columns=["task", "item", "header"])
-
-
-def _not_scores(sheet: Sheet, filled: dict[str, np.ndarray], most: float | None) -> dict[str, str]:
-    """Why each of the columns that cannot be items cannot, given their distinct filled cells."""
-    # One score makes a column an item, so that slips in the others are reported, not skipped.
-    scored = {name for name, cells in filled.items() if any(map(SCORE.fullmatch, cells))}
-    worded = {
-        name
-        for name, cells in filled.items()
-        if 2 * sum(cell.casefold() in TRUTH for cell in cells) >= len(cells)
-    }
-    numbers = {n: _numbers(cells) for n, cells in filled.items() if all(map(is_number, cells))}
-    reasons = {}
-    for name, cells in filled.items():
-        title = fold(sheet.headers[name].removeprefix(f"{sheet.bands.get(name)}:"))
-        if not len(cells):
-            reasons[name] = "empty"
-        elif is_summary(title):
-            reasons[name] = SUMMARY
-        elif PRACTICE.search(title) and not title.isalpha():
-            reasons[name] = FOR_PRACTICE
-        elif (
-            DESCRIPTIONS.fullmatch(title)
-            or VISIT_HEADER.fullmatch(title)
-            or title in PERSON_HEADERS
-        ):
-            reasons[name] = DESCRIPTION
-        elif name not in scored | worded:
-            reasons[name] = WORDS
-    scored, worded = scored - reasons.keys(), worded - reasons.keys()
-    if len(worded) < len(scored):
-        reasons |= dict.fromkeys(worded, WORDS)
-    highest = [numbers[name].max() for name in scored & numbers.keys()] + [1] * len(worded)
-    # With no trials to go by, a score is at most a few times what most columns reach.
-    limit = most or 4 * max(median_low(highest or [np.inf]), 1)
-    for name in scored & numbers.keys():
-        values = numbers[name]
-        if ((values > limit) | (values % 1 > 0)).all() and len(sheet.cells) > 2:
-            reasons[name] = OUT_OF_RANGE
-        elif most and len(values) == 1 and 0 < values[0] < most and has_many(sheet, name):
-            reasons[name] = CONSTANT
-    if not (scored | worded) - reasons.keys():  # the scale is at fault, not the columns
-        return {name: reason for name, reason in reasons.items() if name not in scored}
-    return reasons
-
-
-def _numbers(cells: np.ndarray) -> np.ndarray:
-    digits = (re.sub(r"['%\s]", "", cell).replace(",", ".").replace("−", "-") for cell in cells)
-    return np.unique([float(text) for text in digits])
-
-
-def has_many(sheet: Sheet, name: str) -> bool:
-    """Whether enough people have a value in a column for its spread to tell anything."""
-    return bool((~sheet.is_missing(name)).sum() >= MIN_PEOPLE)
-
-
-def _reconsidered(
-    sheet: Sheet,
-    named: pd.DataFrame,
-    filled: dict[str, np.ndarray],
-    reasons: dict[str, str],
-    most: float | None,
-) -> dict[str, str]:
-    """The `reasons` to set columns aside, once each is seen beside the items.
-
-    One that stands with them, or could be scores on another scale, stays an item, so that its
-    cells are reported.
-    """
-    items = [name for name in filled if name not in reasons]
-    forms = HeaderForms.of(named, items)
-
-    def among_items(names: list[str]) -> list[str]:
-        """Those in the items' run or series. Many would be companions, such as reaction times."""
-        own = [name for name in names if forms.between[name] or forms.in_series[name]]
-        return own if 2 * len(own) < len(items) + 1 else []
-
-    impossible = [
-        name
-        for name, reason in reasons.items()
-        if reason == OUT_OF_RANGE and not (forms.unlike[name] or forms.extends[name])
-    ]
-    rescaled = [name for name in impossible if most and _on_another_scale(filled[name], most)]
-    answers = [n for n, cells in filled.items() if len(cells) and all(map(is_single_answer, cells))]
-    words = []
-    if {*items} <= {*answers}:
-        words = among_items([name for name in answers if reasons.get(name) == WORDS])
-        if items[0].isalpha():  # `age` and `note` are also words to name
-            doubted = [name for name in answers if reasons.get(name) in (DESCRIPTION, SUMMARY)]
-            words += [name for name in doubted if name.isalpha() and forms.between[name]]
-    require_choice(sheet, words, "stand among the items, and hold answers as they do")
-    constant = [n for n in items if forms.unnumbered[n] and len(filled[n]) == 1]
-    restored = {*words, *rescaled, *among_items(impossible)}
-    kept = {name: reason for name, reason in reasons.items() if name not in restored}
-    return kept | {name: CONSTANT for name in constant if has_many(sheet, name)}
-
-
-def _on_another_scale(cells: np.ndarray, trials: float) -> bool:
-    """Whether cells could be half points, counts of up to thrice the trials, or their shares."""
-    values = _numbers(cells)
-    if len(values) < 2 or values.min() < 0:
-        return False
-    shares = values / (1 if values.max() <= 1 else 100)
-    as_shares = np.abs(shares - np.round(shares * trials) / trials).max() < 0.0051
-    return bool((values.max() <= 3 * trials and not (2 * values % 1).any()) or as_shares)
-
-
-def require_choice(sheet: Sheet, names: Sequence[str], cause: str) -> None:
-    """Stop for columns that may be items, unless `where` has said which are."""
-    if len(names) and not {"item", "sentence_type"} & sheet.keys.selected:
-        raise UserError(
-            f"{sheet.source}: the columns {listing((sheet.headers[n] for n in names), 20)} "
-            f"{cause}. Set them aside with {sheet.keys.to_ignore(*names)}, or if they are items, "
-            f"keep them with {where_setting('item', '*')}."
-        )
-
-
-def _refuse_dates(sheet: Sheet, filled: dict[str, np.ndarray]) -> None:
-    dated = [
-        sheet.headers[name]
-        for name, cells in filled.items()
-        if not re.search("date|dob|birth|onset", name) and any(map(DATE.fullmatch, cells))
-    ]
-    if dated:
-        raise UserError(
-            f"{sheet.source} has dates under {listing(dated)}: a spreadsheet turns a score such as "
-            "8/10 into one. Enter the counts alone and set trials=N, or format the cells as text. "
-            "If they are real dates, set ignore=HEADER."
-        )

@@ -21,6 +21,9 @@ class ResponseColumns:
     visit: str | None = Field(None, description="The header of the visit.")
     task: str | None = Field(None, description="The header of the task.")
     sentence_group: str | None = Field(None, description="The header of the sentence group.")
+    trial: str | None = Field(
+        None, description="The header of the trial, where several rows repeat one trial's answer."
+    )
 
 
 @dataclass(config=CHECKED, kw_only=True)

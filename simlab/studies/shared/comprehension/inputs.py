@@ -9,12 +9,13 @@ import pandas as pd
 
 from simlab.devices import choose_device
 from simlab.errors import UserError, listing
+from simlab.questions import stopping_once
 from simlab.rasch.data import example
 from simlab.rasch.data.design import require_connected
 from simlab.rasch.data.participants import item_values, person_values
 from simlab.rasch.data.reading import Reading, Scale, read_pairs, read_responses
 from simlab.rasch.data.responses import Responses
-from simlab.rasch.data.wide import DOUBTED
+from simlab.rasch.data.wide import NOT_SCORES
 from simlab.studies.rasch_compare.keys import RaschCompareConfig
 from simlab.studies.result import Context, Section, Table
 from simlab.studies.schemas.responses import ResponsesConfig
@@ -74,8 +75,14 @@ class ResponseData:
         return Section("Data", [*paragraphs, *_design(self.responses), listed])
 
 
+@stopping_once()
 def load_inputs(
-    config: ResponsesConfig, context: Context, *, connected: bool = True, scale: Scale | None = None
+    config: ResponsesConfig,
+    context: Context | None = None,
+    *,
+    connected: bool = True,
+    scale: Scale | None = None,
+    known_items: Sequence[str] = (),
 ) -> ResponseData:
     """Read and check a Rasch study's files.
 
@@ -84,6 +91,7 @@ def load_inputs(
         context: The run's context.
         connected: Whether the design must link all items, which scoring alone does not need.
         scale: What the answers are, if not the config's `scale` or else binomial.
+        known_items: The items of a calibration, by which those of a wide table are known.
 
     Returns:
         The responses and what goes with them.
@@ -103,6 +111,12 @@ def load_inputs(
         participants=table,
         missing=config.missing,
         sheet=config.sheet,
+        items=config.items,
+        known_items=known_items,
+        lowest_score=config.lowest_score,
+        visits=config.visits,
+        date_order=config.date_order,
+        header_row=config.header_row,
         scale=scale or getattr(config, "scale", "binomial"),
         covariates=[
             *getattr(config, "person_predictors", ()),
@@ -164,11 +178,9 @@ def _cautions(responses: Responses, reading: Reading, table: Participants | None
         "Ids that differ only in leading zeros were taken as different people": _padded(responses),
     }
     if reading.wide:
-        named["The table was read as wide (ignore=HEADER sets a column aside), with the items"] = (
-            reading.rows["item"].unique()
-        )
-        named["Not taken as items (where.item names any that are)"] = [
-            header for header, use in reading.sheet.account.columns.items() if use in DOUBTED
+        named["The table was read as wide, with the items"] = reading.rows["item"].unique()
+        named["Not taken as items (items names any that are)"] = [
+            header for header, use in reading.sheet.account.columns.items() if use == NOT_SCORES
         ]
     else:
         named["Check that no rows are entered twice. About twice the usual trials, or more"] = (

@@ -1,0 +1,163 @@
+"""The columns of a table of responses: which plays each role, and whether it is long or wide."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from simlab.errors import listing
+from simlab.questions import OpenQuestions, Option, Question, ask
+from simlab.rasch.data.tidy import MAX_TRIALS
+from simlab.tables import Column, Sheet, fold
+from simlab.tables.columns import is_single_answer
+from simlab.tables.participants import LOOSE_PERSON_HEADERS, PERSON_HEADERS
+from simlab.tables.sheet import FILE, SHEET
+from simlab.tables.visits import VISIT_HEADER
+
+PERSON = Column("person", "label", aliases=PERSON_HEADERS[1:])
+ITEM = Column("item", "label", aliases=("sentence_type",))
+CORRECT = Column("correct", "count", blank=True, aliases=("score",))
+TRIALS = Column("trials", "count", required=False, blank=True, maximum=MAX_TRIALS)
+SCORE = Column("score", "count", required=False, blank=True, suspect_nines=True)
+VISIT, TASK, SENTENCE_GROUP, TRIAL = (
+    Column(name, "label", required=False) for name in ("visit", "task", "sentence_group", "trial")
+)
+COLUMNS = (PERSON, ITEM, CORRECT, TRIALS, SCORE, VISIT, TASK, SENTENCE_GROUP, TRIAL)
+AS_WIDE = Option("items", "if the table has a column for each item", many=True)
+
+_LIKELY = {
+    "item": re.compile(r"cond(ition)?|.*(type|structure)|item.*|target|word|picture|stim(ulus)?"),
+    "correct": re.compile(r"(.*[\W_])?(acc(uracy)?|corr(ect)?|score)"),
+}
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """What the user said of the answers, as the arguments of `read_responses` have it."""
+
+    trials: int | None
+    ordinal: bool
+    lowest_score: int | None
+    items: Sequence[str]
+    known_items: Sequence[str]
+
+
+def with_people(parts: Sequence[Sheet]) -> list[Sheet]:
+    """The files or sheets with their column `person`. One that has none is one person."""
+    if "person" in parts[0].keys.named:
+        return list(parts)
+    named = [_with_person(part) for part in parts]
+    header, ids = named[0].headers["person"], [set(part.cells["person"]) - {""} for part in named]
+    recurring = sum(map(len, ids)) > len(set().union(*ids))
+    if fold(header) in LOOSE_PERSON_HEADERS and recurring and min(map(len, ids)) > 1:
+        text = f"{header} has several values in each file, and they recur across files. Whose?"
+        options = (
+            Option("columns.person", "if it names people", header),
+            parts[0].keys.ignoring(header, effect="if each file is one person"),
+        )
+        raise OpenQuestions([Question(parts[0].source, text, options, header=header)])
+    return named
+
+
+def _with_person(part: Sheet) -> Sheet:
+    found = [name for name in PERSON_HEADERS if part.find(Column(name))]
+    if len(found) > 1 and found[0] in LOOSE_PERSON_HEADERS:
+        combinations = part.cells[found].drop_duplicates()
+        if (combinations.nunique() < len(combinations)).any():
+            headers = tuple(part.headers[name] for name in found)
+            text = f"The person could be in any of the columns {listing(headers)}. Which is it?"
+            option = Option("columns.person", "to name it", choices=headers)
+            raise OpenQuestions([Question(part.source, text, (option,))])
+    if found:
+        return part.with_roles({"person": found[0]})
+    origins = [name for name in (FILE, SHEET) if part.has(name) and name not in part.unused()]
+    if not (origins or _lists_items_once(part)):
+        alone = Option("columns.person", "if the whole file is one person's", FILE)
+        part.require_table()
+        raise OpenQuestions([part.which_column("person", alone)])
+    stem = part.cells[origins[0]].iloc[0] if origins else part.source
+    stem = stem if origins[:1] == [SHEET] else Path(stem).stem
+    cells, headers = part.cells.assign(person=stem), part.headers | {"person": "person"}
+    return replace(part, cells=cells, headers=headers).with_roles({"person": "person"})
+
+
+def _lists_items_once(part: Sheet) -> bool:
+    """Whether no item repeats. If none is named, whether answers stand beside one list of names."""
+    item, *others = (part.find(column) for column in (ITEM, VISIT, TASK))
+    if item is None and part.find(Column("correct")):
+        return not any(
+            part.cells[name].duplicated().any() for name in _worded(part)[:1] or ["correct"]
+        )
+    return bool(item) and not part.cells[[item, *filter(None, others)]].duplicated().any()
+
+
+def _worded(sheet: Sheet) -> list[str]:
+    return [
+        name for name in sheet.unused() if not (sheet.is_numeric(name) or _is_binary(sheet, name))
+    ]
+
+
+def with_roles(sheet: Sheet, scoring: Scoring, items: Sequence[str]) -> Sheet:
+    """The table with each column that plays a role under the role's name.
+
+    A long table then has the roles item and correct, and a wide one has neither. The `items` are
+    the folded headers that the user gave as a wide table's.
+    """
+    named = sheet.keys.named
+    found = {c.name: sheet.find(c) for c in (ITEM, CORRECT, TRIALS, VISIT, TASK, SENTENCE_GROUP)}
+    if scoring.ordinal and "correct" not in named:
+        found["correct"] = sheet.find(SCORE) or found["correct"]
+    if scoring.items:
+        found |= {"item": None, "correct": None}
+    elif not found["item"] and found["correct"] == "score":  # a wide table may have one
+        found["correct"] = None
+    roles = {role: name for role, name in found.items() if name and role not in named}
+    for role, name in list(roles.items()):
+        if name in items:
+            del roles[role]
+        elif role not in ("item", "correct") and sheet.is_missing(name).all():  # as in a template
+            sheet.note(roles.pop(role), "empty")
+        elif role not in ("item", "correct") and name in sheet.faults:
+            text = sheet.faults[roles.pop(role)]
+            ask(Question("", text, (sheet.keys.ignoring(name),), header=sheet.headers[name]))
+    if roles.get("item") == "item" and sheet.find(Column("sentence_type")):
+        option = Option("columns.item", "to choose", choices=("sentence_type", "item"))
+        sheet.ask("It has both item and sentence_type. Which one has a difficulty?", option)
+        roles["item"] = "sentence_type"
+    sheet = sheet.with_roles(roles)
+    return sheet if scoring.items or not _seems_long(sheet) else _with_item_and_answer(sheet)
+
+
+def _seems_long(sheet: Sheet) -> bool:
+    """Whether a table has item or correct, or so many rows for a person that it must lack them."""
+    if {"item", "correct"} & sheet.keys.named.keys():
+        return True
+    visits = filter(VISIT_HEADER.fullmatch, sheet.headers)
+    sitting = dict.fromkeys(["person", *filter(sheet.has, ["task"]), *visits, *sheet.keys.decided])
+    rows = sheet.cells[[*filter(sheet.has, sitting)]].value_counts().median()
+    numeric = (
+        n for n in sheet.unused() if n != fold(sheet.headers["person"]) and sheet.is_numeric(n)
+    )
+    return bool(rows > 4 or (rows > 1 and len(list(numeric)) < 2))
+
+
+def _with_item_and_answer(sheet: Sheet) -> Sheet:
+    """Ask for those that are lacking. Reading goes on with the likeliest, for its other questions."""
+    for role in ("correct", "item"):
+        if role in sheet.keys.named:
+            continue
+        taken = {sheet.headers[each] for each in sheet.keys.named}
+        free = [name for name in sheet.unused() if sheet.headers[name] not in taken]
+        varied = [name for name in free if sheet.cells.groupby("person")[name].nunique().max() > 1]
+        possible = [name for name in varied if _is_binary(sheet, name) == (role == "correct")]
+        likely = list(filter(_LIKELY[role].fullmatch, possible))
+        ask(sheet.which_column(role, AS_WIDE, likely=likely[0] if len(likely) == 1 else None))
+        if possible:
+            sheet = sheet.with_roles({role: (likely or possible)[0]})
+    if not {"item", "correct"} <= sheet.keys.named.keys():
+        raise OpenQuestions([])
+    return sheet
+
+
+def _is_binary(sheet: Sheet, name: str) -> bool:
+    return all(map(is_single_answer, sheet.cells[name][~sheet.is_missing(name)].unique()))

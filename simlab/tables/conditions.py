@@ -1,0 +1,233 @@
+"""Columns that tell apart rows which would be pooled: blocks, regions, raters, visits, practice.
+
+Whether to pool over such a column is the user's to say. Words and numbers here only raise the
+question, or suggest its answer.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from simlab.errors import listing
+from simlab.questions import Option
+from simlab.tables.account import ROW_NUMBERS, USED
+from simlab.tables.columns import is_number
+from simlab.tables.dates import day_of
+from simlab.tables.keys import where_key
+from simlab.tables.matching import fold
+from simlab.tables.sheet import DISPLACED, FILE, SHEET, Sheet
+from simlab.tables.visits import VISIT_HEADER, VISIT_MARK
+
+MAX_LEVELS = 20  # for one person; a column with more holds stimuli, responses or measurements
+SAMPLE = 30_000  # rows in which repeated answers are looked for
+PRACTICE = re.compile(
+    r"(?i:(?<![a-z])(practi[cs]e|warm[ _-]?up|familiari[sz]ation))(?![a-z])|Practi[cs]e(?![a-z])"
+    r"|^(?i:prac|pract|train(?=[ _-]?(?:trial|block|proc|list))|training|example|demo|tutorial"
+    r"|pr[aá]c?tica|(ü|ue)bung|entra[iî]nement|oefen(ing)?)(?![a-z])"
+)
+_PREVIEW = re.compile(r"(?i)(survey )?preview")  # the mark of a survey's author, trying it out
+_RATER = re.compile(r"(rater|scorer|coder|judge|annotator)(_?(id|no|name))?")
+_VISIT = re.compile(rf"(?i){VISIT_MARK}|t\d")
+
+
+@dataclass(frozen=True, eq=False)
+class _Column:
+    """A column that plays no role yet."""
+
+    name: str
+    codes: np.ndarray  # [rows], places in `levels`
+    levels: np.ndarray
+    dated: bool  # if so its levels are days, whatever the times
+
+
+def ask_about_columns(
+    sheet: Sheet, unit: pd.DataFrame, correct: pd.Series | None = None, one_row_each: bool = False
+) -> list[str]:
+    """Ask about each column that needs a role before the rows of a unit are pooled.
+
+    Args:
+        sheet: The rows that have an answer, with the columns that have roles selected.
+        unit: The labels that the pooled rows share: first the person, and any `item` last.
+        correct: Each row's answer, as 1 or 0, or its share of correct answers.
+        one_row_each: Whether a unit should have one row, as it should for counts. Then only as
+            many columns are asked about as it takes to tell its rows apart.
+
+    Returns:
+        The folded headers that were asked about.
+    """
+    if not (columns := list(_open_columns(sheet))):
+        return []
+    person, cell = group_numbers(unit.iloc[:, :1]), group_numbers(unit)
+    sitting = group_numbers(unit.drop(columns="item", errors="ignore"))
+    # The rows that the user's keys, and the questions so far, tell apart.
+    apart = combine(cell, *(_codes(sheet, name) for name in sheet.keys.decided if sheet.has(name)))
+    if one_row_each:
+        columns.sort(key=lambda c: (repeats(combine(apart, c.codes)), len(c.levels)))
+    # A file's name or a date often says again what another column says.
+    columns.sort(key=lambda c: (not _suggests_visits(c), c.dated, c.name in (FILE, SHEET)))
+    asked = []
+    for column in columns:
+        derived = one_row_each or column.dated or column.name in (FILE, SHEET)
+        if marks := _practice(sheet, column, person):
+            _ask(sheet, column, correct, "seems to mark practice or a trial run", marks)
+        elif _suggests_visits(column) and varies_within(column.codes, sitting):
+            _ask(sheet, column, correct, "seems to name visits", as_visits=True)
+        elif not varies_within(column.codes, apart if derived else cell):
+            continue
+        elif derived or _RATER.fullmatch(column.name):
+            dated = column.dated or column.name in (FILE, SHEET)
+            _ask(sheet, column, correct, "differs among rows that would be pooled", (), dated)
+        elif correct is not None and _repeats_answers(column, person, cell, correct.to_numpy()):
+            copies = "has the same answers at each level, so that each would count several times"
+            _ask(sheet, column, correct, copies, column.levels[:1])
+        elif _could_be_condition(sheet, column):
+            _ask(sheet, column, correct, "differs among rows that would be pooled")
+        else:
+            continue
+        asked.append(column.name)
+        apart = combine(apart, column.codes)
+    return asked
+
+
+def group_numbers(labels: pd.DataFrame) -> np.ndarray:
+    """Number the combinations of some columns' values `[rows]`."""
+    return labels.groupby(list(labels), sort=False, dropna=False).ngroup().to_numpy()
+
+
+def combine(groups: np.ndarray, *others: np.ndarray) -> np.ndarray:
+    """Number the combinations of some codes, each of whole numbers from 0 `[rows]`."""
+    for codes in others:
+        groups = pd.factorize(groups * (codes.max() + 1) + codes)[0]
+    return groups
+
+
+def varies_within(codes: np.ndarray, groups: np.ndarray) -> bool:
+    """Whether any group has more than one code. Both are whole numbers from 0 `[rows]`."""
+    last = np.zeros(groups.max() + 1, dtype=codes.dtype)
+    last[groups] = codes
+    return bool((last[groups] != codes).any())
+
+
+def repeats(groups: np.ndarray) -> bool:
+    """Whether any of the groups, which are numbered from 0, has several rows."""
+    return bool(groups.max() + 1 < len(groups))
+
+
+def some_people(person: np.ndarray) -> np.ndarray:
+    """The rows of evenly spaced people, about `SAMPLE` in all, as a mask."""
+    return person % -(-len(person) // SAMPLE) == 0
+
+
+def practice_marks(values: Iterable[str]) -> list[str]:
+    """The values that say practice. A sentence with that word is a stimulus."""
+    words = (value for value in values if not (value[:1] + value[-1:]).isdigit())
+    return [value for value in words if value.count(" ") < 3 and PRACTICE.search(value)]
+
+
+def _codes(sheet: Sheet, name: str) -> np.ndarray:
+    return pd.factorize(sheet.cells[name].to_numpy())[0]
+
+
+def _open_columns(sheet: Sheet) -> Iterator[_Column]:
+    """The columns with several values that have no role, and that no key has settled."""
+    roles = {sheet.headers[role] for role in sheet.keys.named}
+    narrowed = set(map(fold, sheet.keys.where))  # leaving out one level says nothing of the others
+    for name, typed in sheet.headers.items():
+        used = sheet.account.columns.get(typed) in (USED, ROW_NUMBERS) and name not in narrowed
+        if used or name in sheet.keys.decided or typed in roles:
+            continue
+        codes, levels = pd.factorize(sheet.texts(name).to_numpy())
+        if dated := bool(day_of(levels[0] or levels[-1])):
+            days = [
+                f"{day}*" if (day := day_of(cell)) not in ("", cell) else cell for cell in levels
+            ]
+            places, levels = pd.factorize(np.array(days, dtype=object))
+            codes = places[codes]
+        if len(levels) > 1:
+            yield _Column(name, codes, levels, dated)
+
+
+def _practice(sheet: Sheet, column: _Column, person: np.ndarray) -> list[str]:
+    """The value of `where` that would leave out practice, if the column suggests any."""
+    levels = column.levels
+    marks = list(filter(_PREVIEW.fullmatch, levels[:MAX_LEVELS]))
+    if not marks and varies_within(column.codes, person):
+        marks = practice_marks(levels)
+        flag = PRACTICE.search(sheet.headers[column.name]) and (len(levels) == 2 or "" in levels)
+        if flag and not marks:
+            return ["" if len(levels) > 2 else levels[np.bincount(column.codes).argmax()]]
+    earlier = sheet.keys.given_for(column.name)
+    return [*earlier, *(f"!{mark}" for mark in marks)] if 0 < len(marks) < len(levels) else []
+
+
+def _suggests_visits(column: _Column) -> bool:
+    few = len(column.levels) <= MAX_LEVELS
+    named = VISIT_HEADER.fullmatch(column.name) and (few or column.name != "time")
+    return bool(named or (few and any(map(_VISIT.fullmatch, column.levels))))
+
+
+def _could_be_condition(sheet: Sheet, column: _Column) -> bool:
+    """Whether people have few enough values each. It is judged before `where` leaves any out."""
+    numbering = column.name == "trial" and all(map(is_number, column.levels))
+    if numbering or column.name in (f"{DISPLACED}item", "sentence_type"):
+        return False
+    rows = sheet.whole if column.name in sheet.whole else sheet.cells
+    if sheet.identifier not in rows:
+        return len(column.levels) <= MAX_LEVELS
+    person = pd.factorize(rows[sheet.identifier].to_numpy())[0]
+    own = rows[column.name][taken := some_people(person)].groupby(person[taken])
+    return bool(own.nunique().mean() <= np.clip(own.size().mean() / 2, 4, MAX_LEVELS))
+
+
+def _repeats_answers(
+    column: _Column, person: np.ndarray, cell: np.ndarray, correct: np.ndarray
+) -> bool:
+    """Whether all the levels of each cell have the same share correct, beyond chance."""
+    taken = some_people(person)
+    answers, cell = pd.Series(correct[taken], dtype=float), cell[taken]
+    shares = answers.groupby([cell, column.codes[taken]]).mean().groupby(level=0)
+    several = shares.size() > 1
+    # With one trial for each cell, its answer is all that could differ.
+    telling = several.sum() >= 40 and 0.15 < answers.mean() < 0.85
+    telling |= (several & shares.first().between(0.01, 0.99)).sum() >= 8
+    return bool(telling and (shares.nunique() == 1).all())
+
+
+def _ask(
+    sheet: Sheet,
+    column: _Column,
+    correct: pd.Series | None,
+    cause: str,
+    likely: Iterable[str] = (),
+    as_visits: bool = False,
+) -> None:
+    name, keys, levels = column.name, sheet.keys, column.levels
+    free = [r for r in ("visit", "task") if r in keys.columns and r not in keys.named]
+    if any(level.endswith("*") for level in levels[:MAX_LEVELS]):  # times would each be a visit
+        free = []
+    roles = [Option(f"columns.{role}", f"if its levels are {role}s", name) for role in free]
+    choices = (*map(str, levels[: 10 * MAX_LEVELS]), "*")
+    keeping = "to keep some levels; ! before one leaves it out, and * pools all"
+    where = Option(where_key(name), keeping, None, choices, True, tuple(likely))
+    options = [*roles, where] if as_visits else [where, *roles]
+    if name in (FILE, SHEET) and "person" in keys.columns:
+        options.append(Option("columns.person", "if its levels are different people", name))
+    options.append(keys.ignoring(name, effect="to pool its levels"))
+    sizes = np.bincount(column.codes)
+    evidence = [
+        f"{level or 'empty'}: {size:,} rows"
+        for level, size in zip(levels[:12], sizes, strict=False)
+    ]
+    if correct is not None:
+        shares = np.bincount(column.codes, correct.fillna(0)) / sizes
+        evidence = [
+            f"{line}, {share:.0%} correct" for line, share in zip(evidence, shares, strict=False)
+        ]
+    evidence += [f"and {len(levels) - 12:,} more"] * (len(levels) > 12)
+    text = f"{sheet.headers[name]} ({listing(levels, 4)}) {cause}. What is it?"
+    sheet.ask(text, *options, name=name, evidence=evidence)
+    if as_visits and "visit" in free and _suggests_visits(column):
+        sheet.in_time_order(filter(None, levels), name)
