@@ -17,7 +17,7 @@ from simlab.tables.account import ROW_NUMBERS, USED
 from simlab.tables.columns import is_number
 from simlab.tables.dates import day_of
 from simlab.tables.keys import where_key
-from simlab.tables.matching import fold
+from simlab.tables.matching import first_spellings, fold
 from simlab.tables.sheet import DISPLACED, FILE, SHEET, Sheet
 from simlab.tables.visits import VISIT_HEADER, VISIT_MARK
 
@@ -63,7 +63,7 @@ def ask_about_columns(
     person, cell = group_numbers(unit.iloc[:, :1]), group_numbers(unit)
     sitting = group_numbers(unit.drop(columns="item", errors="ignore"))
     # The rows that the user's keys, and the questions so far, tell apart.
-    apart = combine(cell, *(_codes(sheet, name) for name in sheet.keys.decided if sheet.has(name)))
+    apart = combine(cell, *(_codes(sheet, name) for name in sheet.pooled))
     if one_row_each:
         columns.sort(key=lambda c: (repeats(combine(apart, c.codes)), len(c.levels)))
     # A file's name or a date often says again what another column says.
@@ -137,7 +137,7 @@ def _open_columns(sheet: Sheet) -> Iterator[_Column]:
     narrowed = set(map(fold, sheet.keys.where))  # leaving out one level says nothing of the others
     for name, typed in sheet.headers.items():
         used = sheet.account.columns.get(typed) in (USED, ROW_NUMBERS) and name not in narrowed
-        if used or name in sheet.keys.decided or typed in roles:
+        if used or name in sheet.pooled or typed in roles:
             continue
         codes, levels = pd.factorize(sheet.texts(name).to_numpy())
         if dated := bool(day_of(levels[0] or levels[-1])):
@@ -145,6 +145,9 @@ def _open_columns(sheet: Sheet) -> Iterator[_Column]:
                 f"{day}*" if (day := day_of(cell)) not in ("", cell) else cell for cell in levels
             ]
             places, levels = pd.factorize(np.array(days, dtype=object))
+            codes = places[codes]
+        elif len(levels) <= 10 * MAX_LEVELS:  # Test and test are one level
+            places, levels = pd.factorize(np.array([*first_spellings(levels).values()], object))
             codes = places[codes]
         if len(levels) > 1:
             yield _Column(name, codes, levels, dated)

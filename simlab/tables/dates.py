@@ -18,7 +18,7 @@ _DATE = re.compile(
     rf"\d{{1,4}}([-/._])(?:\d\d?|{_MONTH})\2\d{{1,4}}"
     rf"|\d\d?\.? ?{_MONTH},? ?\d{{2,4}}|{_MONTH} +\d\d?,? \d{{4}}"
     rf"|(?:\d\d?|{_MONTH})[-/. ](?:19|20)\d\d|(?:19|20)\d\d[-/](?:0[1-9]|1[0-2])"
-    r")(?=$|[ _T,]+\d\d?[:h.]\d\d)"
+    r")(?=$|[ _T,]+\d\d?[:h.]?\d\d)"
 )
 _COMPACT = re.compile(r"(19|20)\d{6}")
 _SERIAL = re.compile(r"[345]\d{4}(?=$|\.\d+$)")  # a spreadsheet's count of days

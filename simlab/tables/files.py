@@ -215,14 +215,15 @@ def _worksheets(path: Path) -> list[Grid]:
 def _older_worksheets(path: Path) -> list[Grid]:
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
-    grids = []
+    grids, content = [], io.BytesIO(_read_bytes(path))
+    merges = path.suffix.lower() == ".xls"  # the library does not list those of an .ods file
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(_read_bytes(path)))
+        book = CalamineWorkbook.from_filelike(content)
         for about in book.sheets_metadata:
-            sheet = book.get_sheet_by_name(about.name)
+            sheet = book.get_sheet_by_name(about.name, load_merged_cells=merges)
             rows = sheet.to_python(skip_empty_area=False)
             grid = _grid(path, ([*map(_as_text, row)] for row in rows))
-            for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+            for (top, left), (bottom, _) in sheet.merged_cell_ranges if merges else ():
                 grid.codes[top : bottom + 1, left : left + 1] = grid.codes[top, left]
             hidden = about.visible != SheetVisibleEnum.Visible
             grids.append(replace(grid, title=about.name, hidden=hidden))

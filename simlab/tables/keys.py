@@ -68,11 +68,6 @@ class Keys:
         """The folded headers whose values `where` lists. Leaving one out with `!` lists none."""
         return {fold(name) for name, given in self.where.items() if not _excludes(given)}
 
-    @property
-    def decided(self) -> set[str]:
-        """The folded headers that are ignored or play a role, or whose values were selected."""
-        return self.ignored | self.selected | set(map(fold, self.named.values()))
-
     def to_ignore(self, *headers: str) -> str:
         """The setting that ignores these columns as well, for a message."""
         return setting("ignore", *alternatives(self.ignore), *headers)

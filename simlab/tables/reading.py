@@ -76,7 +76,7 @@ def read_sheet(source: Source, expected: Iterable[str | Column], keys: Keys = NO
 
 
 def is_own(source: Source) -> bool:
-    """Whether a file is a result of simlab's, as it was written. Such a table raises no question."""
+    """Whether a file is a result of simlab's, as it was written. It raises no question."""
     path = Path("" if isinstance(source, pd.DataFrame) else source)
     digest = ledger.entries(path.parent).get(path.name)
     return digest is not None and ledger.is_unchanged(path, digest)

@@ -97,6 +97,13 @@ class Sheet:
         typed = self.headers.get(name)
         return any(self.headers.get(each, each) == (typed or name) for each in self.keys.selected)
 
+    @property
+    def pooled(self) -> list[str]:
+        """The folded headers of the columns with no role that the user ignored or selected by."""
+        roles = {self.headers[role] for role in self.keys.named}
+        decided = sorted(self.keys.ignored | self.keys.selected)
+        return [name for name in decided if self.has(name) and self.headers[name] not in roles]
+
     def require(self, header: str, key: str, others: Iterable[str] = ()) -> None:
         """Refuse a `key` whose header is not here, offering these and `others`."""
         if not self.has(header):
@@ -131,6 +138,8 @@ class Sheet:
             Those that are here, under their declared names and indexed by row number.
         """
         found = {column: self.find(column) for column in columns}
+        for name in (name for name in found.values() if name and name in self.faults):
+            raise UserError(self.faults[name])
         if lacking := [column for column, name in found.items() if column.required and not name]:
             raise self.lacks(*lacking)
         converted = {}
@@ -146,7 +155,7 @@ class Sheet:
         for column in (each for each in columns if each.name not in self.keys.columns):
             return UserError(
                 f"{self.source} has no column {' or '.join((column.name, *column.aliases))}. Its "
-                f"columns are {listing(dict.fromkeys(self.headers.values()), 15)}; add or rename one."
+                f"columns are {listing(self.headers.values(), 15)}; add or rename one."
             )
         return OpenQuestions([self.which_column(column.name) for column in columns])
 
@@ -160,7 +169,8 @@ class Sheet:
 
     def which_column(self, role: str, *others: Option, likely: str | None = None) -> Question:
         """The question of which column plays a role, with each one's first values."""
-        names = self.unused() or list(self.headers)
+        roles = {self.headers.get(each) for each in self.keys.named}
+        names = [name for name in self.unused() if self.headers[name] not in roles]
         headers = tuple(self.headers[name] for name in names)
         suggested = (self.headers[likely],) if likely else ()
         options = [

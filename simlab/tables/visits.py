@@ -97,7 +97,7 @@ def in_time_order(
             return orders[0]
     elif order := _as_series(names) or _as_words(names):
         return order
-    likely = tuple(_sorted({name: _likely_time(name) for name in names}))
+    likely = tuple(_likely_order(names))
     option = Option("visits", "earliest first", None, tuple(sorted(names)), True, likely)
     ask(Question(source, text, (option,), header=header))
     return names
@@ -143,11 +143,14 @@ def _stage(name: str, course: tuple[str, ...], form: str) -> int | None:
     return max(stages, default=None)
 
 
-def _likely_time(name: str) -> tuple[int, float] | None:
-    """For a suggestion alone: the stage that a name mentions, and then its length of time."""
-    stage = _stage(name, _COURSES[0], r"(.*[\W_\d])?({})([\W_\d].*)?")
-    unit, number = _UNIT.search(fold(name)), re.search(r"\d+", name)
-    days = int(number[0]) * (_DAYS[unit[1][0]] if unit else 1) if number else 0
-    if stage is None:
-        return (len(_COURSES[0]) - 1, days) if unit and number else None
-    return stage, -days if unit and stage < 2 else days
+def _likely_order(names: list[str]) -> list[str]:
+    """For a suggestion alone: by the stages that the names mention, or their lengths of time."""
+    stages = {name: _stage(name, _COURSES[0], r"(.*[\W_\d])?({})([\W_\d].*)?") for name in names}
+    days: dict[str, float | None] = dict.fromkeys(names)
+    for name in names:
+        unit, number = _UNIT.search(fold(name)), re.search(r"(?<![-.\d])\d+(?![.\d])", name)
+        if stages[name] == 1:
+            days[name] = 0
+        elif unit and number:
+            days[name] = int(number[0]) * _DAYS[unit[1][0]]
+    return _sorted(stages) or _sorted(days)

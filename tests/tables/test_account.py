@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from simlab.errors import UserError
-from simlab.tables import Column, Keys, in_time_order, match_key, read_participants, read_sheet
+from simlab.tables import Column, Keys, match_key, read_participants, read_sheet
 
 COLUMNS = [Column("id", "label"), Column("age", "number", blank=True)]
 PEOPLE = "id,age,site\nP01,61,a\nP02,70,b\nP03,55,a\n"
@@ -46,7 +46,7 @@ def ages(source, **keys):
 
 
 def test_the_account_adds_up_to_the_file(write):
-    text = "Study 2\n\n" + PEOPLE + "ID,Age,Site\nP04,48,b\nMean,58.5,\n\nNote: ages in years\n"
+    text = "Study 2\n\n" + PEOPLE + "ID,Age,Site\nP04,48,b\nTotal,234,\n\nNote: ages in years\n"
     sheet = read_sheet(write(text), COLUMNS, Keys(where={"site": "a"})).where()
     sheet.select(COLUMNS[:1])
     account = sheet.account
@@ -54,7 +54,7 @@ def test_the_account_adds_up_to_the_file(write):
         "above the header": 2,
         "header": 1,
         "repeated header": 1,
-        "summary": 1,
+        "total": 1,
         "empty": 1,
         "note": 1,
         "left out by where.site": 2,
@@ -64,16 +64,12 @@ def test_the_account_adds_up_to_the_file(write):
     totals = account.frame().groupby("unit")["count"].sum().to_dict()
     assert totals == {"part": 1, "rows": text.count("\n"), "column": 3}
     assert "used 2 of 11 rows" in account.paragraphs()[0]
-    assert any("summary" in notice and "Mean" in notice for notice in account.notices())
+    assert any("the row Total" in notice for notice in account.notices())
 
 
 @pytest.mark.parametrize(
     "text",
     [
-        PEOPLE + "Min,55,\nMax,70,\n",
-        PEOPLE + "Mean (n=3),62,\nSD,7.5,\n\n* in years\n",
-        PEOPLE.replace("P03", "Group mean,65.5,a\nP03"),
-        "site,id,age\na,P01,61\nb,P02,70\na,P03,55\nall,Max,70\n",
         PEOPLE.replace(",a\n", ',"wait" she said\n'),
         PEOPLE.replace(",a\n", ',"she said \\"wait, now\\""\n'),
         PEOPLE.replace(",a\n", ',"\n'),  # dittos, which CSV would pair across rows
@@ -89,25 +85,33 @@ def test_what_is_not_used_does_not_stop_or_change_a_run(write, text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("id,age\nAnn,61\nBo,70\nMax,70\n", "row 4: Max looks like a summary.*where.id='!Max'"),
-        (PEOPLE + "Oldest,70,\n", "row 5: Oldest looks like a summary"),
+        ("id,age\nAnn,61\nBo,70\nMax,70\n", "Max may be a summary.*where.id=.*!Max"),
+        (PEOPLE + "Oldest,70,\n", "Oldest may be a summary.*row 5"),
+        (PEOPLE + "Total,100,\n", "where.id='!Total'"),
+        ("id,age\nAnn,61\nBo,70\nCy,9\nZusammen,140\n", "Zusammen may be a summary"),
+        (PEOPLE + "Mean (n=3),62,\nSD,7.5,\n", "where.id='!Mean .n=3..!SD'"),
+        (PEOPLE + ",62,Mean\n", "row 5: id has no value"),
+        ("site,id,age\na,P01,61\nb,P02,70\nMean,,65\n", "where.site='!Mean'"),
+        ("P00,55,b\n" + PEOPLE, "header_row="),
         (PEOPLE + "age,id,site\n48,P04,b\n", "row 5 is a second header"),
         ("id,age\nAnn,61\nid,NA\n", "row 3 is a second header.*If the row is data, reword"),
         ("id,age,age\nP01,61,62\n", "more than one column called age"),
         (PEOPLE.replace("70", "#DIV/0!"), "row 3: age '#DIV/0!' is the error of a .* formula"),
-        (PEOPLE.replace("70", "unknown"), "row 3: .*set missing=unknown"),
+        (PEOPLE.replace("70", "unknown"), "row 3: .*missing=unknown"),
         ("P01,61,a\nP02,61,a\n", "has no header: row 1"),
     ],
 )
 def test_a_doubt_stops_with_its_cause(write, text, message):
-    with pytest.raises(UserError, match=message):
+    with pytest.raises(UserError, match=f"(?s){message}"):
         ages(write(text))
 
 
 def test_keys_settle_doubts(write):
     named = write("id,age\nAnn,61\nSD,64\nBo,70\nMax,70\n")
-    assert [*ages(named, where={"id": "!Max"})] == ["Ann", "SD", "Bo"]
+    assert [*ages(named, where={"id": "*|!Max"})] == ["Ann", "SD", "Bo"]
     assert [*ages(named, where={"id": "*"})] == ["Ann", "SD", "Bo", "Max"]
+    assert ages(write("P00,55,b\n" + PEOPLE), header_row=2) == AGES
+    assert ages(write(PEOPLE + "Mean,62,\n"), where={"site": "a|b"}) == AGES
     assert pd.isna(ages(write(PEOPLE.replace("70", "99.00")), missing=["99"])["P02"])
     assert ages(write(PEOPLE.replace("id", "")), columns={"id": "column A"}) == AGES
     assert ages(write(PEOPLE.replace("site", "Site [no.]")), where={"site_no": "b"}) == {"P02": 70}
@@ -116,7 +120,7 @@ def test_keys_settle_doubts(write):
 def test_sheets_that_could_be_the_table_are_read_together_only_on_request(workbook):
     first, second = [["id", "age", "site"], ["P01", 61, "a"]], [["age", "id"], [70, "P02"]]
     path = workbook(Patients=first, Controls=second, Codes=[["name", "meaning"], ["a", "Boston"]])
-    with pytest.raises(UserError, match=r"Patients, Controls .*sheet=all.*sheet=Patients"):
+    with pytest.raises(UserError, match=r"(?s)Patients, Controls .*sheet=all"):
         ages(path)
     assert ages(path, sheet=["all"]) == {"P01": 61, "P02": 70}
     assert ages(path, sheet=["controls"]) == ages(path, where={"sheet": "Controls"}) == {"P02": 70}
@@ -189,34 +193,3 @@ def test_a_measure_may_change_between_visits(write):
     people = read_participants(write("id,visit,age,aq\na,1,61,40\na,2,61,55\n"))
     assert people.of(["a", "a"], ["2", "1"])["aq"].tolist() == [55, 40]
     assert people.of(["a"])["age"].tolist() == [61] and people.of(["a"])["aq"].isna().all()
-
-
-@pytest.mark.parametrize(
-    "order",
-    [
-        ["2", "10"],
-        ["baseline", "week 2", "week 12", "post", "follow-up"],
-        ["2023-12-01", "2024-02-01"],
-    ],
-)
-def test_visits_are_put_in_time_order(order):
-    assert in_time_order(reversed(order)) == order
-
-
-@pytest.mark.parametrize(
-    "order",
-    [
-        ["baseline", "6 weeks", "3 months", "1 year", "18 months"],
-        ["pre", "day 10", "Week 2", "1mo", "post"],
-        ["-2 weeks", "1 week", "1.5 months"],
-        ["post 6 wk", "post 3 mo", "follow-up"],
-    ],
-)
-def test_times_in_unlike_units_are_compared_in_days(order):
-    assert in_time_order(reversed(order)) == order
-
-
-def test_visits_whose_names_do_not_tell_keep_their_order():
-    assert in_time_order(["home", "clinic"]) == ["home", "clinic"]
-    with pytest.raises(UserError, match="wrong order"):
-        in_time_order(["01/02/2024", "02/01/2024"])

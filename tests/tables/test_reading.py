@@ -106,7 +106,6 @@ def test_a_data_frame_is_read_like_a_file_even_with_ids_as_its_index():
         ("0.5", "NA", "row 4: naming 'NA' has no value"),
         ("61.5", "61,5", "row 2: it has more cells than the header's 4"),
         ("José", '"José', "row 4: a cell starts with a quotation mark"),
-        ("José", "Total", "row 4: Total looks like a summary"),
         (CLEAN, "", "has no rows of data"),
         (CLEAN, "id,sentence_type,age,naming\n\n", "has no rows of data"),
         ("José", "\0", "is not text"),
@@ -141,7 +140,7 @@ def test_a_sheet_knows_its_headers_as_typed_and_which_columns_are_numbers(tmp_pa
 
 def test_unreadable_workbooks_are_refused(read):
     rows = [list(EXPECTED), ["a", "active", 1, 1]]
-    with pytest.raises(UserError, match="the sheets one, two could each be the table"):
+    with pytest.raises(UserError, match="The sheets one, two could each be the table"):
         read(workbook(one=rows, two=rows), name="t.xlsx")
     whole, broken = zipfile.ZipFile(io.BytesIO(workbook(one=rows))), io.BytesIO()
     with zipfile.ZipFile(broken, "w") as archive:
@@ -150,7 +149,7 @@ def test_unreadable_workbooks_are_refused(read):
     for content in (CLEAN, broken.getvalue()):
         with pytest.raises(UserError, match="not a readable workbook"):
             read(content, name="t.xlsx")
-    with pytest.raises(UserError, match="reads CSV, TSV and xlsx"):
+    with pytest.raises(UserError, match="rename it to end in"):
         read(CLEAN, name="t.xls")
 
 

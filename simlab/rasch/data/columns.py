@@ -9,7 +9,8 @@ from simlab.errors import listing
 from simlab.questions import OpenQuestions, Option, Question, ask
 from simlab.rasch.data.tidy import MAX_TRIALS
 from simlab.tables import Column, Sheet, fold
-from simlab.tables.columns import is_single_answer
+from simlab.tables.columns import as_number, is_single_answer
+from simlab.tables.keys import alternatives
 from simlab.tables.participants import LOOSE_PERSON_HEADERS, PERSON_HEADERS
 from simlab.tables.sheet import FILE, SHEET
 from simlab.tables.visits import VISIT_HEADER
@@ -42,11 +43,11 @@ class Scoring:
     known_items: Sequence[str]
 
 
-def with_people(parts: Sequence[Sheet]) -> list[Sheet]:
+def with_people(parts: Sequence[Sheet], items: Sequence[str]) -> list[Sheet]:
     """The files or sheets with their column `person`. One that has none is one person."""
     if "person" in parts[0].keys.named:
         return list(parts)
-    named = [_with_person(part) for part in parts]
+    named = [_with_person(part, {*map(fold, alternatives(items))}) for part in parts]
     header, ids = named[0].headers["person"], [set(part.cells["person"]) - {""} for part in named]
     recurring = sum(map(len, ids)) > len(set().union(*ids))
     if fold(header) in LOOSE_PERSON_HEADERS and recurring and min(map(len, ids)) > 1:
@@ -59,8 +60,8 @@ def with_people(parts: Sequence[Sheet]) -> list[Sheet]:
     return named
 
 
-def _with_person(part: Sheet) -> Sheet:
-    found = [name for name in PERSON_HEADERS if part.find(Column(name))]
+def _with_person(part: Sheet, items: set[str]) -> Sheet:
+    found = [name for name in PERSON_HEADERS if part.find(Column(name)) and name not in items]
     if len(found) > 1 and found[0] in LOOSE_PERSON_HEADERS:
         combinations = part.cells[found].drop_duplicates()
         if (combinations.nunique() < len(combinations)).any():
@@ -71,7 +72,7 @@ def _with_person(part: Sheet) -> Sheet:
     if found:
         return part.with_roles({"person": found[0]})
     origins = [name for name in (FILE, SHEET) if part.has(name) and name not in part.unused()]
-    if not (origins or _lists_items_once(part)):
+    if not (origins or (not items and _lists_items_once(part))):
         alone = Option("columns.person", "if the whole file is one person's", FILE)
         part.require_table()
         raise OpenQuestions([part.which_column("person", alone)])
@@ -84,17 +85,9 @@ def _with_person(part: Sheet) -> Sheet:
 def _lists_items_once(part: Sheet) -> bool:
     """Whether no item repeats. If none is named, whether answers stand beside one list of names."""
     item, *others = (part.find(column) for column in (ITEM, VISIT, TASK))
-    if item is None and part.find(Column("correct")):
-        return not any(
-            part.cells[name].duplicated().any() for name in _worded(part)[:1] or ["correct"]
-        )
+    if item is None and part.find(Column("correct")) and len(part.headers) < 4:
+        return any(part.cells[name].is_unique and not part.is_numeric(name) for name in part.cells)
     return bool(item) and not part.cells[[item, *filter(None, others)]].duplicated().any()
-
-
-def _worded(sheet: Sheet) -> list[str]:
-    return [
-        name for name in sheet.unused() if not (sheet.is_numeric(name) or _is_binary(sheet, name))
-    ]
 
 
 def with_roles(sheet: Sheet, scoring: Scoring, items: Sequence[str]) -> Sheet:
@@ -113,7 +106,7 @@ def with_roles(sheet: Sheet, scoring: Scoring, items: Sequence[str]) -> Sheet:
         found["correct"] = None
     roles = {role: name for role, name in found.items() if name and role not in named}
     for role, name in list(roles.items()):
-        if name in items:
+        if name in items or _may_be_item(sheet, name, scoring):
             del roles[role]
         elif role not in ("item", "correct") and sheet.is_missing(name).all():  # as in a template
             sheet.note(roles.pop(role), "empty")
@@ -128,12 +121,21 @@ def with_roles(sheet: Sheet, scoring: Scoring, items: Sequence[str]) -> Sheet:
     return sheet if scoring.items or not _seems_long(sheet) else _with_item_and_answer(sheet)
 
 
+def _may_be_item(sheet: Sheet, name: str, scoring: Scoring) -> bool:
+    """Whether a documented header, where each person has one row, stands over possible scores."""
+    if not sheet.cells["person"].is_unique or (sheet.has("item") and sheet.has("correct")):
+        return False
+    values = sheet.cells[name][~sheet.is_missing(name)].map(as_number)
+    top = scoring.trials or (9 if scoring.ordinal and name != "trials" else 1)
+    return values.nunique() > 1 and bool((values <= top).all())
+
+
 def _seems_long(sheet: Sheet) -> bool:
     """Whether a table has item or correct, or so many rows for a person that it must lack them."""
     if {"item", "correct"} & sheet.keys.named.keys():
         return True
     visits = filter(VISIT_HEADER.fullmatch, sheet.headers)
-    sitting = dict.fromkeys(["person", *filter(sheet.has, ["task"]), *visits, *sheet.keys.decided])
+    sitting = dict.fromkeys(["person", *filter(sheet.has, ["task"]), *visits, *sheet.pooled])
     rows = sheet.cells[[*filter(sheet.has, sitting)]].value_counts().median()
     numeric = (
         n for n in sheet.unused() if n != fold(sheet.headers["person"]) and sheet.is_numeric(n)
@@ -142,7 +144,7 @@ def _seems_long(sheet: Sheet) -> bool:
 
 
 def _with_item_and_answer(sheet: Sheet) -> Sheet:
-    """Ask for those that are lacking. Reading goes on with the likeliest, for its other questions."""
+    """Ask for those that are lacking, and read on with the likeliest to find other questions."""
     for role in ("correct", "item"):
         if role in sheet.keys.named:
             continue

@@ -28,7 +28,7 @@ def ask_about_copies(
     cells, right = sheet.cells[taken], correct.to_numpy()[taken].astype(int)
     person, cell = (pd.factorize(each[taken])[0] for each in (person, cell))
     codes = {name: pd.factorize(cells[name].to_numpy())[0] for name in cells}
-    settled = combine(cell, *(codes[n] for n in (*asked, *sheet.keys.decided) if n in codes))
+    settled = combine(cell, *(codes[name] for name in (*asked, *sheet.pooled)))
     others = [
         name
         for name in cells
@@ -38,7 +38,8 @@ def ask_about_copies(
         groups = combine(cell, codes[name])
         # A column that gives the response also groups like answers, but all right ones as one.
         splits = len(set(groups[right == 1])) >= 1.5 * len(set(cell[right == 1]))
-        if (name == "item" or splits) and _agree(combine(groups, settled), person, right):
+        left = combine(groups, settled).max() + 1 < 0.75 * len(groups)
+        if (name == "item" or splits) and left and _agree(groups, person, right):
             times, header = len(groups) / (groups.max() + 1), sheet.headers[name]
             text = f"Each answer to one {header} stands about {times:.0f} times. Are they copies?"
             once = Option("columns.trial", "to count each answer once", header)

@@ -110,7 +110,7 @@ def read_responses(
     roles = dict.fromkeys(column.name for column in COLUMNS) | dict(columns or {})
     roles["correct"] = roles.pop("score") or roles["correct"]
     keys = Keys(roles, where or {}, ignore, missing, sheet, header_row, visits, date_order)
-    parts = with_people(read_parts(source, COLUMNS, keys))
+    parts = with_people(read_parts(source, COLUMNS, keys), items)
     table = join_sheets([replace(part, identifier="person") for part in parts], source)
     listed = wide.listed_columns(table, items)
     table = with_roles(table, scoring, listed)

@@ -71,14 +71,14 @@ def _long_rows(sheet: Sheet, scoring: Scoring) -> tuple[Sheet, pd.DataFrame]:
     own, given = rows[answered], replace(sheet, cells=sheet.cells[answered])
     _ask_about_layout(given, own)
     unit = own.filter(["person", "visit", "task", "item"])
-    single = not scoring.ordinal and own.filter(["correct", "trials"]).max(axis=None) <= 1
+    single = not scoring.ordinal and not np.max(own.get("trials", 1)) > 1
     shares = None if scoring.ordinal else (own["correct"] / own.get("trials", 1)).clip(0, 1)
     asked = ask_about_columns(given, unit, shares, one_row_each=not single)
     if not single:
         rows = _add_up(sheet, rows, asked)
         pooling.ask_about_totals(sheet, rows)
     elif scoring.trials is None:
-        pooling.ask_about_copies(given, unit, own["correct"], asked)
+        pooling.ask_about_copies(given, unit, own["correct"].clip(0, 1), asked)
     return sheet, rows
 
 
@@ -112,15 +112,14 @@ def _without_screens(sheet: Sheet) -> Sheet:
 
 def _ask_about_layout(sheet: Sheet, rows: pd.DataFrame) -> None:
     """Documented headers whose cells suggest that they mean something else."""
-    named = sheet.keys.named
-    if named.get("trials") == "trials" and len(rows) >= 20 and rows["correct"].max() == 1:
-        if rows["trials"].nunique() > 3 and not sheet.is_selected("trials"):
-            sheet.ask(
-                f"correct is never above 1, yet trials runs up to {rows['trials'].max():.0f}, so "
-                "it seems to number the trials rather than count them. Which does it do?",
-                sheet.keys.ignoring("trials", effect="if each row is one trial"),
-                Option("where.trials", "if it counts them", "*"),
-            )
+    numbers = rows.get("trials", rows["correct"]).nunique() > 3 and rows["correct"].max() == 1
+    if numbers and len(rows) >= 20 and not sheet.is_selected("trials"):
+        sheet.ask(
+            f"correct is never above 1, yet trials runs up to {rows['trials'].max():.0f}, so "
+            "it seems to number the trials rather than count them. Which does it do?",
+            sheet.keys.ignoring("trials", effect="if each row is one trial"),
+            Option("where.trials", "if it counts them", "*"),
+        )
     scored = all(as_number(item) <= 10 for item in rows["item"].unique())
     if scored and len(rows) > 1 and rows["person"].is_unique and not sheet.is_selected("item"):
         as_long = Option("where.item", "if each person answered one item", "*")
@@ -174,7 +173,7 @@ def _wide_rows(sheet: Sheet, scoring: Scoring, listed: list[str]) -> tuple[Sheet
     spare = unscored & labels["person"].isin(labels["person"][~unscored]).to_numpy()
     sheet, labels = sheet.without(spare, "no scores"), labels[~spare]
     asked = ask_about_columns(sheet, labels, one_row_each=True)
-    apart = sheet.cells[[*filter(sheet.has, sheet.keys.decided), *asked]]
+    apart = sheet.cells[[*sheet.pooled, *asked]]
     if (repeated := pd.concat([labels, apart], axis=1).duplicated()).any():
         first = labels[repeated].iloc[0]
         rows = name_rows(labels.index[(labels == first).all(axis=1)])
@@ -219,7 +218,7 @@ def _answers(sheet: Sheet, scoring: Scoring) -> pd.DataFrame:
 def _add_up(sheet: Sheet, rows: pd.DataFrame, asked: list[str]) -> pd.DataFrame:
     """Add up the counts of a person and item that only a column to be pooled tells apart."""
     labels = list(rows.columns.drop(["correct", "trials"], errors="ignore"))
-    pooled = [name for name in (*sheet.keys.decided, *asked) if sheet.has(name)]
+    pooled = [*sheet.pooled, *asked]
     answered = rows["correct"].notna()
     if "trials" not in rows or not (rows["correct"] <= rows["trials"])[answered].all():
         return rows.drop_duplicates(labels) if asked else rows

@@ -10,7 +10,7 @@ import pandas as pd
 
 from simlab.errors import UserError, listing, suggestion
 from simlab.questions import Option
-from simlab.rasch.data.columns import Scoring
+from simlab.rasch.data.columns import COLUMNS, Scoring
 from simlab.tables import Keys, Sheet, fold, match_key
 from simlab.tables.columns import as_number, is_single_answer
 from simlab.tables.conditions import PRACTICE
@@ -24,6 +24,7 @@ from simlab.tables.visits import VISIT_HEADER, named_for_visits
 DETAILS = ("group", "age", "sex", "education")
 DETAIL = "a person's detail"
 NOT_SCORES = "not scores on the items' scale"
+_DOCUMENTED = {*PERSON_HEADERS, *(column.name for column in COLUMNS)}
 OUT_OF = re.compile(r"([\d.,]+)\s*/\s*(\d+)")
 #: What a spreadsheet makes of 8/10: in a workbook, and once saved as CSV.
 _DATE = re.compile(r"\d{4}-\d\d-\d\d( 00:00:00)?|\d\d?-[A-Za-z]{3}|[A-Z][a-z]{2}-\d\d")
@@ -119,8 +120,8 @@ def _without_a_key(
         _refuse_dates(sheet, columns.index)
     if scores.empty:
         raise UserError(
-            f"{sheet.source} has no column of scores, such as 1 and 0, or correct and incorrect. If "
-            "it has a row for each answer, set columns.item=HEADER and columns.correct=HEADER."
+            f"{sheet.source} has no column of scores, such as 1 and 0, or correct and incorrect. "
+            "If it has a row for each answer, set columns.item=HEADER and columns.correct=HEADER."
         )
     for name in columns.index.difference(scores.index):
         sheet.note(name, DETAIL if name in DETAILS else NOT_SCORES)
@@ -177,17 +178,19 @@ def _measured(
         higher=pd.Series({name: (own > top + 1).any() for name, own in values.items()})
         & (not most),
         near_scale=pd.Series({n: np.mean(own <= 3 * top + 2) >= 0.5 for n, own in values.items()}),
-        binary=share(1) >= 0.9,
+        binary=(share(1) >= 0.9) & ~pd.Series(out_of, dtype=bool),
         stem=stems,
         form=forms.where(forms.duplicated(keep=False), stems),
         numbered=stems.str.endswith("#") & (stems.map(stems[on_scale].value_counts()) > 1),
-        suspect=titles.map(_suggests_no_item).astype(bool) | columns.index.isin(sheet.faults),
+        suspect=columns["item"].map(_suggests_no_item).astype(bool)
+        | columns.index.isin(sheet.faults),
     )
 
 
-def _suggests_no_item(title: str) -> bool:
+def _suggests_no_item(header: str) -> bool:
+    title = fold(header)  # a database names a question's tick boxes race___1, race___2
     patterns = (DESCRIPTIONS.fullmatch, VISIT_HEADER.fullmatch, PRACTICE.search, suggests_summary)
-    return title in PERSON_HEADERS or "___" in title or any(test(title) for test in patterns)
+    return title in _DOCUMENTED or "___" in header or any(test(title) for test in patterns)
 
 
 def _doubts(sheet: Sheet, columns: pd.DataFrame) -> Iterator[tuple[str, pd.Series]]:

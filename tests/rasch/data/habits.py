@@ -1,21 +1,20 @@
 """Simulated answers, written down with the habits of experiment software and of people.
 
-A habit changes a `Draft` without changing the answers that it records. `ORDINARY` ones leave no
-doubt about what is meant; `DOUBTFUL` ones may need a key.
+A habit changes a `Draft` without changing the answers that it records, and notes in `known` what
+its owner would say if asked. The `FORMS` need no key.
 """
 
 import csv
-import re
-import shlex
 from dataclasses import dataclass, field
 
 import numpy as np
 import openpyxl
 import pandas as pd
 
-from simlab.errors import UserError
+from simlab.questions import OpenQuestions
 from simlab.rasch import read_responses
 from simlab.tables import match_key
+from simlab.tables.keys import where_key
 
 ITEMS = ["active", "passive", "subject relative", "object relative", "cleft", "reflexive"]
 
@@ -26,6 +25,7 @@ class Draft:
     table: pd.DataFrame
     truth: dict
     keys: dict = field(default_factory=dict)
+    known: dict = field(default_factory=dict)
     above: list = field(default_factory=list)
     under: list = field(default_factory=list)
     below: list = field(default_factory=list)
@@ -68,7 +68,8 @@ def draft(seed, layout):
     if layout != "long":
         table = pd.DataFrame(answers.sum(2), columns=items).astype(object)
         table.insert(0, "person", ids)
-        return Draft(rng, table, truth, {"trials": 10} if layout == "counts" else {})
+        keys = {"trials": 10} if layout == "counts" else {}
+        return Draft(rng, table, truth, keys, {"items": items})
     rows = [
         (person, items[n // trials], int(answers[p].flat[n]))
         for p, person in enumerate(ids)
@@ -177,6 +178,7 @@ def instruction_screens(d):
 
 
 def scored_screens(d):
+    d.known["where.item"] = "!"
     d.add_rows(d.table.drop_duplicates("person")[["person"]].assign(item="", correct=0))
 
 
@@ -204,17 +206,20 @@ def practice(d):
         ("practice_loop.thisN", "", 0),
     )
     d.column(name, usual)
+    d.known[where_key(name)] = str(usual)
     d.add_rows(d.trials().groupby("person").head(2).assign(**{name: mark}, correct=1))
 
 
 def event_rows(d):
     d.column("Zone Type", "response")
+    d.known["where.zone_type"] = "!fixation"
     events = d.trials().sample(frac=d.pick(0.3, 1.0), random_state=d.rng)
     d.add_rows(events.assign(**{"Zone Type": "fixation"}, correct=0))
 
 
 def regions(d):
     d.column("region", 1)
+    d.known["where.region"] = "1"
     rows = d.trials()
     skipped = d.pick(0, 0.1) if "trial" in rows else 0
     copies = [rows.assign(region=n).sample(frac=1 - skipped, random_state=d.rng) for n in (2, 3, 4)]
@@ -230,6 +235,8 @@ def second_visit(d):
         ("redcap_event_name", "baseline_arm_1", "month_6_arm_1"),
     )
     d.column(name, first)
+    d.known[where_key(name)] = str(first)
+    d.known["visits"] = [str(first), str(second)]
     again = d.table[d.table.person.isin(d.table.person.unique()[:4])].assign(**{name: second})
     if "correct" in again:
         again = again[again.correct != ""]
@@ -239,7 +246,8 @@ def second_visit(d):
 
 def missing_code(d):
     extra = d.trials().sample(5, random_state=d.rng)
-    d.add_rows(extra.assign(correct=d.pick("undefined", -99, 9, "timeout")))
+    d.known["missing"] = [str(code := d.pick("undefined", -99, 9, "timeout"))]
+    d.add_rows(extra.assign(correct=code))
 
 
 # A column per item
@@ -252,6 +260,7 @@ def _scores(d):
 def _summary(d, label, values):
     d.table.loc[len(d.table)] = pd.Series({"person": label, **values}).reindex(d.table.columns)
     d.table = d.table.fillna("")
+    d.known["summaries"] = [*d.known.get("summaries", []), f"!{label}"]
 
 
 def summary_rows(d):
@@ -303,8 +312,8 @@ HABITS = {
         *[second_visit, summary_rows, unusual_summary_row, question_row],
     ],
 }
-DOUBTFUL = {second_visit, practice, missing_code, event_rows, regions}
-DOUBTFUL |= {coded_column, unusual_summary_row}
+FORMS = {title, footnote, file_form, person_header, repeated_unused_header, row_names}
+FORMS |= {question_row, reaction_times, instruction_screens, stray_spellings, answers_in_words}
 
 
 def save(d, folder):
@@ -327,22 +336,27 @@ def cells(reading):
     return {(match_key(r.person), match_key(r.item)): (r.correct, r.trials) for r in rows}
 
 
-def read_with_advice(path, keys):
-    """Read as a user who follows each message. Returns the reading and the number of stops."""
+def read_as_its_owner(source, keys, known):
+    """Answer each question with what is `known`, or else by pooling. Count the stops too."""
     keys = dict(keys)
-    for stops in range(8):
+    for stops in range(4):
         try:
-            return read_responses(path, **keys), stops
-        except UserError as error:
-            offered = re.findall(
-                r"(where\.\w+|ignore|missing)=('[^']*'|[^\s,]*[^\s,.])", str(error)
-            )
-            offered = [(key, value) for key, value in offered if "HEADER" not in value]
-            if not offered:
-                raise
-            key, value = offered[0][0], shlex.split(offered[0][1])[0]
-            if key.startswith("where."):
-                keys["where"] = keys.get("where", {}) | {key.removeprefix("where."): value}
-            else:
-                keys[key] = [value]
-    raise AssertionError(f"The advice does not work: {keys}")
+            return read_responses(source, **keys), stops
+        except OpenQuestions as stop:
+            for question in stop.questions:
+                key, value = _answer(question, known)
+                group, _, name = key.partition(".")
+                if key == "ignore":
+                    value = [*keys.get(key, []), value]
+                keys[group] = keys.get(group, {}) | {name: value} if name else value
+    raise AssertionError(f"The answers do not settle it: {keys}")
+
+
+def _answer(question, known):
+    if question.rows:
+        return question.options[0].key, known.get("summaries", "*")
+    for option in question.options:
+        if option.key in known:
+            return option.key, known[option.key]
+    assert question.options[-1].key == "ignore", question
+    return "ignore", question.options[-1].value

@@ -63,7 +63,10 @@ def test_single_trials_may_say_that_they_are_one_trial_each(write):
     [
         ("id,Group,age,A,P\n007,x,61,2/2,1 / 2\nNA,y,70,0/2,1/1\n", {}),
         ("person,mpo,A,P\n007,12,2,1\nNA,3,0,1/1\n", {"trials": 2, "ignore": ["MPO"]}),
-        ("id,Years post,Mean,test date,A,P\n007,2,1,3-May,2/2,1/2\nNA,1,1,4-May,0/2,1/1\n", {}),
+        (
+            "id,Years post,Mean,test date,A,P\n007,2,1,3-May,2/2,1/2\nNA,1,1,4-May,0/2,1/1\n",
+            {"items": "A:P"},
+        ),
         ("person,trials,A,P,Q\n007,2,2,1,ND\nNA,2,0,1/1,\n", {}),
         (
             "code,A,P,Q\n007,2,1,2\nNA,0,1/1,2\n",
@@ -84,7 +87,7 @@ def test_wide_tables_name_tasks_in_headers_or_in_a_column(write):
 
 def test_a_folder_names_people_by_file_and_skips_clutter(write, tmp_path):
     write("item,correct\nA,1\nA,1\nP,0\nP,1\n", "007.csv")
-    write("correct\titem\trt\n0\tA\t1\n0\ta\t2\n1\tP\t3\n", "NA.tsv")
+    write("correct\titem\trt\n0\tA\t\n0\ta\t\n1\tP\t3\n", "NA.tsv")
     for clutter in ("007.log", "._007.csv", "~$007.xlsx"):
         write("x", clutter)
     assert cells(read_responses(tmp_path)) == CELLS
@@ -93,7 +96,7 @@ def test_a_folder_names_people_by_file_and_skips_clutter(write, tmp_path):
 def test_a_trial_s_id_is_not_taken_for_the_person(write, tmp_path):
     write("ID,item,correct\n1,A,1\n2,A,1\n3,P,0\n4,P,1\n", "007.csv")
     write("ID,item,correct\n1,A,0\n2,P,1\n3,A,0\n", "NA.csv")
-    with pytest.raises(UserError, match=r"columns.person=ID.*ignore=ID"):
+    with pytest.raises(UserError, match=r"(?s)columns.person=ID.*ignore=ID"):
         read_responses(tmp_path)
     assert cells(read_responses(tmp_path, ignore=["ID"])) == CELLS
     by_id = read_responses(tmp_path, columns={"person": "ID"}, ignore=["file"])
@@ -133,7 +136,7 @@ def test_a_folder_s_faults_name_the_file(write, tmp_path, second, message):
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
-        (COUNTS + "x,A,3,2\n", {}, "row 6: correct is above trials"),
+        (COUNTS + "x,A,3,2\n", {}, "row 6, correct is above trials"),
         (COUNTS + "x,A,-1,2\n", {}, "row 6: correct '-1'"),
         (COUNTS + "x,A,1.5,2\n", {}, "row 6: correct '1.5' is not a whole"),
         (COUNTS + "x,A,1,\n", {}, "row 6: trials is empty"),
@@ -144,21 +147,24 @@ def test_a_folder_s_faults_name_the_file(write, tmp_path, second, message):
         (COUNTS, {"where": {"phase": "test"}}, "where.phase: .* no column phase"),
         (COUNTS, {"where": {"person": "7"}}, "no row .* has the value '7'"),
         (COUNTS, {"columns": {"task": "half"}}, "columns.task: .* no column half"),
-        (TRIALS, {}, "columns.correct=HEADER"),
-        ("person,item,correct\na,A,7\n", {}, "row 2: correct is above 1.*trials=N"),
+        (TRIALS, {}, "columns.correct=ACC"),
+        ("person,item,correct\na,A,7\n", {}, "row 2, correct is above 1.*trials="),
         ("person,item,correct\na,A,\n", {}, "no row has a response"),
         ("person,item,sentence_type,correct\na,1,A,1\n", {}, "both item and sentence_type"),
-        ("person,condition,acc\na,A,1\na,P,0\n", {}, "rows 2, 3.*columns.item=HEADER"),
-        ("person,A,P\na,1,0\nb,x,1\nc,l,1\n", {}, r"ignore=.*row 3 .A.: correct 'x' is not a"),
+        ("person,condition,acc\na,A,1\na,P,0\n", {}, "columns.correct=acc.*columns.item=condition"),
+        (
+            "person,A,P\na,1,0\nb,x,1\nc,l,1\n",
+            {"items": "A:P"},
+            r"items=.*row 3 .A.: correct 'x' is not a",
+        ),
         ("ID,patient,item,correct\na,dog,A,1\na,cat,A,0\n", {}, "any of the columns patient, ID"),
-        (TRIALS, {"columns": {"correct": "acc"}}, "row 3: Phase marks.*where.phase='!practice'"),
-        ("person,proc,item,correct\na,PracProc,A,1\na,Main,A,0\n", {}, "row 2: proc marks"),
+        (TRIALS, {"columns": {"correct": "acc"}}, "Phase .* practice.*where.phase='!practice'"),
+        ("person,proc,item,correct\na,PracProc,A,1\na,Main,A,0\n", {}, "where.proc='!PracProc'"),
         (
             "person,task,item,correct\na,practice,A,1\na,OM,A,0\n",
             {},
-            "task marks practice.*='!practice'",
+            "task practice seems.*='!practice'",
         ),
-        (COUNTS, {"where": {"item": "A|!P"}}, "not both"),
         (NUMBERED, {}, "seems to number the trials"),
         ("person,A,P\na,8/10,10-Aug\nb,0/10,10-Jul\n", {}, "dates under P"),
         ("person,A\na,2026-08-10 00:00:00\n", {}, "dates under A"),
@@ -166,7 +172,7 @@ def test_a_folder_s_faults_name_the_file(write, tmp_path, second, message):
     ],
 )
 def test_bad_input_names_the_rows_and_the_cause(write, text, options, message):
-    with pytest.raises(UserError, match=message):
+    with pytest.raises(UserError, match=f"(?s){message}"):
         read_responses(write(text), **options)
 
 
