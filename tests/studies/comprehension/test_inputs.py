@@ -42,7 +42,7 @@ def test_one_person_in_two_files_is_pooled_only_on_request(load, tmp_path):
         (tmp_path / f"{name}.csv").write_text(
             f"person,item,correct\n{person},A,{answers[0]}\n{person},P,{answers[1]}\n"
         )
-    with pytest.raises(UserError, match=r"more than one file.*ignore=file"):
+    with pytest.raises(UserError, match=r"(?s)file .1.csv, 2.csv. differs.*ignore=file"):
         load(responses=tmp_path)
     assert load(responses=tmp_path, ignore="file").responses.trials.tolist() == [[2, 2]]
     assert load(responses=tmp_path, columns={"visit": "file"}).responses.people == ("a", "a")
