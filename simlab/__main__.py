@@ -2,10 +2,13 @@ import gc
 import os
 import sys
 
+from simlab import memory
+
 if __name__ == "__main__":
     # Imports leave half a million objects and no garbage. Searching them less often saves 0.3 s of
     # the default `rasch_fit`, and 1 s of `acquisition`.
     gc.set_threshold(50_000)
+    memory.reuse_freed()
     from simlab.cli import main
 
     # A log file on Windows has no phonetic symbols, which is no reason to stop.

@@ -8,7 +8,8 @@ FRAGMENTS = """
 import psutil
 from simlab import memory
 
-blocks = [b"x" * 100_000 for _ in range(2000)]  # small enough to come from the heap
+memory.reuse_freed()
+blocks = [b"x" * 4_000_000 for _ in range(50)]
 del blocks[::2]  # the others keep the heap from shrinking
 for memory.ROOMY_BYTES in (10**12, 0):
     memory.release_freed()

@@ -110,9 +110,9 @@ def _write(
     privacy = privacy.including(provenance.paths)
     finding, *notices = map(privacy.hide, [result.finding, *result.notices, *faults])
     result = replace(result, metrics=metrics, finding=finding, notices=notices)
-    write_events(folder, result, drawings.values(), swept)
     record = provenance.record()
     write_report(folder / REPORT, result, drawings, record, privacy)
+    write_events(folder, result, drawings.values(), swept)  # late, or TensorBoard finds the stage
     about = {"title": result.title, "finding": result.finding, "notices": list(result.notices)}
     about |= {"main_table": result.main_table, "objective": result.objective}
     about["headline"] = result.leading_metrics
