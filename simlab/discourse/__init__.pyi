@@ -21,8 +21,9 @@ from .ngram.corpus import Corpus
 from .ngram.model import Estimator, NgramModel
 from .reading.cleaning import REMOVALS
 from .reading.participants import Cohort, by_person, join_participants, refuse_doubtful_names
-from .reading.records import EXAMPLE_PARTICIPANTS, EXAMPLE_TRANSCRIPTS, Reading, Transcript
+from .reading.records import EXAMPLE_PARTICIPANTS, EXAMPLE_TRANSCRIPTS, Format, Reading, Transcript
 from .reading.transcripts import Samples, clean_text, read_samples, read_transcripts
+from .reading.turns import Dialogue, Turn
 
 __all__ = [
     "EXAMPLE_PARTICIPANTS",
@@ -34,7 +35,9 @@ __all__ = [
     "THRESHOLDS",
     "Cohort",
     "Corpus",
+    "Dialogue",
     "Estimator",
+    "Format",
     "Measure",
     "NgramModel",
     "Norms",
@@ -44,6 +47,7 @@ __all__ = [
     "Scores",
     "Scoring",
     "Transcript",
+    "Turn",
     "by_person",
     "clean_text",
     "correlations",

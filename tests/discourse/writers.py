@@ -1,6 +1,7 @@
 """Writes a dialogue in each format that is read. A turn is (label, start, end, words)."""
 
 import json
+from itertools import groupby
 
 import docx
 import pandas as pd
@@ -25,7 +26,7 @@ def lines(template, start="", between="\n"):
             template.format(
                 n=n,
                 who=who,
-                said=said.capitalize() + ".",
+                said=said,
                 a=a,
                 b=b,
                 short=clock(a)[3:8],
@@ -46,12 +47,15 @@ def labels_of(turns):
 def chat(turns):
     codes = {who: f"S{n}X" for n, who in enumerate(labels_of(turns))}
     people = ", ".join(f"{code} {who.replace(' ', '_')} Adult" for who, code in codes.items())
-    said = [f"*{codes[w]}:\t{s} . \x15{a * 1000:.0f}_{b * 1000:.0f}\x15" for w, a, b, s in turns]
+    said = [
+        f"*{codes[w]}:\t{s.rstrip('.?')} . \x15{a * 1000:.0f}_{b * 1000:.0f}\x15"
+        for w, a, b, s in turns
+    ]
     return "\n".join(["@UTF8", "@Begin", f"@Participants:\t{people}", *said, "@End"])
 
 
 def salt(turns):
-    said = [f"- {clock(a)[3:8]}\n{who[0]} {words}." for who, a, _, words in turns]
+    said = [f"- {clock(a)[3:8]}\n{who[0]} {words.rstrip('.?')}." for who, a, _, words in turns]
     return "\n".join([f"$ {', '.join(labels_of(turns))}", "+ Context: Nar", *said])
 
 
@@ -92,8 +96,18 @@ def elan(turns):
     )
 
 
+def continued(template):
+    """A speaker's further utterances stand on lines of their own, with no label."""
+
+    def write(turns):
+        runs = groupby(turns, lambda turn: turn[0])
+        return "\n".join(template.format(w, "\n".join(t[3] for t in own)) for w, own in runs)
+
+    return write
+
+
 def whisper(turns):
-    segments = [{"start": a, "end": b, "text": f" {s}.", "speaker": w} for w, a, b, s in turns]
+    segments = [{"start": a, "end": b, "text": f" {s}", "speaker": w} for w, a, b, s in turns]
     return json.dumps({"text": "", "segments": segments, "language": "en"})
 
 
@@ -103,7 +117,7 @@ def word_paragraphs(turns):
     for who, a, _, said in turns:
         paragraph = document.add_paragraph()
         paragraph.add_run(f"{who}   {clock(a)[3:8]}").bold = True
-        paragraph.add_run(f"\n{said}.")
+        paragraph.add_run(f"\n{said}")
     return document
 
 
@@ -153,6 +167,9 @@ UNTIMED = {
     "commas.txt": lines('{who},{a:.2f},{b:.2f},"{said}"'),
     "slash.txt": lines("{who}/ {said}"),
     "label_last.txt": lines("{n}\t{start} - {end}\t{said}\t{who}"),
+    "runs_on.txt": continued("{}: {}"),
+    "blocks.txt": continued("{}\n{}\n"),
+    "turns.csv": lines('"{who}","{said}"', "speaker,text\n"),
     "tab.txt": lines("{n}\t{who}\t{said}"),
 }
 

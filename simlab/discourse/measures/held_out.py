@@ -8,13 +8,14 @@ from functools import lru_cache
 import numpy as np
 from scipy import sparse
 
-from simlab.discourse.reading.names import DATE, MARKED, without_extension
+from simlab.discourse.reading.names import MARKED, without_extension
 from simlab.discourse.reading.records import Transcript
 from simlab.tables import fold, match_key
+from simlab.tables.dates import ISO_DATE
 
 Pairs = Sequence[tuple[int, int]]  # the places of two transcripts that hold the same speech
 
-_STEM = re.compile(rf".+?(?=[ _.-]+{DATE})|\D*\d+|.*")
+_STEM = re.compile(rf".+?(?=[ _.-]+{ISO_DATE})|\D*\d+|.*")
 
 
 def speaker_key(reference: Collection[str]) -> Callable[[str], str]:

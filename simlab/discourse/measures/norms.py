@@ -243,7 +243,7 @@ class Norms:
     def _first_visits(self, members: list[int]) -> np.ndarray:
         """The place of each person's first transcript among these."""
         places = {_identity(self.reference[n]): n for n in members}
-        people = by_person([self.reference[n] for n in members]).values()
+        people = by_person([self.reference[n] for n in members], self.reading.keys).values()
         return np.array([places[_identity(own[0])] for own in people], dtype=int)
 
 

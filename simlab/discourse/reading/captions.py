@@ -1,99 +1,120 @@
-"""What recognisers and video calls write: SRT, WebVTT and Whisper's JSON."""
+"""SRT and WebVTT, as recognisers and video calls write them."""
 
 import html
-import json
-from collections.abc import Collection
-from dataclasses import replace
-from typing import Any
+from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 import regex
 
+from simlab.discourse.language import plain_characters
 from simlab.discourse.reading.lines import span_of
-from simlab.discourse.reading.plain import read_lines
-from simlab.discourse.reading.turns import Dialogue, Span
+from simlab.discourse.reading.records import Reading
+from simlab.discourse.reading.turns import UNLABELLED, Dialogue, Span, Turn
 from simlab.errors import UserError
 
-_CUE = regex.compile(r"(?m)^\s*\d+:[\d:]+[.,]\d+ *--> *\d+:[\d:]+[.,]\d+(?: +\S+:\S+)* *$")
-_FIRST_CUE = regex.compile(r"\s*\d+\s*\n(.*)")
-_STYLE = regex.compile(r"</?(?:[ibu]|c|font|lang|ruby|rt)(?:[ .][^<>]*)?>|</v>|\{\\[^{}]*\}")
+HOLD = 0.05  # seconds: a cue this short only keeps old text on the screen
+
+_TIMES = r"\d+:[\d:]+[.,]\d+[ \t]*-->[ \t]*\d+:[\d:]+[.,]\d+(?:[ \t]+\S+:\S+)*[ \t]*"
+_CUE = regex.compile(rf"(?m)^{_TIMES}$")
+SRT = regex.compile(rf"\s*\d+\s*\n[ \t]*{_TIMES}\n")
+_STYLE = regex.compile(
+    r"</?(?:[ibu]|c|font|lang|ruby)(?:[ .][^<>]*)?>|<rt>.*?</rt>|<[\d:.]+>|\{\\[^{}]*\}"
+)
+_HIGHLIGHT = regex.compile(r"<(u|b|font|c)(?:[ .][^<>]*)?>\s*[^\s<>]+\s*</\1>")
+_VOICE = regex.compile(r"<v(?:\.[\w.]+)?[ \t]+([^<>]+)>|</v>")
 
 
-def is_captions(text: str) -> bool:
-    """Whether `text` starts as WebVTT or SRT does."""
-    first = _FIRST_CUE.match(text)
-    return text.lstrip().startswith("WEBVTT") or bool(first and _CUE.match(first[1].strip()))
+class Cue(NamedTuple):
+    text: str
+    times: tuple[Span, ...]
 
 
-def read_captions(text: str, chosen: Collection[str] = (), source: str = "the text") -> Dialogue:
-    """Read WebVTT or SRT, whose cues may name their speakers as plain text does, or in `<v>` tags.
+def read_captions(text: str, reading: Reading) -> Dialogue:
+    """A turn for each line of a cue. Speakers are named in `<v>` tags, or else as in typed text."""
+    turns = []
+    for cue in _without_roll_up(_without_highlights(_cues(text))):
+        parts = _VOICE.split(cue.text)  # text, and then each voice and its text
+        for speaker, said in zip([None, *parts[1::2]], parts[::2], strict=True):
+            label = html.unescape(speaker or UNLABELLED).strip()
+            lines = plain_characters(html.unescape(said)).splitlines()
+            turns += [Turn(label, line.strip(), cue.times) for line in lines if line.strip()]
+    return Dialogue(turns, unit="caption", typed=not any(turn.speaker for turn in turns))
 
-    Args:
-        text: The file's text.
-        chosen: Labels that the user named.
-        source: The file's name, for messages.
 
-    Returns:
-        A turn for each line of a cue.
-    """
+def _cues(text: str) -> list[Cue]:
     import webvtt
 
-    text = "\n".join(line.strip() for line in text.strip().splitlines())
+    # In WebVTT a line of spaces is part of its cue, and YouTube opens cues with one.
+    text = regex.sub(rf"({_TIMES}\n)[ \t]+\n(?!(?:.*\n)?{_TIMES})", r"\1", text.strip())
+    text = "\n".join(line.strip() for line in text.splitlines())
     format = "WebVTT" if text.startswith("WEBVTT") else "SRT"
     if format == "SRT":  # WebVTT but for its heading and its decimal commas
         text = "WEBVTT\n\n" + _CUE.sub(lambda times: times[0].replace(",", "."), text)
     # The parser passes over a block that it cannot place, and the words in it would be lost.
-    for block in regex.split(r"\n{2,}", text)[1:]:
-        if len(_CUE.findall(block)) != 1 and not block.startswith(("NOTE", "STYLE", "REGION")):
+    heading, *blocks = regex.split(r"\n{2,}", text)
+    for block in [heading, *blocks] if _CUE.search(heading) else blocks:
+        one = len(_CUE.findall(block)) == 1 and block is not heading
+        if not one and not block.startswith(("NOTE", "STYLE", "REGION")):
             raise UserError(
-                f"{source}: {block[:60]!r} is not one cue of {format}. Give each cue a line of "
-                "times, and an empty line after it but none inside it."
+                f"{block[:60]!r} is not one cue of {format}. Give each cue a line of times, and "
+                "an empty line after it but none inside it"
             )
     try:
         cues = webvtt.from_string(text).captions
     except (webvtt.errors.MalformedFileError, webvtt.errors.MalformedCaptionError) as error:
-        raise UserError(f"{source} is not valid {format}: {error}. Export it again.") from None
-    lines = [
-        (html.unescape(_STYLE.sub("", line)), span_of(f"{cue.start} {cue.end}"))
-        for cue in cues
-        for line in cue.lines
-    ]
-    return replace(read_lines(lines, chosen), format=format, unit="caption")
+        raise UserError(f"it is not valid {format}: {error}. Export it again") from None
+    return [Cue("\n".join(c.lines), span_of(f"{c.start} {c.end}")) for c in cues if c.lines]
 
 
-def read_whisper(
-    text: str, chosen: Collection[str] = (), source: str = "the text"
-) -> Dialogue | None:
-    """Read the JSON of Whisper, or of a tool built on it. The arguments are `read_captions`'.
-
-    Returns:
-        A turn for each segment, or None if the file is other JSON. The words come from a segment's
-        `text`, which is what people correct, and only the times from its `words`.
-    """
-    try:
-        content = json.loads(text)
-        if isinstance(content, dict):
-            lists = (content.get(key) for key in ("segments", "transcription", "chunks"))
-            content = next((found for found in lists if isinstance(found, list)), None)
-        if not isinstance(content, list) or not any(
-            isinstance(segment, dict) and "text" in segment for segment in content
-        ):
-            return None
-        lines = [(_labelled(segment), _times(segment)) for segment in content]
-    except (ValueError, TypeError, LookupError, AttributeError) as error:
-        raise UserError(f"{source} is not Whisper's JSON: {error}. Export it again.") from None
-    return replace(read_lines(lines, chosen), format="Whisper JSON", unit="caption")
+def _without_highlights(cues: list[Cue]) -> list[Cue]:
+    """Where a caption is shown again for each highlighted word, keep it once, with their times."""
+    found = [list(_HIGHLIGHT.finditer(cue.text)) for cue in cues]
+    places = [own[0].start() if len(own) == 1 else None for own in found]
+    plain = [cue._replace(text=_STYLE.sub("", cue.text)) for cue in cues]
+    if 3 * sum(place is not None for place in places) < len(cues):
+        return plain
+    kept: list[Cue] = []
+    reached = -1  # where the highlight is; a true repetition starts from the left again
+    for cue, place in zip(plain, places, strict=True):
+        if not kept or cue.text != kept[-1].text or (place is not None and place <= reached):
+            kept.append(cue)
+            reached = -1 if place is None else place
+        elif place is not None:
+            kept[-1] = cue._replace(times=(kept[-1].times if reached >= 0 else ()) + cue.times)
+            reached = place
+    return kept
 
 
-def _labelled(segment: dict[str, Any]) -> str:
-    text, speaker = " ".join(segment["text"].split()), segment.get("speaker")
-    return text if speaker is None else f"<v {speaker}>{text}"
+def _without_roll_up(cues: list[Cue]) -> list[Cue]:
+    """Where most cues begin with the end of the one before, keep only what each adds."""
+    shown = [c for c in cues if not c.times or c.times[-1][1] - c.times[0][0] > HOLD]
+    carried = [_carried(before.text, cue.text) for before, cue in pairwise(shown)]
+    # A line that is merely said over and over is no sign that the captions roll.
+    varied = [len(set(cue.text.splitlines())) > 1 or "\n" not in cue.text for cue in shown[1:]]
+    rolled = sum(n > 0 and differs for n, differs in zip(carried, varied, strict=True))
+    if rolled < 2 or 2 * rolled <= sum(varied):
+        return cues
+    kept = shown[:1]
+    for (before, cue), words in zip(pairwise(shown), carried, strict=True):
+        if words:
+            new = cue.text.split(None, words)[-1]
+            if not cue.text[: -len(new)].endswith("\n"):  # its last line grows
+                kept[-1] = Cue(f"{kept[-1].text} {new}", kept[-1].times + cue.times)
+            else:
+                kept.append(cue._replace(text=new))
+        elif not before.text.endswith("\n" + cue.text):  # else the old line lingers by itself
+            kept.append(cue)
+    return kept
 
 
-def _times(segment: dict[str, Any]) -> tuple[Span, ...]:
-    spans = [(word.get("start"), word.get("end")) for word in segment.get("words") or ()]
-    if not spans or any(None in span for span in spans):
-        if "offsets" in segment:  # whisper.cpp's milliseconds
-            spans = [(segment["offsets"]["from"] / 1000, segment["offsets"]["to"] / 1000)]
-        else:
-            spans = [segment.get("timestamp") or (segment.get("start"), segment.get("end"))]
-    return tuple((float(start), float(end)) for start, end in spans if None not in (start, end))
+def _carried(before: str, text: str) -> int:
+    """How many words of a cue repeat the last lines of the one before, leaving a line at most."""
+    old, new = (regex.sub(r"[,.?!]", "", own.lower()) for own in (before, text))
+    said, words = old.split(), new.split()
+    if len(words) != len(text.split()):
+        return 0
+    starts = accumulate((len(line.split()) for line in old.splitlines()), initial=0)
+    ends = (said[start:] for start in starts)
+    least = len(new.rpartition("\n")[0].split())
+    fits = (len(end) for end in ends if end == words[: len(end)] and least <= len(end) < len(words))
+    return min(filter(None, fits), default=0)

@@ -4,7 +4,7 @@ pylangacq finds the headers, speakers, gems and utterances. The words are taken 
 tier, because its own word lists put corrections in place of errors and drop retraced words.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -13,12 +13,19 @@ import regex
 from simlab.discourse.language import normalise, plain_characters
 from simlab.discourse.reading.cleaning import EXCLUDE
 from simlab.discourse.reading.lines import span_of
-from simlab.discourse.reading.turns import UNLABELLED, Dialogue, Turn, role_of
+from simlab.discourse.reading.records import Reading
+from simlab.discourse.reading.turns import UNLABELLED, Dialogue, Turn
 from simlab.errors import UserError, listing
 
 WHOLE_FILE = "all"
 
-_SIGNS = regex.compile(r"(?im)^(@UTF8\b|@Begin\b|\*\w{3}:\t|%(mor|gra|wor|com):)")
+# The roles of CHAT's @Participants: those of the person studied, and those that never are.
+_STUDIED = regex.compile(r"(?i)participant|target_(child|adult)|subject|patient")
+_OTHERS = regex.compile(
+    r"(?i)investigator|therapist|clinician|doctor|nurse|teacher|caretaker|partner|relative|friend"
+    r"|(grand)?(mother|father)|parent|sibling|brother|sister|wife|husband|spouse|environment|media"
+)
+SIGNS = regex.compile(r"(?im)^(@UTF8\b|@Begin\b|\*\w{3}:\t|%(mor|gra|wor|com):)")
 _TIME_MARK = regex.compile(r"\x15[^\x15]*\x15|[•·]?(?<![\p{L}\d_])\d+_\d+(?!\w)[•·]?")
 _LINE_START = regex.compile(r"\*[^\s:]+:|[@%\s]|$")
 _CODE = regex.compile(r"\[[^\[\]]*\]|\([\d:.]+\)")
@@ -26,37 +33,22 @@ _VOICE_MARKS = regex.compile(r"[ἩΫ](?!\p{Greek})")  # laughing and yawning, w
 # A word or a <group>, and the codes that come between it and the one looked for.
 _SCOPE = r"((<(?:[^<>]++|(?2))*>)|(?<![^\s<])[^\s\[\]<>]+)(?: ?\[[^\[\]]*\]){0,5}? ?"
 _REPEATED = regex.compile(_SCOPE + r"\[x (\d{1,2})\]")
+# [: target] is credited unless its error is coded as semantic, and [:: target] only if phonemic.
+_TARGET = regex.compile(_SCOPE + r"\[(?:: ([^\[\]]+)\](?! ?\[\* ?s)|:: ([^\[\]]+)\](?= ?\[\* ?p))")
 _EXCLUDED = regex.compile(_SCOPE + r"\[e\]")
 
 
-def is_chat(text: str) -> bool:
-    """Whether `text` has CHAT's first header or, as an excerpt does, one of its speaker lines."""
-    return _SIGNS.search(text) is not None
+def read_chat(text: str, reading: Reading) -> Dialogue:
+    """Read CHAT. Errors and retraced words stay as said, and turns outside the task are empty.
 
-
-def read_chat(
-    text: str, gem: str | None = None, postcodes: Collection[str] = (), source: str = "the text"
-) -> Dialogue:
-    """Read CHAT. Errors and retraced words stay as they were said.
-
-    Args:
-        text: The file's text.
-        gem: The task to keep, or `all`. It may be left out where the file has only one.
-        postcodes: Those that leave an utterance out, besides `exc`.
-        source: The file's name, for messages.
-
-    Returns:
-        The turns, with those outside the task empty. `[e]` and `[+ exc]` leave words out, as they
-        do in CLAN's EVAL.
+    `[e]` and `[+ exc]` leave words out, as they do in CLAN's EVAL.
     """
-    chat = _parse(text, source)
+    chat, gem = _parse(text), reading.gem
     header, lines = chat.headers()[0], list(_lines(chat.utterances()[1:]))
     gems = list(dict.fromkeys(label for _, _, labels in lines for label in labels))
-    if gem is None and len(gems) > 1:
-        raise several_tasks(source, gems)
     wanted = {label for label in gems if gem is None or gem_key(label) == gem_key(gem)}
     whole = gem_key(gem) == WHOLE_FILE if gem else not gems
-    codes = {"exc", *(normalise(code).strip("[+] ") for code in postcodes)}
+    codes = {"exc", *(normalise(code).strip("[+] ") for code in reading.postcodes)}
     turns = [
         _turn(speaker, line, codes)
         if whole or wanted.intersection(labels)
@@ -64,12 +56,19 @@ def read_chat(
         for speaker, line, labels in lines
     ]
     declared = {person.code: person for person in header.participants}
-    names = {code: (person.role, code, person.name or code) for code, person in declared.items()}
-    speaking = {speaker for speaker, _, _ in lines}
+    speaking = dict.fromkeys(speaker for speaker, _, _ in lines)
+    roles = dict.fromkeys(speaking, "") | {code: person.role for code, person in declared.items()}
+    studied = [code for code, role in roles.items() if _STUDIED.fullmatch(role)]
+    possible = studied or [c for c in roles if not _OTHERS.fullmatch(roles[c]) and c != "INV"]
+    possible = [code for code in possible if code in ("PAR", "CHI")] or possible
     dialogue = Dialogue(
         turns,
-        "CHAT",
-        {c: own for c, own in names.items() if c in speaking or role_of(own) == "participant"},
+        {
+            c: (c, roles[c], getattr(declared.get(c), "name", "") or c)
+            for c in (*speaking, *studied)
+        },
+        # With no roles, as in an excerpt, only CHAT's own codes say who is who.
+        possible if all(roles[c] or c in ("PAR", "CHI") for c in possible) else None,
         ages={code: p.age.in_months() / 12 for code, p in declared.items() if p.age},
         language=next(iter(header.languages), None),
         tasks=gems,
@@ -85,25 +84,22 @@ def gem_key(label: str) -> str:
     return " ".join(normalise(label).replace("_", " ").split())
 
 
-def several_tasks(source: object, gems: list[str]) -> UserError:
-    """The error for a `source` that holds these `gems`, when none was chosen."""
-    return UserError(
-        f"{source} holds several tasks (gems): {listing(gems, 20)}. Choose one, as in "
-        f"chat.gem={gems[0].replace(' ', '_')}, or take the whole file with chat.gem=all."
-    )
-
-
-def _parse(text: str, source: str) -> Any:
+def _parse(text: str) -> Any:
     import pylangacq
 
-    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    lines = text.split("\n")
     # The parser passes over a line that it cannot place, and the words on it would be lost.
     for number, line in enumerate(lines, 1):
         if not _LINE_START.match(line):
             raise UserError(
-                f"{source}, line {number}: {line[:40]!r} is not CHAT. "
+                f"line {number}: {line[:40]!r} is not CHAT. "
                 "Start it with a speaker, as in *PAR:, or with a tab to continue the line above."
             )
+    # Where a bracket has no partner, a code's text would pass for speech.
+    for tier in regex.finditer(r"(?m)^\*.*(?:\n[^\S\n].*)*", text):
+        if regex.search(r"[\[\]]", _CODE.sub("", tier[0])):
+            number = text.count("\n", 0, tier.start()) + 1
+            raise UserError(f"line {number}: a square bracket has no partner. Check it with CLAN")
     # It also forgets a gem that opens before the first utterance, so one is put in front of it.
     opening = regex.compile(r"\*|@(G|Bg)\b")
     lines.insert(next((n for n, x in enumerate(lines) if opening.match(x)), len(lines)), "*X:\t0 .")
@@ -111,8 +107,10 @@ def _parse(text: str, source: str) -> Any:
         return pylangacq.CHAT.from_strs(
             ["\n".join(lines)], parallel=False, strict=False, mor_tier=None, gra_tier=None
         )
-    except ValueError as error:
-        raise UserError(f"{source} is not valid CHAT: {error}. Check it with CLAN.") from None
+    except BaseException as error:  # a crash in its Rust code is no `Exception`
+        if not isinstance(error, ValueError) and type(error).__name__ != "PanicException":
+            raise
+        raise UserError(f"it is not valid CHAT: {error}. Check it with CLAN.") from None
 
 
 def _lines(utterances: list[Any]) -> Iterator[tuple[str, str, tuple[str, ...]]]:
@@ -148,20 +146,23 @@ def _turn(speaker: str, line: str, postcodes: set[str]) -> Turn:
             return Turn(speaker, left_out(line))
         line = _EXCLUDED.sub(lambda said: left_out(said[1]), line)
         line = _REPEATED.sub(lambda said: " ".join([said[1]] * int(said[3])), line)
-    return Turn(speaker, " ".join(words(line)), times)
+    meant = _TARGET.sub(lambda said: said[3] or said[4], line) if "[:" in line else line
+    return Turn(speaker, " ".join(words(line)), times, " ".join(words(meant)) * (meant != line))
 
 
 @lru_cache(maxsize=2**16)
 def _plain_word(chunk: str) -> str:
     chunk = chunk.strip('<>‹›"“”')
     if chunk.startswith("&"):
-        return regex.sub(r"[(){}<>\[\]]", "", regex.sub(r"^&[{}]", "&=", chunk)).rstrip(".?!")
+        return regex.sub(r"[(){}<>\[\]]|:(?=\d)", "", regex.sub(r"^&[{}]", "&=", chunk)).rstrip(
+            ".?!"
+        )
     word, _, form = chunk.partition("@")
     if form == "fp":
         return f"&-{word}"
     if word.startswith(("0", "+")):  # a word that was not said; a linker or terminator
         return ""
-    stutters = [f"&+{part}" for part in regex.findall(r"↫([^↫]*)↫", word)]
+    stutters = ["&+" + regex.sub(r"[^\w-]", "", x) for x in regex.findall(r"↫([^↫]*)↫", word)]
     # What is left beside letters marks prosody, overlap or a shortening: (be)cause is because.
     word = regex.sub(r"↫[^↫]*↫|[⌈⌉⌊⌋]\d?|[ˈˌ]|\$.*|[^\p{L}\p{M}\p{N}'·+_,-]", "", word)
     return " ".join([*stutters, regex.sub("[+_]", " ", word)])

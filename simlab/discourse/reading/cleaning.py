@@ -39,7 +39,8 @@ _UNINTELLIGIBLE = regex.compile(r"x{2,}|yyy|www")
 _LETTERS = r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]*"
 _SENTENCE_END = regex.compile(r"[.?!。؟।۔։።]")
 _PIECE = regex.compile(
-    rf"(?P<word>{_LETTERS}(?:(?:['·-]|(?<=\d)[.,:](?=\d)){_LETTERS})*)(?P<cut>-(?!-))?"
+    rf"(?P<word>{_LETTERS}(?:(?:['·-]|(?<=\d)[.,:](?=\d)){_LETTERS})*)"
+    r"(?:(?P<cut>-(?!-)|\*a\b)|\*[dnuvxz]\b)?"  # and the Spoken Dutch Corpus's codes, as in sorry*v
     rf"|\.{{2,}}|(?P<end>{_SENTENCE_END.pattern})"
 )
 
@@ -69,16 +70,9 @@ def tidy(text: str) -> str:
 def clean_dialogue(
     dialogue: Dialogue, own: Collection[str], pause: float = 0.5, language: str | None = None
 ) -> Speech:
-    """Take one speaker's words from a dialogue in any format.
+    """The words of the speakers `own`, with the fillers still among them.
 
-    Args:
-        dialogue: The turns.
-        own: The speaker's labels.
-        pause: Seconds of silence that end an utterance, where each turn is a word.
-        language: For the rules of letter case.
-
-    Returns:
-        The words, with the fillers still among them.
+    Where each turn is a word, a `pause` of this many seconds ends an utterance.
     """
     removed = Counter((EVENT, normalise(note)) for note in dialogue.notes)
 

@@ -13,29 +13,28 @@ import regex
 
 from simlab.discourse.reading.files import RECORDINGS, SUFFIXES
 from simlab.errors import UserError, listing
-from simlab.tables import fold, match_key
+from simlab.tables import fold, match_key, visit_key
+from simlab.tables.dates import ISO_DATE
+from simlab.tables.visits import VISIT_MARK
 
-DATE = r"\d{4}-\d\d-\d\d"
 LAYOUTS = {
     "person": r"(?P<person>[^/]+)",
-    "person_visit": rf"(?P<person>[^/]+?)[ _.-]+(?P<visit>{DATE}|[^/ _.-]+)",
+    "person_visit": rf"(?P<person>[^/]+?)[ _.-]+(?P<visit>{ISO_DATE}|[^/ _.-]+)",
     "person_letter": r"(?P<person>[^/]*\d)[ _.-]?(?P<visit>[a-z])",
     "person/visit": r"(?P<person>[^/]+)/(?:\g<person>[ _.-]+)?(?P<visit>[^/]+)",
     "visit/person": r"(?P<visit>[^/]+)/(?P<person>[^/]+)",
 }
 """Each matches the end of a file's path, without its extension."""
 
-_MARK = (
-    r"(?:visita?|ses|session|sesi[oó]n|time|timepoint|wave|v)[ _-]?(?P<visit>\d+)"
-    r"|(?P<visit>pre|post|baseline|retest|follow[ _-]?up\d?)"
-)
-_VISIT = regex.compile(rf"(?i){_MARK}|t(?P<visit>\d)|(?P<visit>{DATE})")
+# In pre_1 the number may be the person's.
+_MARK = rf"(?!(?:pre|post|baseline|retest)[ _-]?\d)(?P<visit>{VISIT_MARK})"
+_VISIT = regex.compile(rf"(?i){_MARK}|(?P<visit>t\d|{ISO_DATE})")
 MARKED = regex.compile(
     rf"(?i)(?:(?P<person>[^/]+?)[ _.-]+|(?P<person>[^/]+)/)(?:{_MARK})"
     r"|(?P<person>sub-[^_/]+)_ses-(?P<visit>[^_/]+)_[^/]+"
 )
 _NUMBERED = regex.compile(
-    rf"(?i)(?P<person>.+?)[ _.-]+(?P<visit>{DATE})"
+    rf"(?i)(?P<person>.+?)[ _.-]+(?P<visit>{ISO_DATE})"
     r"|(?P<person>.*\d)(?:(?P<visit>[a-z])|[ _.-]+(?P<visit>t?\d+|\p{L}[\p{L} _-]*))"
 )
 _NAMED = regex.compile(r"(?P<person>\D+?)[ _.-]+(?P<visit>\d)")
@@ -63,22 +62,8 @@ def name_key(name: str) -> str:
     return match_key(without_extension(name.replace("\\", "/")))
 
 
-def visit_key(visit: str) -> str:
-    """The form in which a `visit` is compared: `V1`, `visit 01` and `1.0` are one."""
-    key = match["visit"] if (match := _VISIT.fullmatch(fold(visit))) else fold(visit)
-    return match[1] if (match := regex.fullmatch(r"0*(\d+)(?:[.,]0)?", key)) else key
-
-
 def name_pattern(names: str) -> regex.Pattern[str]:
-    """Compile the `names` key.
-
-    Args:
-        names: One of `LAYOUTS`, a template such as `{group}/{person}-{visit}_*`, or a regular
-            expression with those groups.
-
-    Returns:
-        A pattern for the end of a path.
-    """
+    """Compile the key `names`: a layout, a template such as `{person}-*`, or an expression."""
     if names in LAYOUTS or "(?P<" in names:
         source = LAYOUTS.get(names, names)
     else:
@@ -99,15 +84,7 @@ def name_pattern(names: str) -> regex.Pattern[str]:
 
 
 def identify_files(places: Sequence[PurePosixPath], names: str | None) -> list[Identity]:
-    """Say who each file is.
-
-    Args:
-        places: Their paths under the folder that was given.
-        names: The user's layout or pattern.
-
-    Returns:
-        An identity for each. Its id is as short as it can be, and its group is its first folder.
-    """
+    """Say who each file is. Its id is as short as it can be, and its group is its first folder."""
     bare = [place.with_suffix("") for place in places]
     uses = Counter(name for path in bare for name in {path.name, str(path)})
     pattern = name_pattern(names) if names else None
@@ -118,7 +95,7 @@ def identify_files(places: Sequence[PurePosixPath], names: str | None) -> list[I
         shortest = next((n for n in (path.name, str(path)) if uses[n] == 1), str(place))
         who = _identify(shortest, str(path), "".join([*folders, *path.parts[:-1]][:1]), pattern)
         homes.append("/".join(f for f in folders if f not in (who.person, who.visit)))
-        who.visit = who.visit or "".join(marks[:1])
+        who.visit = who.visit or _visit("".join(marks[:1]))
         found.append(who)
     _people_in_folders(found, homes, bare, pattern)
     _refuse_tasks(found, homes)
@@ -141,11 +118,16 @@ def _identify(name: str, path: str, group: str, pattern: regex.Pattern[str] | No
     marked = MARKED.fullmatch(stem) or MARKED.fullmatch("/".join([*folders[-1:], stem]))
     if match := (pattern and pattern.fullmatch(path)) or marked:
         parts = match.groupdict()
-        return Identity(
-            name, parts.get("group") or group, parts["person"] or stem, parts.get("visit") or ""
-        )
+        visit = parts.get("visit") or ""
+        visit = _visit(visit) if match is marked and not stem.startswith("sub-") else visit
+        return Identity(name, parts.get("group") or group, parts["person"] or stem, visit)
     match = _NUMBERED.fullmatch(stem)
     return Identity(name, group, stem, alternative=match and (match["person"], match["visit"]))
+
+
+def _visit(mark: str) -> str:
+    """`visit 2` is 2, and `post` is itself."""
+    return key if (key := visit_key(mark)).isdigit() else mark
 
 
 def _people_in_folders(

@@ -8,11 +8,13 @@ from typing import Any
 
 import pandas as pd
 
-from simlab.discourse.reading.names import name_key, visit_key
+from simlab.discourse.reading.names import LAYOUTS, name_key
 from simlab.discourse.reading.records import Transcript
 from simlab.errors import UserError, listing
+from simlab.questions import Option, Question, ask
 from simlab.tables import (
     Column,
+    Keys,
     Participants,
     Sheet,
     Source,
@@ -20,6 +22,7 @@ from simlab.tables import (
     in_time_order,
     match_key,
     read_participants,
+    visit_key,
 )
 from simlab.tables.participants import LAST_RESORTS, PERSON_HEADERS
 
@@ -30,7 +33,8 @@ HEADERS = {
     "visit": ("visit", "session", "timepoint", "time_point", "wave", "occasion"),
     "group": ("group", "diagnosis"),
     "text": ("text", "transcript", "utterance", "transcription", "speech", "content"),
-    "speaker": ("speaker", "speaker_id", "speaker_name", "talker", "role", "who", "tier"),
+    "speaker": ("speaker", "speaker_id", "speaker_name", "talker", "tier"),
+    "task": ("task", "gem"),
 }
 """The headers that each column may have, the surest first."""
 
@@ -127,7 +131,7 @@ def join_participants(
 
 
 def refuse_doubtful_names(transcripts: Sequence[Transcript], copies: Collection[str] = ()) -> None:
-    """Stop where names could mean one person or several, and nothing has said which.
+    """Ask where names could mean one person or several, and nothing has said which.
 
     Args:
         transcripts: After they are joined to any participants table.
@@ -147,12 +151,16 @@ def refuse_doubtful_names(transcripts: Sequence[Transcript], copies: Collection[
                 layout = "person_letter"
             else:
                 layout = "person_visit"
-            raise UserError(
+            text = (
                 f"{listing((t.id for t in own), 4)} could be different people, or visits of "
-                f"{person}. Say which: names=person if each file is a person, or names={layout} "
-                "if they are visits. A pattern such as names='{person}-{visit}_*', or a person "
-                "column in the participants table, does so too."
+                f"{person}. A person column in the participants table settles that too."
             )
+            options = (
+                Option("names", "if they are visits", choices=tuple(LAYOUTS), suggested=(layout,)),
+                Option("names", "if each file is a person", "person"),
+            )
+            ask(Question("", text, options))
+            return
 
 
 def _as_the_table_reads_them(transcripts: Sequence[Transcript], rows: _Rows) -> list[Transcript]:
@@ -221,16 +229,19 @@ def _rows(sheet: Sheet, table: pd.DataFrame, groups: set[str]) -> _Rows:
     return {key: own[0] for key, own in found.items() if len(own) == 1}
 
 
-def by_person(transcripts: Sequence[Transcript]) -> dict[str, list[Transcript]]:
-    """Each person's `transcripts`, first visit first."""
+def by_person(
+    transcripts: Sequence[Transcript], keys: Keys | None = None
+) -> dict[str, list[Transcript]]:
+    """Each person's `transcripts`, first visit first. `keys` may give the order of the visits."""
     people: dict[str, list[Transcript]] = {}
     for transcript in transcripts:
         people.setdefault(transcript.person, []).append(transcript)
-    return {person: _in_order(own) if own[1:] else own for person, own in people.items()}
-
-
-def _in_order(visits: list[Transcript]) -> list[Transcript]:
-    """A transcript that names no visit comes first. Numbers in ids sort by value, 2 before 10."""
-    visits = sorted(visits, key=lambda t: (len(t.id), t.id))
-    order = ["", *in_time_order(t.visit for t in visits if t.visit)]
-    return sorted(visits, key=lambda t: order.index(t.visit))
+    repeated = [t for own in people.values() if own[1:] for t in own if t.visit]
+    lettered = re.compile(r"(?i).*\d[ _.-]?([a-z])").fullmatch  # adler01a comes before adler01b
+    visits = (t.visit for t in repeated if not ((end := lettered(t.id)) and end[1] == t.visit))
+    order = {visit: n for n, visit in enumerate(in_time_order(visits, keys or Keys()))}
+    # A transcript that names no visit comes first. Numbers in ids sort by value, 2 before 10.
+    return {
+        person: sorted(own, key=lambda t: (order.get(t.visit, -1), len(t.id), t.id))
+        for person, own in people.items()
+    }

@@ -1,15 +1,39 @@
 """What reading is told, and what it gives."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
+from typing import Literal
 
 from simlab.data import FOLDER
 from simlab.discourse.reading.cleaning import Removal
+from simlab.discourse.reading.turns import Dialogue
+from simlab.tables import Keys, Source, read_text
 
 # The embedded demonstration: Cookie Theft descriptions, all model-written and synthetic.
 EXAMPLE_TRANSCRIPTS = FOLDER / "cookie_theft" / "synthetic_transcripts.csv"
 EXAMPLE_PARTICIPANTS = FOLDER / "cookie_theft" / "synthetic_participants.csv"
+
+
+@dataclass(frozen=True)
+class Format:
+    """A format of transcripts.
+
+    Attributes:
+        name: As the report gives it.
+        suffixes: Its files' extensions, such as `(".trs",)`.
+        read: Given a file's text and the `Reading`, its turns; or None if it is no transcript. The
+            message of a `UserError` is given the file's name.
+        recognises: Whether the text of a `.txt` file, or of a table's cell, is in this format.
+        load: A file's text, given its path.
+    """
+
+    name: str
+    suffixes: Sequence[str]
+    read: Callable[[str, "Reading"], Dialogue | None]
+    recognises: Callable[[str], object] | None = None
+    load: Callable[[Path], str] = read_text
 
 
 @dataclass(frozen=True)
@@ -27,6 +51,11 @@ class Reading:
         postcodes: Those that leave a CHAT utterance out, besides `exc`.
         names: A layout or a pattern that says who each file is.
         columns: A table's own header for `id`, `text`, `group`, `person` or `visit`.
+        speaker_table: Each `file`'s `speaker`. It has the last word on the files that it names.
+        labels: All the labels in typed text, or `none`. Roles such as `Examiner` need no listing.
+        unlabelled: Whose is speech with no label, among labelled speech.
+        formats: Formats of the user's own.
+        keys: How a table of transcripts is read, and the order of the visits.
     """
 
     clean: bool = True
@@ -39,11 +68,11 @@ class Reading:
     postcodes: Sequence[str] = ()
     names: str | None = None
     columns: Mapping[str, str | None] = field(default_factory=dict)
-
-    @property
-    def tiers(self) -> Sequence[str]:
-        """The names by which a tier is chosen."""
-        return [self.tier] if self.tier else self.speakers
+    speaker_table: Source | None = None
+    labels: Sequence[str] = ()
+    unlabelled: Literal["nobody", "previous", "participant"] | None = None
+    formats: Sequence[Format] = ()
+    keys: Keys = field(default_factory=Keys)
 
 
 @dataclass(frozen=True)

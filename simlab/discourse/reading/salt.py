@@ -1,57 +1,69 @@
 """SALT transcripts. Mazes stay, as retraced words do in CHAT, and `take/ing` is `taking`."""
 
+from collections.abc import Collection
 from functools import lru_cache
 
 import regex
 
 from simlab.discourse.language import per_million, plain_characters
-from simlab.discourse.reading.turns import Dialogue, Turn, role_of
+from simlab.discourse.reading.records import Reading
+from simlab.discourse.reading.turns import EXAMINER, Dialogue, Turn
 from simlab.errors import UserError
 
-_SPEAKERS = regex.compile(r"\s*\$ ?\p{L}[\p{L}\d ]*(?:,|\r?\n[+=-])")
+_TARGET = regex.compile(r"(?i)child|client|adult|patient|participant|speaker|student|subject")
+_FAMILY = regex.compile(r"(?i)parent|mother|father|mom|mum|dad|teacher")
+_ENDED = regex.compile(r"[.?!~^>](?:[\s\"]|\[[^\[\]]*\]|\{[^{}]*\})*$")
+SPEAKERS = regex.compile(r"\s*\$ ?\p{L}[\p{L}\d ]*(?:,|\r?\n[+=-])")
 _ENDINGS = {"3s": "s", "z": "'s", "h's": "'s", "h'd": "'d", "d's": "'s", "d'd": "'d", "'us": "'s"}
 _CONTRACTED = {"cann't": "can't", "willn't": "won't"}
 
 
-def is_salt(text: str) -> bool:
-    """Whether `text` starts with SALT's line of speakers, such as `$ Child, Examiner`."""
-    return _SPEAKERS.match(text) is not None
-
-
-def read_salt(text: str, source: str = "the text") -> Dialogue:
-    """Read SALT.
-
-    Args:
-        text: The file's text.
-        source: The file's name, for messages.
-
-    Returns:
-        A turn for each utterance, under its speaker's initial.
-    """
-    first, *lines = regex.sub(
-        r"\r?\n[ \t]+(?=\S)", " ", plain_characters(text).strip()
-    ).splitlines()
-    if not first.startswith("$"):
-        raise UserError(f"{source} has no line of speakers. Start it as in: $ Client, Examiner")
+def read_salt(text: str, reading: Reading) -> Dialogue:
+    """A turn for each utterance, under its speaker's initial."""
+    first, *lines = regex.sub(r"\n[ \t]+(?=\S)", " ", plain_characters(text).strip()).splitlines()
     speakers = [name.strip() for name in first[1:].split(",") if name.strip()]
+    if not first.startswith("$") or not speakers:
+        raise UserError("it has no line of speakers. Start it as in: $ Client, Examiner")
     names: dict[str, tuple[str, ...]] = {name[0].upper(): (name,) for name in speakers}
-    if speakers and role_of(speakers[:1]) != "other":  # the first is the target speaker
-        names[speakers[0][0].upper()] = ("participant", speakers[0])
-    dialogue = Dialogue([], "SALT", names)
-    for line in filter(None, map(str.strip, lines)):
-        speaker, said = line[0].upper(), line[1:].removeprefix(":")
+    if len(names) < len(speakers):
+        raise UserError(
+            f"two speakers in {first!r} have one initial, and SALT cannot tell them apart"
+        )
+    # The first is the target speaker. Among people's own names, nothing shows that rule was kept.
+    target, *others = speakers
+    asked = all(EXAMINER.fullmatch(name) or _FAMILY.fullmatch(name) for name in others)
+    alone = _TARGET.fullmatch(target) and not any(map(_TARGET.fullmatch, others))
+    declared = alone or (asked and not EXAMINER.fullmatch(target))
+    dialogue = Dialogue([], names, list(names)[:1] if declared else None)
+    for line in _entries(lines, names):
         if line[0] in "+-=:;":  # information, times, comments and pauses
             dialogue.notes.append(line)
-        elif speaker in names and not said[:1].strip():
-            dialogue.turns.append(Turn(speaker, _plain(said)))
         else:
-            raise UserError(
-                f"{source}: {line[:40]!r} is not SALT. Start it with a speaker's initial and a "
-                "space, or indent it to continue the line above."
-            )
+            dialogue.turns.append(Turn(line[0].upper(), _plain(line[1:].removeprefix(":"))))
     if age := regex.search(r"(?im)^\+ ?CA: *(\d+)(?:;(\d+))?", text):
         dialogue.ages = dict.fromkeys(list(names)[:1], int(age[1]) + int(age[2] or 0) / 12)
     return dialogue
+
+
+def _entries(lines: list[str], speakers: Collection[str]) -> list[str]:
+    """An utterance runs on over the lines until its closing punctuation."""
+    entries: list[str] = []
+    for line in filter(None, map(str.strip, lines)):
+        is_open = bool(entries) and entries[-1][0] not in "+-=:;" and not _ENDED.search(entries[-1])
+        starts = line[0].upper() in speakers and not line[1:].removeprefix(":")[:1].strip()
+        is_word = regex.match(r"[AaIiOoYy] \p{Ll}", line)  # I think, a girl
+        if line[0] in "+-=:;" or (starts and not (is_open and is_word)):
+            entries.append(line)
+        elif is_open:
+            entries[-1] += f" {line}"
+        else:
+            raise UserError(f"{line[:40]!r} is not SALT. Start it with a speaker's initial")
+    if sum(entry[0] not in "+-=:;" and not _ENDED.search(entry) for entry in entries) and any(
+        regex.match(r"[AIOY] ", line) and line.strip() not in entries and line[0] in speakers
+        for line in lines[1:]
+    ):
+        raise UserError("some utterances have no closing punctuation. End each with one of .?!~^>")
+    return entries
 
 
 def _plain(utterance: str) -> str:
@@ -65,7 +77,7 @@ def _plain_word(chunk: str) -> str:
         return ""
     if chunk.startswith("%"):  # a sound effect
         return f"&={chunk[1:]}"
-    if regex.fullmatch(r"X+", chunk):
+    if regex.fullmatch(r"(?i)x+", chunk):
         return "xxx"
     if chunk.endswith("*"):
         return f"&+{chunk[:-1]}"

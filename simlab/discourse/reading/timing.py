@@ -10,19 +10,10 @@ MIN_TIMED = 0.8  # the share of the speech that must have times
 
 
 def timing(dialogue: Dialogue, own: Collection[str], words: int) -> dict[str, float]:
-    """Measure one speaker's pace.
+    """`speech_rate` and `pause_rate` a minute, and `mean_pause`; or nothing, without times.
 
-    Their time is their turns and the silences between them, but not a stretch in which someone
-    else speaks.
-
-    Args:
-        dialogue: The turns.
-        own: The speaker's labels.
-        words: How many words are left after cleaning.
-
-    Returns:
-        `speech_rate` (words a minute), `pause_rate` (pauses a minute) and `mean_pause` (seconds),
-        or nothing if the turns have no times.
+    The speaker's time is their turns and the silences between them, but not a stretch in which
+    someone else speaks. `words` is how many are left after cleaning.
     """
     turns = [turn for turn in dialogue.turns if turn.speaker in own]
     if not words or not any(turn.times for turn in turns):

@@ -1,4 +1,4 @@
-"""The one form that every format is read into, and the choice of whose words to keep."""
+"""The one form that every format is read into."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
@@ -6,51 +6,58 @@ from typing import Literal, NamedTuple
 
 import regex
 
-from simlab.errors import UserError, listing
-from simlab.tables import match_key
-from simlab.tables.keys import setting
-
 UNLABELLED = ""
 EVERYONE = "all"
 
+#: The only labels that say by themselves whose words are scored.
+PARTICIPANT = regex.compile(r"(?i)participant|patient|par")
+#: These two lists show that a word is a label. They never choose the speaker.
 EXAMINER = regex.compile(
-    r"(?i)(e|i|inv?|int|exa?|exam|exp|slp|slt|ra|examiner|investigator|interviewer(in)?|experimenter"
+    r"(inv?|int|exa?|exam|exp|slp|slt|examiner|investigator|interviewer(in)?|experimenter"
     r"|(speech[ _-](language[ _])?)?(therapist|pathologist)|researcher|research assistant|tester"
     r"|clinician|assessor|moderator|(examinador|entrevistador|investigador|evaluador|avaliador)a?"
     r"|terapeuta|logopeda|examinat(eur|rice)|orthophoniste|(untersucher|therapeut)(in)?"
-    r"|esaminat(ore|rice)|logopedista)[ _]?\d*"
+    r"|esaminat(ore|rice)|logopedista|relative|spouse|partner|caregiver|carer)[ _]?\d*",
+    regex.IGNORECASE,
 )
-PARTICIPANT = regex.compile(
-    r"(?i)(p|par|pat|pt|pwa|chi|participante?|patiente?|patientin|subject|client|interviewee"
-    r"|respondent|target[ _](child|adult)|paciente|sujeto|sujeito|paziente|proband(in)?)[ _]?\d*"
+ROLE = regex.compile(
+    rf"{EXAMINER.pattern}|(par|pwa|participante?|patiente?|patientin|subject|client|interviewee"
+    r"|respondent|paciente|paziente|proband(in)?|(unknown )?speaker|spk|hablante|sprecher|locuteur)"
+    r"([ _]?\d+|[ _][a-z])?",
+    regex.IGNORECASE,
 )
-_COMPANION = regex.compile(
-    r"(?i)(rel|relative|spouse|wife|husband|partner|mot|mother|fat|father|parent|daughter|son"
-    r"|sibling|brother|sister|friend|caregiver|caretaker|carer|nurse|doctor|teacher)[ _]?\d*"
-)
-_TRANSCRIPTION = regex.compile(r"(?i)words?|tx|text|transcri\w+|utterances?|ort(ho)?")
 
 Span = tuple[float, float]  # a start and an end, in seconds
 
 
 class Turn(NamedTuple):
-    """A stretch of one speaker's speech, in the notation of plain text."""
+    """A stretch of one speaker's speech, in the notation of plain text.
+
+    Attributes:
+        speaker: The label, or "" where the file gives none.
+        text: What was said.
+        times: A start and an end in seconds: one pair for the turn, one for each word, or none.
+        intended: The text with the targets of its paraphasias, if the file gives any.
+    """
 
     speaker: str
     text: str
-    times: tuple[Span, ...] = ()  # one for the turn, one for each word, or none
+    times: tuple[Span, ...] = ()
+    intended: str = ""
 
 
 @dataclass
 class Dialogue:
-    """A file's turns in order, and what else it states.
+    """A file's turns in order, and what else it states. A reader need give only the turns.
 
     Attributes:
         turns: The speech.
-        format: The name of the file's format.
-        names: Each speaker's label, with the names that show who they are, the surest first. A
-            speaker who is declared and says nothing is here too.
+        names: Other names of each speaker. One who is declared and says nothing is here too.
+        participants: The speakers who can be the participant, where the format itself says so.
         unit: What a turn is. A caption may end inside a sentence, and an interval may be a word.
+        typed: Whether the turns are lines whose text may begin with a label.
+        unsure: Labels that could be spoken words, as in `Mother: oh dear`.
+        format: The name of the file's format.
         notes: Headings and comments.
         ages: In years, by label.
         language: The code that the file gives.
@@ -60,9 +67,12 @@ class Dialogue:
     """
 
     turns: list[Turn]
-    format: str = "plain text"
     names: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    participants: Sequence[str] | None = None
     unit: Literal["utterance", "caption", "interval"] = "utterance"
+    typed: bool = False
+    unsure: Collection[str] = ()
+    format: str = ""
     notes: list[str] = field(default_factory=list)
     ages: dict[str, float] = field(default_factory=dict)
     language: str | None = None
@@ -70,72 +80,8 @@ class Dialogue:
     outside_tasks: Collection[str] = ()
     problem: str = ""
 
-    def __post_init__(self) -> None:
-        for speaker in dict.fromkeys(turn.speaker for turn in self.turns if turn.text.strip()):
-            self.names.setdefault(speaker, (speaker,))
-
     @property
-    def labelled(self) -> bool:
-        """Whether it tells any speakers apart."""
-        return any(self.names)
-
-    def named(self, chosen: Sequence[str]) -> list[str]:
-        """The speakers who go by the first of the `chosen` names that any does."""
-        for key in (match_key(name.strip("*[]: ")) for name in chosen):
-            labels = [label for label in self.names if match_key(label) == key]
-            others = [label for label, own in self.names.items() if key in map(match_key, own)]
-            if labels or others:
-                return labels or others
-        return []
-
-
-def role_of(names: Sequence[str]) -> Literal["participant", "other", ""]:
-    """What the first telling one of a speaker's `names` says that they are."""
-    for name in names:
-        if PARTICIPANT.fullmatch(name):
-            return "participant"
-        if EXAMINER.fullmatch(name) or _COMPANION.fullmatch(name):
-            return "other"
-    return ""
-
-
-def choose_speakers(dialogue: Dialogue, chosen: Sequence[str], key: str, source: str) -> list[str]:
-    """Decide whose words are scored.
-
-    Args:
-        dialogue: One file.
-        chosen: The names that the user gave, if any.
-        key: The key that gives them, for messages.
-        source: The file's name, for messages.
-
-    Returns:
-        The speaker's label; none if only examiners and companions are there, and all for `all`.
-    """
-    names = dialogue.names
-    if not dialogue.labelled or list(map(match_key, chosen)) == [EVERYONE]:
-        return list(names)
-    if chosen:
-        if not (possible := dialogue.named(chosen)):
-            raise UserError(
-                f"{key}={listing(chosen)} selects nothing in {source}, which has "
-                f"{listing(filter(None, names), 20)}. Give a list if the files differ: of several "
-                "names, the first that a file has is kept."
-            )
-    else:
-        possible = [label for label in names if role_of(names[label]) == "participant"]
-        possible = possible or [label for label in names if not role_of(names[label])]
-    possible = [label for label in possible if PARTICIPANT.fullmatch(label)] or possible
-    if dialogue.unit == "interval":
-        transcribed = [s for s in possible if any(map(_TRANSCRIPTION.fullmatch, names[s]))]
-        possible = transcribed or possible
-    if len(possible) > 1:
-        what = "tiers" if dialogue.unit == "interval" else "speakers"
-        typed = dialogue.format in ("plain text", "Word")
-        spoken = " If these are spoken words, put Patient: at the file's start." if typed else ""
-        raise UserError(
-            f"{source} has several possible {what}: "
-            f"{listing(label or 'lines with no label' for label in possible)}. Choose one, as in "
-            f"{setting(key, next(filter(None, possible)))}, or keep all with {key}={EVERYONE}."
-            + spoken
-        )
-    return possible
+    def labels(self) -> list[str]:
+        """Its speakers, in the order in which they first speak."""
+        speakers = dict.fromkeys([*(turn.speaker for turn in self.turns), *self.names])
+        return list(filter(None, speakers))

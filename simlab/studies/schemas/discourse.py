@@ -7,6 +7,7 @@ from pydantic import Field
 from pydantic.dataclasses import dataclass
 
 from simlab.studies.schemas.common import CHECKED, Many, StudyConfig, UserCode
+from simlab.studies.schemas.tables import TableKeys
 
 
 @dataclass(config=CHECKED, kw_only=True)
@@ -91,7 +92,7 @@ class TranscriptColumns:
 
 
 @dataclass(config=CHECKED, kw_only=True)
-class TranscriptStudyConfig(StudyConfig):
+class TranscriptStudyConfig(TableKeys, StudyConfig):
     """The keys that say what is read and how it is scored."""
 
     transcripts: Path | None = Field(
@@ -104,9 +105,23 @@ class TranscriptStudyConfig(StudyConfig):
         description="A table with id and any of group, person, visit and clinical measures.",
     )
     columns: TranscriptColumns = Field(default_factory=TranscriptColumns)
-    missing: Many[str] = Field(
+    speakers: Path | None = Field(
+        default=None,
+        description="A table with file and speaker, which says whose words are scored in each. A "
+        "run that cannot tell writes one for you to fill in.",
+    )
+    labels: Many[str] = Field(
         default=[],
-        description="Codes for a missing value in the participants table, such as `-99`.",
+        description="All the speakers' labels in typed text, or `none`, if spoken words look like "
+        "labels. Roles such as `Examiner` need no listing.",
+    )
+    unlabelled: Literal["nobody", "previous", "participant"] | None = Field(
+        default=None,
+        description="Whose is speech with no label, among labelled speech: nobody's, the previous "
+        "speaker's, or the participant's.",
+    )
+    formats: Many[UserCode] = Field(
+        default=[], description="Formats of your own, each a `Format` named as `module.NAME`."
     )
     names: str | None = Field(
         default=None,

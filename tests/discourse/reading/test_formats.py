@@ -1,68 +1,23 @@
 import json
 
 import docx
-import numpy as np
 import pytest
 from docx.oxml import OxmlElement
 
-from simlab.discourse import Reading, read_samples, read_transcripts
+from simlab.discourse import Dialogue, Format, Reading, Turn, read_samples, read_transcripts
 from simlab.errors import UserError
 from tests.discourse import writers
 from tests.discourse.writers import read
 
-PATIENTS = ["Patient", "PAR", "P07", "SPEAKER_01", "Bob", "Mary Jones", "Home tablet", "José", "B"]
-EXAMINERS = ["Examiner", "INV", "Interviewer 2", "Ann", "Sue Lee", "Clinic laptop", "Q", "Dr. Wu"]
-OWN = ["the", "boy", "is", "on", "a", "stool", "i", "think", "she's", "two", "cookies", "niño"]
-OTHERS = ["tell", "me", "what", "else", "you", "notice", "good", "thank"]
-
-
-def dialogue(seed):
-    stream = np.random.default_rng(seed)
-    patient, examiner = PATIENTS[seed % len(PATIENTS)], str(stream.choice(EXAMINERS))
-    speakers = [examiner, patient, examiner, patient, *stream.choice([patient, examiner], seed % 7)]
-    turns, now = [], float(stream.choice([0, 57.5, 3590]))
-    for who in map(str, speakers):
-        words = stream.choice(OWN if who == patient else OTHERS, stream.integers(2, 9))
-        start = now + stream.integers(0, 9) / 8
-        now = start + stream.integers(4, 40) / 8
-        turns.append((who, start, now, " ".join(words)))
-    return patient, turns
-
-
-def pace(patient, turns):
-    words, seconds, before = 0, 0, ("", 0, 0)
-    for turn in turns:
-        if turn[0] == patient:
-            words += len(turn[3].split())
-            seconds += turn[2] - (before[2] if before[0] == patient else turn[1])
-        before = turn
-    return 60 * words / seconds
-
-
-@pytest.mark.parametrize("name", writers.TIMED | writers.UNTIMED)
-def test_one_dialogue_gives_the_same_words_in_every_format(tmp_path, name):
-    for seed in range(9 if name.endswith("docx") else 45):
-        patient, turns = dialogue(seed)
-        if name.endswith("slt") and patient[0] == turns[0][0][0]:
-            continue  # SALT tells speakers apart by their initials
-        path = writers.write(tmp_path, name, turns)
-        expected = "\n".join(said for who, _, _, said in turns if who == patient)
-        [found] = read_transcripts(path, Reading(language="en", speakers=[patient]))
-        assert found.text == expected, turns
-        if name in writers.TIMED:
-            assert found.timing["speech_rate"] == pytest.approx(pace(patient, turns)), turns
-        # With no key, it is the same words, the one speaker who is no examiner, or a stop.
-        try:
-            [found] = read_transcripts(path, Reading(language="en"))
-        except UserError as error:
-            assert "several possible" in str(error), turns
-        else:
-            assert found.text == expected or name.endswith("slt"), turns
-
-
 DESCRIPTION = (
     "the boy is standing on a stool\nhe is taking cookies from the jar\nthe mother is drying a "
     "plate\nthe water is running over the sink and onto the floor"
+)
+STOOL = "the boy is on the stool"
+CAT = "a man is up a tree and a cat is on the branch\na dog barks and the ladder fell down"
+PICNIC = (
+    "a family is having a picnic by the lake\nthe father reads a book under a tree\n"
+    "a boy flies a kite with his dog\nthe girl is building a castle in the sand"
 )
 LONGER = (
     "the boy is on the stool and he is taking cookies from the jar\nhis sister is reaching up for "
@@ -85,7 +40,44 @@ LONGER = (
         ("time_columns_as_words.txt", {}, DESCRIPTION),
         ("bare_time_marks.cha", {}, DESCRIPTION),
         ("tier_columns.txt", {}, LONGER),
-        ("tier_columns.txt", {"speakers": ["P01"]}, LONGER),
+        ("examiner_pat.txt", {"speakers": ["Omar"]}, CAT),
+        ("patient_ra.txt", {"speakers": ["RA"]}, CAT),
+        ("one_word_tier.eaf", {"tier": "Felix"}, PICNIC),
+        ("speakers_list.json", {"speakers": ["SPEAKER_01"]}, "the boy falls"),
+        (
+            "segment_without_speaker.json",
+            {"speakers": ["SPEAKER_01"], "unlabelled": "nobody"},
+            PICNIC,
+        ),
+        ("roll_up.srt", {}, PICNIC),
+        ("word_highlight.srt", {}, PICNIC),
+        ("auto_captions.vtt", {}, PICNIC),
+        ("unknown_speaker.txt", {"speakers": ["Unknown Speaker"]}, PICNIC),
+        ("dictation_heading.docx", {}, PICNIC),
+        ("timed_lines.tsv", {}, PICNIC),
+        ("strike_off.docx", {}, f"{STOOL}\nthe mother is drying the dishes\nthe water runs over"),
+        ("text_box.docx", {}, STOOL),
+        ("hidden_text.docx", {}, STOOL),
+        ("control_in_cell.docx", {}, f"{STOOL}\nthe water runs over"),
+        ("unaligned_words.eaf", {}, "the boy falls\nwater runs over"),
+        ("symbolic_words.eaf", {}, "the boy falls\nwater runs over"),
+        ("word_pieces.json", {}, "the cookie jar's open"),
+        ("tab.vtt", {}, "the boy falls"),
+        ("salt_wrap.slt", {}, "the boy is climbing on the stool and the girl is laughing"),
+        ("salt_wrap_silent.slt", {}, f"{STOOL} and a girl is laughing and i think he will fall"),
+        ("small_x.slt", {}, "a boy a kite\nthe dog runs"),
+        (
+            "star_codes.txt",
+            {},
+            "de jongen pakt een cookie uit de pot\nde kruk valt bijna om\n"
+            "moeder zegt sorry en droogt een bord af",
+        ),
+        (
+            "quoted_speech.txt",
+            {"labels": ["none"]},
+            f"{STOOL} and he is falling\nmother oh dear the water\nthe girl wants a cookie\n"
+            "sister give me one\nthe window is open",
+        ),
         ("silent_participant.cha", {"gem": "Cookie"}, ""),
         ("excluded.cha", {}, "the boy is falling"),
         ("exponent_time.TextGrid", {}, "the boy is on a stool\nthe sink is full"),
@@ -100,8 +92,16 @@ def test_the_cases(cases, name, keys, words):
 @pytest.mark.parametrize(
     ("name", "keys", "message"),
     [
-        ("bracketed_speakers.txt", {}, "several possible speakers: SPEAKER_00, SPEAKER_01"),
-        ("captions.txt", {}, "several possible speakers: Clinic laptop, Home tablet"),
+        ("bracketed_speakers.txt", {}, "from: SPEAKER_00, SPEAKER_01"),
+        ("captions.txt", {}, "from: Clinic laptop, Home tablet"),
+        ("examiner_pat.txt", {}, "from: Pat, Omar"),
+        ("patient_ra.txt", {}, "from: KM, RA"),
+        ("one_word_tier.eaf", {}, r"from: Nora, Felix\)"),
+        ("turn_marks.txt", {}, "turn 2, 17 words"),
+        ("speakers_list.json", {}, "from: SPEAKER_00, SPEAKER_01"),
+        ("segment_without_speaker.json", {"speakers": ["SPEAKER_01"]}, "speech has no label"),
+        ("quoted_speech.txt", {}, "labels=.*Mother, Sister, none"),
+        ("turns_by_recording.csv", {}, "columns.id=source"),
         ("captions.txt", {"speakers": ["Home"]}, "chat.speaker=Home selects nothing"),
         ("perseveration.txt", {"speakers": ["PAR"]}, "selects nothing.*no labels"),
         ("perseveration.txt", {"gem": "Cookie"}, "selects nothing.*no gems"),
@@ -117,9 +117,9 @@ def test_the_cases_that_stop(cases, name, keys, message):
 
 
 def test_a_key_must_select_in_every_file_that_has_labels(tmp_path):
-    for name, text in {"a": "Ann: a boy\nSue: so", "b": "a girl", "c": "Bob: no\nSue: so"}.items():
+    for name, text in {"a": "Sue: so\nAnn: a boy", "b": "a girl", "c": "Sue: so\nBob: no"}.items():
         (tmp_path / f"{name}.txt").write_text(text)
-    with pytest.raises(UserError, match=r"Ann selects nothing in .*c.txt, which has Bob, Sue"):
+    with pytest.raises(UserError, match=r"c.txt: it has no speaker Ann"):
         read_transcripts(tmp_path, Reading(speakers=["Ann"]))
     found = read_transcripts(tmp_path, Reading(speakers=["Ann", "Bob"]))
     assert [(t.text, *t.ignored_keys) for t in found] == [
@@ -127,7 +127,7 @@ def test_a_key_must_select_in_every_file_that_has_labels(tmp_path):
         ("a girl", "chat.speaker"),
         ("no",),
     ]
-    assert read_transcripts(tmp_path, Reading(speakers=["all"]))[0].text == "a boy\nso"
+    assert read_transcripts(tmp_path, Reading(speakers=["all"]))[0].text == "so\na boy"
 
 
 def test_a_textgrid_label_may_look_like_the_files_own_syntax():
@@ -160,6 +160,8 @@ def test_salts_codes():
     assert read(text).covariates == {"age": 5.5}
     with pytest.raises(UserError, match="is not SALT"):
         read(text + "\nand so on")
+    with pytest.raises(UserError, match="no closing punctuation"):
+        read("$ Adult, Interviewer\nA the boy falls\nI what else")
 
 
 def test_captions_break_utterances_where_sentences_end():
@@ -186,7 +188,7 @@ def test_whispers_corrected_text_and_its_words_times(tmp_path):
     "rows",
     [
         [("Examiner", "Patient"), ("Go on.\nSo?", "A boy."), ("More?", "A cup.\nNo.")],
-        [("Ann", "P01"), ("Go on.", ""), ("", "A boy.\nA cup."), ("", "No.")],
+        [("Ann", "PAR"), ("Go on.", ""), ("", "A boy.\nA cup."), ("", "No.")],
         [("No.", "Utterance"), ("1", "A boy."), ("2", "A cup."), ("3", "No.")],
         [
             ("Speaker", "Text", "Notes"),
@@ -243,3 +245,83 @@ def test_files_that_are_no_transcripts_are_passed_over(tmp_path):
     samples = read_samples(tmp_path, Reading())
     assert [t.id for t in samples.transcripts] == ["a"]
     assert list(samples.unread) == ["0types.txt", "b.mp3", "set.json"]
+
+
+def test_a_recording_column_gives_three_people(cases):
+    reading = Reading(columns={"id": "source"}, speakers=["B"])
+    found = read_transcripts(cases / "transcripts/turns_by_recording.csv", reading)
+    assert [(t.person, t.words) for t in found] == [("rec1", 38), ("rec2", 38), ("rec3", 38)]
+
+
+def test_a_numeral_with_no_times_leaves_the_other_words_pauses(cases):
+    [found] = read_transcripts(cases / "transcripts/untimed_numeral.json")
+    assert found.timing == pytest.approx({"speech_rate": 40, "pause_rate": 20, "mean_pause": 2.2})
+
+
+def srt(cues):
+    times = (f"00:00:{n:02},000 --> 00:00:{n + 1:02},000" for n in range(59))
+    return "\n".join(f"1\n{at}\n{cue}\n" for at, cue in zip(times, cues, strict=False))
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        ["the boy", "the boy", "the boy", "he falls", "no no", "no no", "oh dear"],
+        ["a boy", "the", "the stool", "water", "water", "water on floor", "sink", "mother"],
+    ],
+)
+def test_true_repetitions_stay_however_the_captions_are_shown(said):
+    def highlighted(words, at):
+        return " ".join(f"<u>{word}</u>" if n == at else word for n, word in enumerate(words))
+
+    styles = {
+        "one line": said,
+        "two lines": ["\n".join(said[n : n + 2]) for n in range(0, len(said), 2)],
+        "rolling": ["\n".join(said[max(0, n - 1) : n + 1]) for n in range(len(said))],
+        "rolling in three": ["\n".join(said[max(0, n - 2) : n + 1]) for n in range(len(said))],
+        "highlighted": [highlighted(w, n) for w in map(str.split, said) for n in range(len(w))],
+    }
+    for style, cues in styles.items():
+        assert read(srt(cues)).text.split() == " ".join(said).split(), style
+
+
+def test_captions_of_one_phrase_said_throughout_do_not_roll():
+    assert read(srt(["tan tan\ntan tan"] * 5)).words == 20
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[" * 100_000 + "]" * 100_000,
+        '{"segments": [{"text": "a", "start": "soon", "end": 2}]}',
+        '{"segments": [{"text": "a", "start": 1e999, "end": 2}]}',
+        '{"segments": [{"text": "a"}, 3]}',
+        '{"segments": [{"text": null}]}',
+        '{"chunks": [{"text": "a", "timestamp": [1]}]}',
+        '[{"text": "\\ud800"}]',
+    ],
+    ids=range(7),
+)
+def test_a_malformed_recognisers_file_is_named(tmp_path, text):
+    (tmp_path / "ann.json").write_text(text)
+    with pytest.raises(UserError, match=r"ann\.json: it is not Whisper's JSON"):
+        read_transcripts(tmp_path)
+
+
+def test_a_format_of_the_users_own(tmp_path):
+    def read_pairs(text, reading):
+        return Dialogue([Turn(*pair.split("=")) for pair in text.split(";")])
+
+    (tmp_path / "a.pairs").write_text("INV=Go on;PAR=A boy, um, falls")
+    reading = Reading(language="en", formats=[Format("pairs", [".pairs"], read_pairs)])
+    [found] = read_transcripts(tmp_path, reading)
+    assert (found.text, found.speaker, found.format) == ("a boy falls", "PAR", "pairs")
+
+
+def test_the_targets_of_paraphasias(cases):
+    [found] = read_transcripts(cases / "transcripts/paraphasia.cha")
+    assert (found.text, found.intended) == ("the boy tick the gall", "the boy kick the ball")
+    tier = (
+        "*PAR:\tchair [: stool] [* s:r] sɪn@u [: sink] cap [:: cup] [* p:w] he [:: she] [* s:r] ."
+    )
+    assert read(tier).intended == "chair sink cup he"

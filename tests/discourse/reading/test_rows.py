@@ -5,6 +5,7 @@ import pytest
 
 from simlab.discourse import Reading, read_transcripts
 from simlab.errors import UserError
+from simlab.tables import Keys
 
 SAID = ["Tell me what you see.", "The boy is um falling", "Go on", "water runs. She dries"]
 TURNS = pd.DataFrame({"id": [*"aaaabbbb"], "speaker": ["INV", "PAR"] * 4, "text": SAID * 2})
@@ -23,7 +24,6 @@ def texts(table, **keys):
         (TURNS, {}),
         (TURNS.iloc[[0, 4, 1, 5, 2, 6, 3, 7]], {}),
         (TURNS.assign(speaker=["*INV:", "*PAR:"] * 4, start=range(8), turn=[1, 2, 3, 4] * 2), {}),
-        (TURNS.assign(speaker=["Sue", "a"] * 2 + ["Sue", "B"] * 2), {}),
         (TURNS.assign(speaker=["Sue", "Ann"] * 4), {"speakers": ["Ann"]}),
         (TURNS.assign(group=["x", "", "", ""] * 2, visit=[1, None, None, None] * 2), {}),
         (
@@ -34,16 +34,20 @@ def texts(table, **keys):
         (UTTERANCES.rename(columns={"text": "Utterance"}), {}),
         (UTTERANCES.assign(line=[1, 2] * 2), {}),
         (UTTERANCES, {"speakers": ["all"]}),
-        (TWICE, {"gem": "cookie"}),
+        (TWICE.rename(columns={"part": "task"}), {"gem": "cookie"}),
+        (TWICE, {"keys": Keys(where={"part": "Cookie"})}),
     ],
 )
 def test_turns_give_the_participant_s_words(table, keys):
     assert texts(table, **keys) == {"a": OWN, "b": OWN}
 
 
-def test_a_row_with_no_speaker_carries_on_and_a_file_with_no_ids_is_one_transcript(tmp_path):
+def test_a_row_with_no_speaker_is_asked_about_and_a_file_with_no_ids_is_one_transcript(tmp_path):
     (tmp_path / "ann.csv").write_text("Speaker;Text\nE;Well?\nP;a boy\n;he falls\nE;Yes\n;go on\n")
-    assert texts(tmp_path / "ann.csv") == {"ann": "a boy\nhe falls"}
+    with pytest.raises(UserError, match="speech has no label"):
+        texts(tmp_path / "ann.csv", speakers=["P"])
+    found = texts(tmp_path / "ann.csv", speakers=["P"], unlabelled="previous")
+    assert found == {"ann": "a boy\nhe falls"}
 
 
 def test_a_folder_may_hold_a_table_for_each_transcript(tmp_path):
@@ -56,7 +60,7 @@ def test_a_folder_may_hold_a_table_for_each_transcript(tmp_path):
 
 def test_partners_who_each_tell_the_story_are_not_taking_turns():
     story = " ".join(["the boy is falling"] * 10)
-    table = pd.DataFrame({"id": [*"abcd"], "role": ["patient", "partner"] * 2, "text": story})
+    table = pd.DataFrame({"id": [*"abcd"], "speaker": ["patient", "partner"] * 2, "text": story})
     assert texts(table) == dict.fromkeys("abcd", story)
 
 
@@ -71,14 +75,15 @@ def test_visits_are_transcripts_of_one_person():
     ("table", "message"),
     [
         (UTTERANCES, "chat.speaker=all"),
-        (TURNS.assign(speaker=["Sue", "Ann"] * 4), "several possible speakers: Sue, Ann"),
+        (TURNS.assign(speaker=["Sue", "Ann"] * 4), "from: Sue, Ann"),
         (TURNS.assign(id=range(8)), "each row has its own id"),
         (TURNS.set_axis(["id", "Sprecher", "utterance"], axis=1), "columns.speaker=Sprecher"),
         (TURNS.drop(columns="id").set_axis(["participant", "utterance"], axis=1), "who speaks"),
         (TURNS.assign(id=1, group=[*"xxxxyyyy"]), "more than one group"),
         (pd.DataFrame({"speaker": ["P1", "C1", "C2"], "text": "a boy"}), "columns.id=HEADER"),
-        (TWICE, "chat.gem=Cookie"),
+        (TWICE, "where.part=.*Cookie, Cat"),
         (pd.concat([TURNS.assign(turn=[1, 2, 3, 4] * 2)] * 2), "turn starts again"),
+        (TWICE.rename(columns={"part": "task"}), "chat.gem=.*Cookie, Cat"),
         (TWICE.assign(task="story"), "more than one part"),
         (UTTERANCES.assign(role="patient"), "the id a is repeated"),
         (pd.concat([TURNS] * 10).assign(text="boy"), "one word a row"),

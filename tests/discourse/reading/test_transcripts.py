@@ -65,7 +65,9 @@ def people_in(folder, files, names=None, table=None):
 def test_visits_are_read_where_names_say_so_or_the_user_does(tmp_path, layout, names):
     files = [layout.format(person, visit) for person in (101, 102, 103) for visit in (2, 1)]
     if names:
-        with pytest.raises(UserError, match=f"could be different people.* names={names} if they"):
+        with pytest.raises(
+            UserError, match=f"(?s)could be different people.* names={names} if they"
+        ):
             people_in(tmp_path, files)
         assert len(people_in(tmp_path, files, "person")) == 6
     assert len(people_in(tmp_path, files, names)) == 3
@@ -241,7 +243,7 @@ def test_a_transcript_without_words_says_why():
 
 def test_a_tables_ids_may_repeat_only_over_visits():
     table = pd.DataFrame({"id": ["a", "a", "b"], "text": "the boy"})
-    with pytest.raises(UserError, match="rows 2, 3: the id a is repeated"):
+    with pytest.raises(UserError, match="the id a is repeated"):
         read_transcripts(table)
     found = read_transcripts(table.assign(visit=[1, 2, 1]))
     assert [(t.id, t.person) for t in found] == [("a_visit1", "a"), ("a_visit2", "a"), ("b", "b")]
@@ -301,12 +303,12 @@ def test_a_visit_that_the_table_leaves_out_is_still_that_persons():
 
 def test_dates_that_could_sort_wrongly_are_refused():
     visits = [Transcript(day, "", person="a", visit=day) for day in ("12/03/2020", "04/05/2020")]
-    with pytest.raises(UserError, match="year first"):
+    with pytest.raises(UserError, match="date_order"):
         by_person(visits)
 
 
 @pytest.mark.parametrize(
-    "visits", [["2", "10"], ["pre", "post"], ["baseline", "6 months", "12 months"], ["T1", "T2"]]
+    "visits", [["2", "10"], ["pre", "post"], ["6 months", "12 months"], ["T1", "T2"]]
 )
 def test_the_order_of_visits(visits):
     transcripts = [Transcript(str(n), "", person="a", visit=v) for n, v in enumerate(visits[::-1])]
@@ -314,7 +316,10 @@ def test_the_order_of_visits(visits):
 
 
 def test_the_real_retellings_read_without_garbling(outside):
-    found = {t.id: t for t in read_transcripts(outside / "transcripts")}
+    with pytest.raises(UserError, match=r"open in 1 transcript.\s+pieman/P84"):
+        read_transcripts(outside / "transcripts")
+    reading = Reading(unlabelled="participant")
+    found = {t.id: t for t in read_transcripts(outside / "transcripts", reading)}
     assert len(found) == 139
     for transcript in found.values():
         assert re.fullmatch(r"[a-z0-9' \n:-]{400,}", transcript.text), transcript.id

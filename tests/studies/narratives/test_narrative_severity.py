@@ -57,7 +57,8 @@ def test_the_demonstration_holds_each_speaker_out_at_every_level():
 
 
 def test_perplexity_rises_at_every_level_of_real_retellings(outside):
-    result = run(NarrativeSeverityConfig(transcripts=outside / "transcripts/pieman"), Context())
+    keys = {"transcripts": outside / "transcripts/pieman", "unlabelled": "participant"}
+    result = run(NarrativeSeverityConfig(**keys), Context())
     means = result.tables["severity"].groupby("level").perplexity.mean()
     assert len(means) == 6
     assert (means.diff()[1:] > 0).all()

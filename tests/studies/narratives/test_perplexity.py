@@ -167,7 +167,7 @@ def test_one_patient_is_cleaned_as_the_reference_was(tmp_path):
 )
 def test_a_groups_name_is_not_guessed_at(clinic, name):
     (clinic / "SD").rename(clinic / name)
-    with pytest.raises(UserError, match=f"controls='{name}'; controls=none"):
+    with pytest.raises(UserError, match=f"(?s)controls=.*from: {name}.*controls=none"):
         study(transcripts=clinic)
     assert scores_of(study(transcripts=clinic, controls="none")).role["p0"] == "patient"
     assert scores_of(study(transcripts=clinic, controls=name)).role["p0"] == "control"
@@ -346,8 +346,9 @@ def test_a_table_that_drops_a_persons_zeros_is_told_so(tmp_path):
 def test_another_story_is_ranked_only_if_that_is_asked_for(outside):
     folder = outside / "transcripts"
     keys = {"transcripts": folder / "baseball", "reference": {"path": folder / "pieman"}}
+    keys["unlabelled"] = "participant"
     result = study(**keys)
-    assert "another story than the reference's: 20 of 20 in baseball." in result.finding
+    assert "another story than the reference's: 20 of 20 in transcripts." in result.finding
     assert "auc" not in result.tables
     metrics = study(**keys, check_topic=False).metrics
     assert metrics["auc_oov_rate"] >= 0.99

@@ -137,3 +137,21 @@ def test_an_earlier_runs_results_in_the_folder_are_not_read(clinic):
     (results / "summary.txt").write_text("Scored 9 of 9 transcripts.")
     samples = discourse.read_samples(clinic, discourse.Reading())
     assert (len(samples.transcripts), samples.unread) == (9, {})
+
+
+def test_the_cases_of_published_core_lexicons(cases):
+    def share(name, **keys):
+        folder = cases / "transcripts"
+        words = folder / f"{name.partition('.')[0]}_list.txt"
+        return scores_of(study(transcripts=folder / name, core_lexicon=words, **keys)).core_lexicon
+
+    assert share("inflections.txt").item() == 1
+    assert share("paraphasia.cha").item() == pytest.approx(1 / 3)
+    assert share("paraphasia.cha", core_lexicon_targets=True).item() == 1
+
+
+def test_a_folders_name_stays_out_of_the_results(clinic):
+    result = study(transcripts=(clinic / "SD").rename(clinic / "Smith_C"))
+    assert "Smith_C" not in "".join(
+        [*result.notices, *(t.to_csv() for t in result.tables.values())]
+    )

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from simlab import discourse, user_code
+from simlab import discourse
 from simlab.discourse import MAIN_MEASURES, Estimator, Measure, Norms, Scores, Scoring, Transcript
 from simlab.discourse.measures.contrasts import balance, comparisons_of, contrasts
 from simlab.discourse.measures.covariates import LENGTH
@@ -17,7 +17,7 @@ from simlab.errors import UserError, listing, suggestion
 from simlab.progress import Progress, silent
 from simlab.questions import stopping_once
 from simlab.studies.schemas.discourse import GroupStudyConfig, RatingsConfig
-from simlab.studies.shared.narratives.inputs import Narratives, load_narratives
+from simlab.studies.shared.narratives.inputs import Narratives, load_narratives, own_objects
 from simlab.studies.shared.narratives.roles import choose_groups, refuse_doubtful_groups
 from simlab.tables import fold
 
@@ -66,7 +66,7 @@ def read(config: GroupStudyConfig, frames: Mapping[str, pd.DataFrame] | None = N
     cutoffs = _cutoffs(config.ratings, list(narratives.cohort.measures))
     copies = discourse.find_copies(everyone)
     discourse.refuse_doubtful_names(narratives.cohort.transcripts, copies)
-    visits = discourse.by_person(_without_copies(everyone, copies))
+    visits = discourse.by_person(_without_copies(everyone, copies), narratives.reading.keys)
     return Inputs(narratives, groups, healthy, cutoffs, copies, list(visits.values()))
 
 
@@ -111,9 +111,6 @@ def analyse(inputs: Inputs, config: GroupStudyConfig, progress: Progress = silen
 def _scoring(config: GroupStudyConfig) -> Scoring:
     if config.core_lexicon_targets and not config.core_lexicon:
         raise UserError("core_lexicon_targets is for a published list. Give it as core_lexicon.")
-    own = {name: user_code.resolve(name, "measures") for name in config.measures}
-    if others := [name for name, measure in own.items() if not isinstance(measure, Measure)]:
-        raise UserError(f"measures: {listing(others)} must be a simlab.discourse.Measure.")
     columns = [LENGTH if name == "length" else name for name in map(fold, config.covariates)]
     return Scoring(
         min_words=config.min_words,
@@ -122,7 +119,7 @@ def _scoring(config: GroupStudyConfig) -> Scoring:
         core_list=discourse.read_core_list(config.core_lexicon) if config.core_lexicon else None,
         mattr_window=config.mattr_window,
         core_targets=config.core_lexicon_targets,
-        own_measures=list(own.values()),
+        own_measures=own_objects(config.measures, "measures", Measure),
     )
 
 

@@ -3,14 +3,16 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeVar
 
 import pandas as pd
 
-from simlab import discourse
+from simlab import discourse, user_code
 from simlab.devices import choose_device
 from simlab.discourse import (
     Cohort,
     Estimator,
+    Format,
     NgramModel,
     Norms,
     PublishedNorms,
@@ -28,8 +30,9 @@ from simlab.progress import Progress, silent
 from simlab.questions import stopping_once
 from simlab.studies.schemas.discourse import TranscriptStudyConfig
 from simlab.studies.shared.narratives.roles import choose_groups, refuse_doubtful_groups
-from simlab.tables import Account, fold, match_key
+from simlab.tables import Account, Keys, fold, match_key
 
+T = TypeVar("T")
 Reference = Norms | NgramModel | PublishedNorms | None
 
 
@@ -144,6 +147,15 @@ def load_narratives(
     )
 
 
+def own_objects(names: Sequence[str], key: str, kind: type[T]) -> list[T]:
+    """The measures or formats that a key names in the user's modules."""
+    found = [user_code.resolve(name, key) for name in names]
+    for name, each in zip(names, found, strict=True):
+        if not isinstance(each, kind):
+            raise UserError(f"{key}: {name} must be a simlab.discourse.{kind.__name__}.")
+    return found
+
+
 def _open_reference(
     config: TranscriptStudyConfig, scoring: Scoring, frame: pd.DataFrame | None
 ) -> tuple[Reference, Samples, Reading]:
@@ -159,6 +171,11 @@ def _open_reference(
         postcodes=config.chat.exclude,
         names=config.names,
         columns=vars(config.columns),
+        speaker_table=config.speakers,
+        labels=config.labels,
+        unlabelled=config.unlabelled,
+        formats=own_objects(config.formats, "formats", Format),
+        keys=replace(Keys.of(config), columns={}),
     )
     path, nothing = config.reference.path, Samples([])
     if path is None:
@@ -167,6 +184,7 @@ def _open_reference(
         raise UserError("reference.group and reference.path are both given. Give one of them.")
     if path.suffix.lower() == ".pt":
         norms = Norms.load(path)
+        norms = replace(norms, reading=replace(norms.reading, keys=reading.keys))
         return norms, nothing, _as_saved(norms, Estimator(**vars(config.lm)), reading, path)
     if discourse.is_arpa(path):
         model = discourse.read_arpa(path, lower_case=reading.clean)
@@ -174,7 +192,9 @@ def _open_reference(
         return model, nothing, reading
     if frame is None and path.suffix.lower() in TABLES and PublishedNorms.are_in(path):
         return PublishedNorms.read(path, scoring), nothing, reading
-    samples = discourse.read_samples(path if frame is None else frame, reading, KEYS)
+    # The keys that pick a sheet or rows are those of the table of transcripts.
+    whole = replace(reading, keys=replace(reading.keys, where={}, sheet=(), header_row=None))
+    samples = discourse.read_samples(path if frame is None else frame, whole, KEYS, "reference/")
     # One patient's few words may not show the language, and all must lose the same fillers.
     language = reading.language or discourse.detect_language(t.text for t in samples.transcripts)
     return None, samples, replace(reading, language=language)
@@ -238,7 +258,7 @@ def _reference_groups(own: list[Transcript], chosen: list[str], all_healthy: boo
 def _grouped(
     own: list[Transcript], outside: list[Transcript], source: Path
 ) -> tuple[list[Transcript], list[Transcript]]:
-    """Give each group one spelling, and transcripts without any groups their source's name."""
+    """Give each group one spelling, and transcripts without any groups a single one."""
     spellings: dict[str, str] = {}
 
     def spelled(transcripts: list[Transcript], default: str) -> list[Transcript]:
@@ -249,7 +269,10 @@ def _grouped(
             for t in transcripts
         ]
 
-    default = "" if any(t.group for t in own) else source.resolve().stem
+    # A folder may be named after a patient, and its name must stay out of the results.
+    name = source.resolve().stem
+    name = "transcripts" if source.is_dir() and not choose_groups([name], [], "") else name
+    default = "" if any(t.group for t in own) else name
     stated = {t.group for t in outside if t.group}
     return spelled(own, default), spelled(
         outside, stated.pop() if len(stated) == 1 else "reference"

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import regex
 
 from simlab.errors import UserError, listing, suggestion
+from simlab.questions import Option, Question, ask
 from simlab.tables import fold, match_key
-from simlab.tables.keys import setting
 
 NONE = "none"
 
@@ -33,12 +33,10 @@ def choose_groups(present: Sequence[str], chosen: Sequence[str], key: str) -> li
 
 
 def refuse_doubtful_groups(groups: Sequence[str], key: str) -> None:
-    """Stop at a name that could be healthy people's or patients', as `stroke controls` could."""
+    """Ask about a name that could be healthy people's or patients', as `stroke controls` could."""
     if doubtful := [group for group in groups if _PARTLY_HEALTHY.search(fold(group))]:
-        otherwise = (
-            f"{key}={NONE} if there is none" if key == "controls" else "the rest are patients"
-        )
-        raise UserError(
-            f"The name does not show whether {listing(doubtful)} is a group of healthy speakers or "
-            f"of patients. Name the healthy groups, as in {setting(key, doubtful[0])}; {otherwise}."
-        )
+        text = f"Is {listing(doubtful)} a group of healthy speakers, or of patients?"
+        options = [Option(key, "to name the healthy groups", choices=tuple(groups), many=True)]
+        if key == "controls":
+            options.append(Option(key, "if these are all patients", NONE))
+        ask(Question("", text, tuple(options)))
