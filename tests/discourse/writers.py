@@ -181,3 +181,9 @@ def write(folder, name, turns):
     else:
         content.save(path)
     return path
+
+
+def retellings(outside, story="pieman"):
+    """The real retellings. One has a label, and a few unlabelled words about the recorder."""
+    table = pd.DataFrame({"file": ["P84_pieman"], "speaker": ["Female"]})
+    return read_transcripts(outside / "transcripts" / story, Reading(speaker_table=table))

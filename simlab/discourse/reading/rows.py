@@ -15,6 +15,7 @@ from simlab.discourse.reading.turns import EVERYONE, EXAMINER, UNLABELLED, Dialo
 from simlab.errors import UserError, listing
 from simlab.questions import Option
 from simlab.tables import Account, Column, Sheet, Source, fold, read_sheet
+from simlab.tables.keys import where_key
 
 MANY_ROWS = 50  # from here on, rows of one word each are not utterances
 TELLING = 25  # words: a partner whose rows are this long tells the story too, and does not prompt
@@ -122,7 +123,7 @@ def _ask_about_pooled_rows(
     if (table["speaker"] == UNLABELLED).all():
         roles["columns.speaker"] = "if it says who speaks"
     asked = False
-    for name in (n for n in sheet.unused() if n not in order and n not in sheet.keys.decided):
+    for name in (n for n in sheet.unused() if n not in order and n not in sheet.keys.ignored):
         cells, header = sheet.cells[name], sheet.headers[name]
         few = 5 if sheet.is_numeric(name) and not _in_stretches(cells) else 0.75 * len(cells)
         if cells.groupby(ids).nunique().max() > 1 and cells.nunique() <= min(
@@ -132,8 +133,8 @@ def _ask_about_pooled_rows(
             sheet.ask(
                 f"A transcript's rows stand under more than one {header} ({listing(levels, 4)}).",
                 *(Option(key, effect, header) for key, effect in roles.items()),
-                Option(f"where.{re.sub(r'[^0-9a-z]+', '_', name)}", "to take one", choices=levels),
-                Option("ignore", "to join them", header, many=True),
+                Option(where_key(name), "to take one", choices=levels),
+                sheet.keys.ignoring(header, effect="to join them"),
                 name=name,
             )
     if not asked:
