@@ -34,7 +34,8 @@ def stop_with(stop: OpenQuestions, command: Command, folder: Path) -> UserError:
         path = write_questions(stop, command, folder)
     except OSError:
         return stop
-    again = f"python -m simlab {shell_word(f'experiment={path}')}"
+    words = [f"experiment={path}", *(f"--config-dir={own}" for own in command.experiment.folders)]
+    again = " ".join(["python -m simlab", *map(shell_word, words)])
     return UserError(
         f"{stop}\n\nAdd your answers to the command. Or fill in {path} and run:\n{again}"
     )
@@ -44,10 +45,7 @@ def write_questions(stop: OpenQuestions, command: Command, folder: Path) -> Path
     """Write the questions, and the files that go with them, and return the questions' path."""
     folder.mkdir(parents=True, exist_ok=True)
     files = {name: _write_new(folder / name, text) for name, text in stop.files.items()}
-    shipped = [file for file in command.experiment.files if file.is_shipped]
-    given = flatten(command.values)
-    base = replace(command, composed=study_defaults(shipped[-1])) if shipped else None
-    defaults = flatten(base.values) if base else {}
+    given, (bases, defaults) = flatten(command.values), _base(command)
     schema = command.experiment.schema
     kept = {
         name: _as_written(value, find_key(schema, name).is_path)
@@ -56,7 +54,7 @@ def write_questions(stop: OpenQuestions, command: Command, folder: Path) -> Path
     }
     lines = [*_comment("The questions that simlab's reading left open."), "#", *_comment(HOW_TO)]
     choices, settings = _hydra(command)
-    lines.append(_entry("defaults", [*(file.name for file in shipped[-1:]), "_self_", *choices]))
+    lines.append(_entry("defaults", [*bases, "_self_", *choices]))
     asked: set[str] = set()
     for question in stop.questions:
         lines += ["", *_question(question, schema, kept, asked, files)]
@@ -66,6 +64,17 @@ def write_questions(stop: OpenQuestions, command: Command, folder: Path) -> Path
     lines += [_entry(name, value) for name, value in kept.items() if name not in asked]
     lines.append(_entry("hydra", settings))
     return _write_new(folder / QUESTIONS, "\n".join(lines) + "\n")
+
+
+def _base(command: Command) -> tuple[list[str], Values]:
+    """The experiment of simlab's that the file can build on, if there is one, and its values."""
+    for file in reversed(command.experiment.files):
+        if file.is_shipped:
+            defaults = flatten(replace(command, composed=study_defaults(file)).values)
+            # It would bring back any entry that the user's own choice from a group does without.
+            if defaults.keys() <= flatten(command.values).keys():
+                return [file.name], defaults
+    return [], {}
 
 
 def _question(

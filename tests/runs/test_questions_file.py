@@ -1,5 +1,6 @@
 """`questions.yaml` runs once it is filled in, and keeps what the user gave."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -9,8 +10,10 @@ from simlab import ledger
 from simlab.cli import main
 from simlab.config.compose import compose
 from simlab.config.experiments import load_experiment
+from simlab.data import shipped
 from simlab.errors import UserError
 from simlab.questions import OpenQuestions, Option, Question
+from simlab.runs.provenance import Provenance
 from simlab.runs.questions import write_questions
 from tests import toy as study
 
@@ -116,3 +119,23 @@ def test_a_search_keeps_its_sweeper_and_launcher(tmp_path):
     launcher = again.composed.hydra.launcher
     assert (launcher.partition, launcher.mem_gb, list(again.swept)) == ("cpu", 4, ["seed"])
     assert again.composed.hydra.sweeper.n_trials == 7
+
+
+def test_a_network_of_the_users_own_does_not_regain_what_it_left_out(tmp_path):
+    own = tmp_path / "architecture/mine.yaml"
+    own.parent.mkdir()
+    paper = (shipped("conf") / "architecture/kiran2013.yaml").read_text()
+    own.write_text(paper.replace("  translation: K -> L\n", ""))
+    experiment = replace(load_experiment("acquisition"), folders=(tmp_path,))
+    command = compose(experiment, ["architecture=mine"])
+    path = write_questions(OpenQuestions([]), command, tmp_path / "run")
+    config = compose(load_experiment(str(path)), []).config
+    assert config == command.config and "translation" not in config.architecture.pathways
+
+
+def test_the_files_of_a_mapping_are_inputs(tmp_path):
+    (file := tmp_path / "a.csv").write_text("x")
+    command = compose(load_experiment("acquisition"), [f"lexicon.vectors.own={file}"])
+    assert file in command.input_paths
+    inputs = Provenance.start("", command.config).inputs
+    assert inputs["lexicon.vectors.own"]["sha256"] == ledger.digest(file)
