@@ -12,7 +12,6 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-import girth
 import numpy as np
 import pandas as pd
 import torch
@@ -53,6 +52,8 @@ def timed(call: Callable[[], object], repeats: int = 5) -> tuple[float, float, o
 
 
 def against_peers(missing: float) -> pd.DataFrame:
+    import girth  # here, as the other benchmarks import this file
+
     correct, trials = simulate(10_000, 50, 1, missing)
     responses = table(correct, trials)
     for_girth = np.where(trials > 0, correct, girth.INVALID_RESPONSE).T

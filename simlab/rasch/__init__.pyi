@@ -3,9 +3,11 @@ from .checks.diagnostics import item_fit, person_fit, reliability
 from .checks.dif import Dif, compare_groups
 from .checks.exact import exact_tests
 from .checks.fit_plots import plot_dif, plot_fit
+from .checks.premise import Premise, check_premise
 from .checks.statistics import TableStatistics
 from .comparison.candidates import Ranking
 from .comparison.ranking import rank_models
+from .comparison.two_abilities import TwoAbilityFit, fit_two_abilities
 from .data.example import simulated_pairs, simulated_responses
 from .data.participants import read_participants
 from .data.reading import read_pairs, read_responses
@@ -36,6 +38,7 @@ __all__ = [
     "MixtureEstimate",
     "MixtureFit",
     "MixtureParameters",
+    "Premise",
     "Priors",
     "Ranking",
     "RaschCalibration",
@@ -43,7 +46,9 @@ __all__ = [
     "Responses",
     "Sampling",
     "TableStatistics",
+    "TwoAbilityFit",
     "against_chance",
+    "check_premise",
     "class_profiles",
     "class_table",
     "classify",
@@ -52,6 +57,7 @@ __all__ = [
     "exact_tests",
     "fit_mixture",
     "fit_rasch",
+    "fit_two_abilities",
     "information_table",
     "item_fit",
     "load_calibration",

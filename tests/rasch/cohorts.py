@@ -99,3 +99,23 @@ def candidate(model, dimensions, gain, noise=0.0, converged=True, **additions):
     """Sixteen people whose scores sum to ``gain``, with a standard error of about ``noise``."""
     pointwise = gain / 16 + noise / 4 * torch.tensor([1.0, -1.0] * 8, dtype=torch.float64)
     return Candidate(model, model, pointwise, dimensions, converged, **additions)
+
+
+def two_abilities(correlation, people, floor, seed, items=14, trials=1, slope_sd=0.0):
+    """Two normal abilities, of which each half of the items measures one; no classes."""
+    rng = np.random.default_rng(
+        [seed, people, items, trials, round(10 * correlation + 100 * floor)]
+    )
+    ability = rng.multivariate_normal([0, 0], [[1, correlation], [correlation, 1]], people)
+    half = (np.arange(items) >= items / 2).astype(int)
+    logits = 1.6 * rng.lognormal(0, slope_sd, items) * ability[:, half] + rng.normal(
+        0.3, 0.8, items
+    )
+    return table(logits, rng, trials, floor=floor)
+
+
+def three_classes(people, seed):
+    """The three classes of `paper_sized`, in the same shares, with any number of people."""
+    rng = np.random.default_rng([seed, people])
+    logits = JOINT[OM_CLASS[np.arange(people) * 42 // people]] + rng.normal(0, 0.8, (people, 1))
+    return table(logits, rng, items=ITEMS)

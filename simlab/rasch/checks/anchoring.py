@@ -1,8 +1,8 @@
 """The search for anchor items, on which groups are put on one scale, in one block.
 
 At first every item is an anchor. The one whose score test is most significant gets a difficulty in
-each group, and stays free if the likelihood ratio confirms it. This repeats until no anchor differs
-by Holm's rule, so an item that differs greatly does not shift the others.
+each group, and a slope too if items have their own. It stays free if the likelihood ratio confirms
+it. This repeats until no anchor differs by Holm's rule, so that one item does not shift the others.
 
 A steep item is hard for a weak group and easy for an able one. So if the items' slopes differ
 within the groups, the search is made again with a slope for each.
@@ -29,23 +29,15 @@ class Anchored(NamedTuple):
     difficulty: np.ndarray  # [items, groups]
     se: np.ndarray  # [items, groups]
     overall: Overall
-    slopes: bool
+    slopes: np.ndarray | None  # [items, groups], if the items have their own
 
 
 def anchor(
     answers: Tensor, member: Tensor, person: Tensor, model: Specification, family: int
 ) -> Anchored:
-    """Find a block's anchors, and test each item against them.
+    """Find a block's anchors, at least half its items, and test each item against them.
 
-    Args:
-        answers: ``[rows, items, categories]``.
-        member: ``[rows, groups]``, with a 1 at each row's group.
-        person: Each row's person, numbered from 0: visits are not independent.
-        model: The items' model.
-        family: The number of items in all blocks, for Holm's rule.
-
-    Returns:
-        The tests and the difficulties. At least half the items stay anchors.
+    The tensors are `GroupFit`'s. ``family`` is the number of items in all blocks, for Holm's rule.
     """
     first = GroupFit.of(answers, member, person, model)
     state, tests = _search(first, family)
@@ -53,14 +45,22 @@ def anchor(
     if not model.slopes and (state.freed or overall.is_high) and _slopes_differ(state):
         return anchor(answers, member, person, replace(model, slopes=True), family)
     difficulty, se = state.difficulties()
-    with np.errstate(invalid="ignore"):  # ∞ − ∞ for an item that is not tested
-        contrast = np.fmax.reduce(difficulty, 1) - np.fmin.reduce(difficulty, 1)
-        if member.shape[1] == 2:
-            contrast = difficulty[:, 1] - difficulty[:, 0]
-    tests.insert(0, "contrast", contrast)
+    slopes = state.slopes() if model.slopes else None
+    if slopes is not None:
+        slopes[~np.isfinite(se)] = np.nan
+        tests.insert(0, "slope_contrast", _contrast(slopes))
+    tests.insert(0, "contrast", _contrast(difficulty))
     tests = tests.drop(columns=["df", "residual_df"]).assign(anchor=~tests.index.isin(state.freed))
     se = se * np.sqrt(tests[["dispersion"]].to_numpy())
-    return Anchored(tests, difficulty, se, overall, model.slopes)
+    return Anchored(tests, difficulty, se, overall, slopes)
+
+
+def _contrast(values: np.ndarray) -> np.ndarray:
+    """The second group less the first ``[items]``; or of more groups, their range."""
+    with np.errstate(invalid="ignore"):  # ∞ − ∞ for an item that is not tested
+        if values.shape[1] == 2:
+            return values[:, 1] - values[:, 0]
+        return np.fmax.reduce(values, 1) - np.fmin.reduce(values, 1)
 
 
 def _search(state: GroupFit, family: int) -> tuple[GroupFit, pd.DataFrame]:

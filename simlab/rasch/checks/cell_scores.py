@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from simlab.rasch.estimation.population import Integrator, Population
+from simlab.rasch.estimation.population import Integrator, Knots, Population
 from simlab.rasch.estimation.scales import FLOOR, ItemModel
 
 
@@ -32,15 +32,17 @@ class CellScores:
     def of(cls, items: ItemModel, answers: Tensor, population: Population) -> CellScores:
         """The scores of ``answers[people, items, categories]`` under a fitted model."""
         nodes, posterior = Integrator(answers)(items, population)
-        scores, ability = items.scores(nodes), nodes[:, None]  # [nodes, items, categories]
-        spread = items.log_probabilities(nodes).exp() * scores
+        knots = Knots(nodes, items)
+        at, weights = knots.abilities, knots.weights(posterior.weights).T
+        scores, ability = items.scores(at), at[:, None]  # [knots, items, categories]
+        spread = items.log_probabilities(at).exp() * scores
         information = (spread * scores).sum(-1)
-        with_floor = (spread * items.gradients(nodes)[..., FLOOR]).sum(-1)
+        with_floor = (spread * items.gradients(at)[..., FLOOR]).sum(-1)
 
         def observed(values: Tensor) -> Tensor:
-            return (posterior.mean(values.flatten(1)).view_as(answers) * answers).sum(-1)
+            return ((weights @ values.flatten(1)).view_as(answers) * answers).sum(-1)
 
-        single = posterior.mean(information).clamp(min=1e-100)
+        single = (weights @ information).clamp(min=1e-9)
         weight = answers.sum(-1) * single
         precision = weight @ items.slope.square() + population.sigma**-2
         return cls(
@@ -48,8 +50,8 @@ class CellScores:
             observed(scores * ability[..., None]),
             weight,
             weight * items.slope / precision.sqrt()[:, None],
-            posterior.mean(information * ability) / single,
-            posterior.mean(with_floor) / single,
+            weights @ (information * ability) / single,
+            weights @ with_floor / single,
         )
 
     @property
@@ -57,21 +59,17 @@ class CellScores:
         """Of each cell's score."""
         return self.weight - self.absorbed.square()
 
-    def information(self, loadings: list[Tensor]) -> Tensor:
-        """The information about some changes, each made to every item in turn.
+    def information(self) -> tuple[Tensor, Tensor]:
+        """About each item's logit, slope and floor: blocks less the squares of some vectors.
 
-        Args:
-            loadings: Each change's loading ``[people, items]``.
-
-        Returns:
-            ``[changes × items, changes × items]``.
+        The blocks are ``[items, 3, 3]``, and the vectors ``[items, 3, at most the people]``.
         """
-        weighted = [self.weight * loading for loading in loadings]
-        rows = [
-            torch.cat([(one * other).sum(0).diag() for other in loadings], 1) for one in weighted
-        ]
-        absorbed = torch.cat([self.absorbed * loading for loading in loadings], 1)
-        return torch.cat(rows) - absorbed.T @ absorbed
+        loadings = torch.stack([torch.ones_like(self.weight), self.by_slope, self.by_floor], -1)
+        blocks = torch.einsum("pia,pib->iab", self.weight[..., None] * loadings, loadings)
+        absorbed = (self.absorbed[..., None] * loadings).flatten(1)
+        if len(absorbed) > absorbed.shape[1]:  # fewer vectors have the same squares
+            absorbed = torch.linalg.qr(absorbed, mode="r").R
+        return blocks, absorbed.T.unflatten(0, (-1, 3))
 
     def slope_steps(self) -> tuple[Tensor, Tensor]:
         """The step that each item's slope would take if freed, and its error ``[items]``."""

@@ -11,7 +11,7 @@ from simlab.errors import UserError
 from simlab.rasch.checks.cell_scores import CellScores
 from simlab.rasch.data.responses import Responses
 from simlab.rasch.estimation.calibration import Abilities, RaschCalibration
-from simlab.rasch.estimation.fit import RaschFit, fit_rasch
+from simlab.rasch.estimation.fit import RaschFit
 from simlab.rasch.estimation.floors import MIN_FLOOR
 from simlab.rasch.estimation.population import Population
 
@@ -158,11 +158,9 @@ def _discrimination(fit: RaschFit) -> Tensor:
     score test. Both come from the marginal likelihood, so they hold with missing cells.
     """
     result = torch.stack([fit.difficulty, fit.difficulty]) * torch.nan
-    if fit.calibration.method != "mml":
-        try:
-            fit = fit_rasch(fit.responses, fit.calibration.model, "mml")
-        except UserError:  # abilities have no finite spread
-            return result
+    if fit.marginal is None:
+        return result
+    fit = fit.marginal
     calibration, responses = fit.calibration, fit.responses
     for index in range(len(calibration.blocks)):
         items = (calibration.block == index) & calibration.estimable

@@ -21,7 +21,7 @@ MAX_GROUPS = 10
 class Dif:
     """Each group's difficulties on the anchor items' scale, and tests of their differences."""
 
-    difficulties: pd.DataFrame  # task, item, group, difficulty, se
+    difficulties: pd.DataFrame  # task, item, group, difficulty, se, and any slope
     tests: pd.DataFrame  # task, item, contrast, chi_square, dispersion, p, p_holm, anchor
     sizes: dict[str, int]
     small_groups: list[str]  # left out
@@ -40,7 +40,8 @@ def compare_groups(
 
     Each group has its own mean and SD of ability. The items follow the fitted model, and a floor
     that was left to the data is estimated again with the groups, even if none was found: a weaker
-    group lies nearer to any floor, which would pass for DIF. See `anchoring` for the tests.
+    group lies nearer to any floor, which would pass for DIF. Where items have their
+    own slopes, each item's one test is of its difficulty and its slope together.
 
     Args:
         responses: A fit, or a table, to which the default model is then fitted.
@@ -68,8 +69,12 @@ def compare_groups(
     tests.insert(list(tests).index("anchor"), "p_holm", holm(tests["p"]))
     difficulty = np.concatenate([block.difficulty for block in blocks])[tested]
     se = np.concatenate([block.se for block in blocks])[tested]
+    columns = {"difficulty": difficulty, "se": se}
+    if sloped := any(block.slopes is not None for block in blocks):
+        slopes = [np.ones_like(b.se) if b.slopes is None else b.slopes for b in blocks]
+        columns["slope"] = np.concatenate(slopes)[tested]
     by_group = pd.concat(
-        items.assign(group=name, difficulty=difficulty[:, k], se=se[:, k])
+        items.assign(group=name, **{key: values[:, k] for key, values in columns.items()})
         for k, name in enumerate(names)
     )
     return Dif(
@@ -78,7 +83,7 @@ def compare_groups(
         {name: int(sizes[name]) for name in names},
         [name for name in sizes.index if name not in names],
         np.delete(np.array(fit.responses.labels, dtype=object), places[tested]).tolist(),
-        any(block.slopes for block in blocks),
+        sloped,
         *_all_items(blocks),
     )
 

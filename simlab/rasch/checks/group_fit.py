@@ -17,15 +17,16 @@ import torch
 from numpy.typing import ArrayLike
 from scipy import special
 from torch import Tensor
+from torch.nn.functional import pad
 
 from simlab.rasch.checks.cell_scores import CellScores
-from simlab.rasch.estimation.irt.likelihood import Solution, fit_wider
+from simlab.rasch.estimation.irt.likelihood import Solution, fit_marginal
 from simlab.rasch.estimation.irt.structure import Specification
 from simlab.rasch.estimation.population import Population
-from simlab.rasch.estimation.scales import FLOOR, SLOPE, ItemModel
+from simlab.rasch.estimation.scales import ItemModel
 
 #: Less information than this about a difference is none: of one item, and in the test of all.
-LEAST_OF_ITEM, LEAST_OF_ALL = 0.01, 0.25
+LEAST_OF_ITEM, LEAST_OF_ALL = 0.01, 0.125
 
 
 class Overall(NamedTuple):
@@ -41,6 +42,49 @@ class Overall(NamedTuple):
     def is_high(self) -> bool:
         """Whether the χ² is more than one SD above its mean."""
         return self.chi_square > self.mean + self.variance**0.5
+
+
+class Shifts(NamedTuple):
+    """Scores for making each item easier, or steeper, in each group.
+
+    Their information is the blocks less the squares of the vectors.
+    """
+
+    score: Tensor  # [items, groups, kinds]: difficulty, and slope if the items have their own
+    blocks: Tensor  # [items, groups × kinds, groups × kinds]
+    vectors: Tensor  # [items, groups × kinds, n]
+
+    def steps(self, kinds: int = 2) -> tuple[Tensor, Tensor]:
+        """Each item's step if it alone were freed ``[items, groups, kinds]``, and its df."""
+        information = (self.blocks - self.vectors @ self.vectors.mT).view(
+            *self.score.shape, *self.score.shape[1:]
+        )
+        information, score = information[:, :, :kinds, :, :kinds], self.score[..., :kinds]
+        roots, df = _inverse_roots(information.flatten(3).flatten(1, 2), LEAST_OF_ITEM)
+        return (roots @ (roots.mT @ score.flatten(1)[..., None])).view_as(score), df
+
+    def all_items(self) -> tuple[float, int, float]:
+        """The score χ² of all at once, its df, and what sparse cells add to its variance."""
+        roots, df = _inverse_roots(self.blocks, LEAST_OF_ALL)
+        z = (roots.mT @ self.score.flatten(1)[..., None]).flatten()
+        # In these units the information is 1, except along the vectors.
+        directions, lengths, _ = torch.linalg.svd((roots.mT @ self.vectors).flatten(0, 1), False)
+        left, along = 1 - lengths.square(), (z @ directions).square()
+        in_logits = (roots @ directions.unflatten(0, (len(roots), -1))).square().sum((0, 1))
+        lost = (left <= LEAST_OF_ALL * in_logits) & (left < 0.5)  # such as a group's mean
+        chi_square = z @ z - along.sum() + (along / left)[~lost].sum()
+        return (
+            float(chi_square),
+            int(df.sum() - lost.sum()),
+            float(roots.square().sum() - in_logits[lost].sum()),
+        )
+
+
+def _inverse_roots(information: Tensor, least: float) -> tuple[Tensor, Tensor]:
+    """R with R·Rᵀ the inverse of each matrix, in the directions that are informed; and how many."""
+    values, vectors = torch.linalg.eigh(information)
+    informed = values > least
+    return vectors * values.rsqrt().where(informed, 0)[:, None], informed.sum(1)
 
 
 def upper_tail(chi_square: ArrayLike, df: ArrayLike, residual_df: ArrayLike) -> np.ndarray:
@@ -79,7 +123,7 @@ class GroupFit:
         spreads = present[:, 1:] if model.slopes else present
         task = torch.cat([model.task, model.task[copies]])
         grouped = replace(model, task=task, copies=copies, means=present[:, 1:], spreads=spreads)
-        return cls(answers, member, person, model, freed, fit_wider(table, grouped, start))
+        return cls(answers, member, person, model, freed, fit_marginal(table, grouped, start))
 
     def freeing(self, item: int) -> GroupFit:
         """Refitted with one more item free."""
@@ -109,57 +153,64 @@ class GroupFit:
         return cells
 
     @cached_property
-    def shifts(self) -> tuple[Tensor, Tensor]:
-        """The score and the information for making each item easier in each group.
-
-        They are ``[groups, items]`` and ``[groups, items, groups, items]``, and the information is
-        what is left once every parameter of the fit has adapted.
-        """
-        groups, items = self.columns.shape
-        score = self.member.new_zeros(groups, items)
-        own = score.new_zeros(groups, items, groups, items)
-        across = score.new_zeros(groups, items, len(self.fit.point))
-        of_fit = score.new_zeros(len(self.fit.point), len(self.fit.point))
+    def shifts(self) -> Shifts:
+        """The evidence that a group has its own difficulty of an item, or its own slope."""
+        (groups, items), shared = self.columns.shape, self.fit.likelihood.structure.owner < 0
+        score, blocks = self.member.new_zeros(items, groups, 2), []
+        known = score.new_zeros(items, groups, 2, groups, 2)
+        with_shared, borders, corners = score.new_zeros(items, groups, 2, int(shared.sum())), [], []
         for group, cells in self.cells.items():
-            loadings = [torch.ones_like(cells.weight), cells.by_slope, cells.by_floor]
-            information, effects = cells.information(loadings), self._effects(group)
-            score[group], own[group, :, group] = cells.score.sum(0), information[:items, :items]
-            across[group] = information[:items] @ effects
-            of_fit += effects.T @ information @ effects
-        across = across.flatten(0, 1)
-        adapted = across @ torch.linalg.pinv(of_fit, atol=1e-8, rtol=0, hermitian=True) @ across.T
-        return score, own - adapted.view_as(own)
+            (own, absorbed), effects = cells.information(), self._effects(group)
+            score[:, group] = torch.stack([cells.score.sum(0), cells.slope_score.sum(0)], 1)
+            known[:, group, :, group], with_shared[:, group] = own[:, :2, :2], own[:, :2] @ effects
+            borders.append(pad(absorbed[:, None, :2], (0, 0, 0, 0, group, groups - 1 - group)))
+            blocks.append((effects.mT @ own @ effects).sum(0))
+            corners.append(effects.flatten(0, 1).T @ absorbed.flatten(0, 1))
+        # People's abilities join the shared parameters, as in `estimation.information`.
+        across, border = torch.cat(corners, 1), torch.cat([with_shared, *borders], -1)
+        corner = torch.block_diag(torch.stack(blocks).sum(0), torch.eye(across.shape[1]).to(across))
+        corner[: len(across), len(across) :], corner[len(across) :, : len(across)] = (
+            across,
+            across.T,
+        )
+        kinds = 2 if self.model.slopes else 1
+        known = known[:, :, :kinds, :, :kinds].flatten(3).flatten(1, 2)
+        return self._adapted(score[..., :kinds], known, border[:, :, :kinds].flatten(1, 2), corner)
+
+    def _adapted(self, score: Tensor, known: Tensor, border: Tensor, corner: Tensor) -> Shifts:
+        """What is left of the information once the items, and then the rest, have adapted."""
+        groups, kinds = score.shape[1:]
+        alike = torch.eye(kinds).to(known).repeat(groups, 1)  # a change in every group
+        fitted = (
+            alike @ torch.linalg.pinv(alike.T @ known @ alike, atol=1e-8, hermitian=True) @ alike.T
+        )
+        free = list(self.freed)
+        fitted[free] = torch.linalg.pinv(known[free], atol=1e-8, hermitian=True)
+        solved = fitted @ border
+        values, vectors = torch.linalg.eigh(corner - border.flatten(0, 1).T @ solved.flatten(0, 1))
+        root = (vectors / values.sqrt())[:, values > 1e-8]
+        return Shifts(score, known - known @ fitted @ known, (border - known @ solved) @ root)
 
     def _effects(self, group: int) -> Tensor:
-        """How a group's logits, slopes and floors move ``[3 × items, parameters]``."""
+        """How shared parameters move a group's logits, slopes and floors ``[items, 3, n]``."""
         structure, row = self.fit.likelihood.structure, self.member[:, group].argmax()
-        ties, slope = structure.ties[self.columns[group]], self.fit.items.slope[self.columns[group]]
-        mean, spread = structure.means[row], structure.spreads[row]
-        centre, still = self.fit.population.mean[row], torch.zeros_like
-        of_logit = -ties[:, 0].clone()
-        of_logit[:, self.fit.parts["step"]] = 0
-        of_people = [
-            slope[:, None] * torch.cat([mean, -centre * spread]),
-            slope[:, None] * torch.cat([still(mean), spread]),
-        ]
-        of_items = torch.cat([of_logit, ties[:, SLOPE], ties[:, FLOOR]])
-        effects = torch.cat([of_items, torch.cat([*of_people, still(of_people[0])])], 1)
-        return effects * self.fit.interior
-
-    def steps(self) -> tuple[Tensor, Tensor]:
-        """How much easier each group finds each item ``[items, groups]``, and each item's df."""
-        score, information = self.shifts
-        values, vectors = torch.linalg.eigh(information.diagonal(dim1=1, dim2=3).permute(2, 0, 1))
-        informed = values > LEAST_OF_ITEM
-        informed[:, 0] = False  # a shift in every group alike is no difference
-        along = (score.T[:, None] @ vectors)[:, 0]
-        steps = vectors @ (along / values).where(informed, 0)[..., None]
-        return steps[..., 0], informed.sum(1)
+        slope, mean, spread = (
+            self.fit.items.slope[self.columns[group], None],
+            structure.means[row],
+            structure.spreads[row],
+        )
+        estimated = [task for task, floor in enumerate(self.model.floors) if floor is None]
+        floors = (self.model.task[:, None] == self.model.task.new_tensor(estimated)).to(slope)
+        of_logit = slope * torch.cat([mean, -self.fit.population.mean[row] * spread])
+        of_slope = slope * torch.cat([0 * mean, spread])
+        effects = [[0 * floors, of_logit], [0 * floors, of_slope], [floors, 0 * of_slope]]
+        interior = self.fit.interior[structure.owner < 0]
+        return torch.stack([torch.cat(pair, 1) for pair in effects], 1) * interior
 
     def score_tests(self) -> pd.DataFrame:
         """A row per item, with NaN for those that are free or hold no information."""
-        steps, df = self.steps()
-        chi_square = (steps * self.shifts[0].T).sum(1).where(df > 0, torch.nan)
+        steps, df = self.shifts.steps()
+        chi_square = (steps * self.shifts.score).sum((1, 2)).where(df > 0, torch.nan)
         # Of many items in a small group, one has too low a dispersion by luck, and would pass for
         # DIF. So none is taken to be below the median item's.
         dispersion, residual_df = self.dispersion
@@ -174,12 +225,9 @@ class GroupFit:
 
     def overall(self) -> Overall:
         """The score test of all items. Sparse cells and correlated residuals widen it."""
-        score, information = self.shifts
-        values, vectors = torch.linalg.eigh(information[1:, :, 1:].flatten(0, 1).flatten(1))
-        informed = values > LEAST_OF_ALL
-        along, values = (score[1:].flatten() @ vectors)[informed], values[informed]
-        tested = self.steps()[1] > 0
-        if not (informed.any() and tested.any()):
+        chi_square, df, sparseness = self.shifts.all_items()
+        tested = self.shifts.steps()[1] > 0
+        if not (df and tested.any()):
             return Overall(0, 0, 0, 0, 0)
         dispersion, residual_df = (each[tested] for each in self.dispersion)
         scale, independent = float(dispersion.mean()), 1.0
@@ -187,20 +235,27 @@ class GroupFit:
             independent = min(
                 1, _effective_items(self.residuals[:, tested]) / max(1, int(tested.sum()) - 1)
             )
-        return Overall(
-            float((along.square() / values).sum()),
-            len(values),
-            scale * len(values),
-            scale**2 * float((2 + 1 / values).sum() / independent),
-            float(residual_df.sum() * independent),
-        )
+        variance = scale**2 * (2 * df + sparseness) / independent
+        return Overall(chi_square, df, scale * df, variance, float(residual_df.sum() * independent))
+
+    def slopes(self) -> np.ndarray:
+        """Each group's slopes ``[items, groups]``: for an anchor, one scoring step towards them."""
+        slopes = self.fit.items.slope[self.columns.T] + self.shifts.steps()[0][..., 1]
+        return slopes.cpu().numpy()
 
     def difficulties(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each group's centred log-odds of failure and their errors ``[items, groups]``."""
-        items, weight = self.fit.items, self.member.new_zeros(self.columns.shape).T
+        """Each group's centred log-odds of failure and their errors ``[items, groups]``.
+
+        Where the groups' slopes differ, they are compared at the ability that the item measures.
+        """
+        items, (weight, ability) = self.fit.items, self.member.new_zeros(2, *self.columns.T.shape)
         for group, cells in self.cells.items():
             weight[:, group] = cells.variance.sum(0)
-        steps, share = self.steps()[0], weight / weight.sum(1, keepdim=True)
+            ability[:, group] = (cells.variance * cells.by_slope).sum(0)
+        ability, share = (
+            each / weight.sum(1, keepdim=True) for each in (ability.sum(1, keepdim=True), weight)
+        )
+        steps = self.shifts.steps(kinds=1)[0][..., 0] + items.slope[self.columns.T] * ability
         location = items.intercepts.nanmean(1)[self.columns.T]
         location = location - steps + (share * steps).sum(1, keepdim=True)
         known = weight > LEAST_OF_ITEM

@@ -5,11 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import pandas as pd
 from torch import Tensor
 
 from simlab.rasch.comparison.extension import Extension
+from simlab.rasch.comparison.two_abilities import TwoAbilities, TwoAbilityFit
 from simlab.rasch.data.responses import MODELS
 from simlab.rasch.mixture.modes import MixtureEstimate
 from simlab.rasch.mixture.parameters import MixtureParameters
@@ -22,7 +24,7 @@ class Candidate:
     """A model and its score.
 
     Attributes:
-        model: One of the Rasch models, ``mixture`` or ``mixture_per_task``.
+        model: One of the Rasch models, ``two_abilities``, ``mixture`` or ``mixture_per_task``.
         name: What the report calls it, before its floor, slopes and shape.
         pointwise: ``[people]``: the log probability of each person's responses when held out.
         dimensions: The parameters that remain once people are integrated out.
@@ -57,6 +59,21 @@ class Candidate:
     @property
     def is_one_ability(self) -> bool:
         return self.model == "simple"
+
+    @property
+    def has_classes(self) -> bool:
+        return self.model in ("mixture", "mixture_per_task")
+
+    @property
+    def is_the_papers(self) -> bool:
+        return not self.additions and self.model != "two_abilities"
+
+    @cached_property
+    def two_abilities(self) -> TwoAbilityFit | None:
+        """Its fit to everyone, if it is the model of two abilities."""
+        if self.extension and isinstance(self.extension[0], TwoAbilities):
+            return TwoAbilityFit(self.extension[0], self.extension[1], self.converged)
+        return None
 
     @property
     def has_empty_class(self) -> bool:
@@ -157,7 +174,13 @@ class Ranking:
     @property
     def papers(self) -> Ranking:
         """The paper's models, which have no floor, no slopes and normal abilities."""
-        return self.only(lambda one: not one.additions)
+        return self.only(lambda one: one.is_the_papers)
+
+    @property
+    def two_abilities(self) -> TwoAbilityFit | None:
+        """The fit of two abilities, if it is ranked; with a floor if the rule chooses one."""
+        both = self.only(lambda one: one.ranked and one.model == "two_abilities")
+        return both.chosen.two_abilities if both.candidates else None
 
     def only(self, wanted: Callable[[Candidate], bool]) -> Ranking:
         """Some of the models."""

@@ -76,6 +76,13 @@ class Extension(ABC):
 
     def fit(self, start: Tensor, counted: Tensor) -> Optimum:
         """The posterior modes given the people counted ``[folds, people]``, from one class's."""
+        position = torch.cat([start, self.own_start.expand(len(start), -1)], 1)
+        return self.maximise(position, counted, tolerance_for(counted.shape[1]))
+
+    def maximise(
+        self, start: Tensor, counted: Tensor, tolerance: float, steps: int = 300
+    ) -> Optimum:
+        """The same, from whole positions ``[folds, dimensions]``."""
 
         def objective(position: Tensor, runs: Tensor) -> Evaluation:
             log_density, gradient, variances = self._posterior(position, counted[runs])
@@ -83,10 +90,11 @@ class Extension(ABC):
 
         return maximise(
             objective,
-            torch.cat([start, self.own_start.expand(len(start), -1)], 1),
+            start,
             ridges=self.ridges(),
             batch=self.batch,
-            tolerance=tolerance_for(counted.shape[1]),
+            tolerance=tolerance,
+            steps=steps,
         )
 
     def pointwise(self, position: Tensor) -> Tensor:

@@ -13,7 +13,7 @@ import pandas as pd
 from simlab.errors import UserError
 from simlab.progress import UNWATCHED, Monitor, Progress, silent
 from simlab.rasch.checks.exact import exact_tests
-from simlab.rasch.checks.predictive import predictive_checks
+from simlab.rasch.checks.predictive import Sampled, predictive_checks
 from simlab.rasch.checks.statistics import TableStatistics
 from simlab.rasch.comparison.candidates import Candidate, Ranking
 from simlab.rasch.comparison.extension import ExtensionFit, sample_extension
@@ -86,7 +86,7 @@ class Comparison:
     def checked(self) -> list[Candidate]:
         """The paper's models that fill their classes, and the chosen one."""
         chosen = self.ranking.chosen
-        wanted = (one for one in self.ranking.candidates if not one.additions or one is chosen)
+        wanted = (one for one in self.ranking.candidates if one.is_the_papers or one is chosen)
         return [one for one in wanted if not one.has_empty_class]
 
     @property
@@ -142,7 +142,8 @@ class Comparison:
         mixtures += self._by_task().items()
         mixtures.sort(key=lambda pair: -pair[1].classes)
         jobs: Jobs = {_name(one, task): partial(self._mixture, one, task) for task, one in mixtures}
-        jobs |= {one.label: partial(self._extension, one) for one in needed if one.extension}
+        extended = (one for one in needed if one.extension and not one.two_abilities)
+        jobs |= {one.label: partial(self._extension, one) for one in extended}
         return {name: job for name, job in jobs.items() if name not in self.sampled}
 
     def _mixture(self, estimate: MixtureEstimate, task: str, progress: Progress) -> MixtureFit:
@@ -182,7 +183,10 @@ class Comparison:
     def _predictive(self, candidate: Candidate, progress: Progress) -> pd.DataFrame:
         assert self.checks is not None
         names = [_name(one, task) for task, one in candidate.estimates.items()]
-        parts = [self.sampled[name] for name in names or [candidate.label]]
+        at_mode = candidate.two_abilities  # rotations of its loadings would keep chains from mixing
+        parts: list[Sampled] = [
+            at_mode or self.sampled[name] for name in names or [candidate.label]
+        ]
         statistics, replicates = self.checks.statistics, self.checks.replicates
         return predictive_checks(statistics, parts, replicates, self.seed, progress)
 
@@ -204,6 +208,8 @@ class Comparison:
         self, candidate: Candidate, joint_ml: bool, progress: Progress
     ) -> tuple[float, float, str | None]:
         """The highest log-likelihood, the parameters as the paper counts them, or why neither."""
+        if two := candidate.two_abilities:
+            return two.log_likelihood, two.parameter_count, None
         if candidate.model not in MODELS or not joint_ml:
             parts = candidate.estimates.values()
             count = sum(one.parameter_count for one in parts)

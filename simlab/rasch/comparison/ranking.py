@@ -19,6 +19,7 @@ from simlab.rasch.comparison.candidates import Candidate, Ranking
 from simlab.rasch.comparison.extension import Extension
 from simlab.rasch.comparison.hierarchical import Hierarchical
 from simlab.rasch.comparison.rivals import Rival
+from simlab.rasch.comparison.two_abilities import MIN_ITEMS, TwoAbilities
 from simlab.rasch.data.responses import MODELS, Responses
 from simlab.rasch.estimation.spread import people_differ
 from simlab.rasch.inference.optimiser import Optimum
@@ -37,7 +38,7 @@ from simlab.seeds import torch_stream
 
 MIN_PEOPLE = 6
 POLISHED = 4  # of a fold's starts, those that climb to the top
-ORDER = [*MODELS, "mixture", "mixture_per_task"]
+ORDER = [*MODELS, "two_abilities", "mixture", "mixture_per_task"]
 
 Job = Callable[[Progress], list[Candidate]]
 
@@ -64,7 +65,8 @@ def rank_models(
         floor: The floor of the models that have one: a number, or ``auto`` or ``estimate`` to
             estimate each task's. ``none`` leaves those models out.
         chance: Tasks' known floors, which come before ``auto`` and before a number.
-        slopes: Whether one ability is also tried with a slope for each item.
+        slopes: Whether to rank the models that give items their own slopes, with one ability and
+            with two.
         folds: Groups of people held out in turn.
         priors: The priors.
         starts: Runs of the optimiser for each further class, in each fold.
@@ -104,6 +106,8 @@ def _jobs(
     for family in (family for task, family in families if not task):
         extended = [m for m in MODELS if m != "simple" and family.base.responses.supports(m)]
         jobs += [("", partial(family.hierarchical, model)) for model in reversed(extended)]
+        if slopes and len(family.base.responses.items) >= MIN_ITEMS:
+            jobs.append(("", family.two_abilities))
         jobs.append(("", partial(family.rivals, slopes)))
     return jobs
 
@@ -167,6 +171,10 @@ class _Family:
         """An ability per block of a Rasch model."""
         name = "Ability per " + " × ".join(MODELS[model]).replace("_", " ")
         return [self._extended(model, name, Hierarchical(self.base, model))]
+
+    def two_abilities(self, progress: Progress) -> list[Candidate]:
+        """Two abilities, with the items' loadings estimated."""
+        return [self._extended("two_abilities", "Two abilities", TwoAbilities(self.base))]
 
     def rivals(self, slopes: bool, progress: Progress) -> list[Candidate]:
         """One ability with slopes, a free shape, or both."""

@@ -2,6 +2,10 @@
 
 from dataclasses import replace
 
+import pandas as pd
+
+from simlab.errors import listing
+from simlab.phrases import joined
 from simlab.rasch.comparison.candidates import CLEAR_LEAD, Candidate, Ranking
 from simlab.rasch.data.tidy import ALL
 from simlab.rasch.mixture.parameters import NO_FLOOR
@@ -13,6 +17,7 @@ ANSWERS = {
     "task": "one ability per task",
     "sentence_group": "one ability per sentence group",
     "task_sentence_group": "one ability per sentence group in each task",
+    "two_abilities": "two correlated abilities",
 }
 CAUSES = {
     "floor": "guessing",
@@ -57,7 +62,7 @@ def verdict(ranking: Ranking) -> str:
             f"The data cannot settle it: they lean to {_answer(chosen)}, but its lead over "
             f"{_answer(rival)} is too uncertain to rely on ({_lead(chosen, rival)})."
         )
-    return _more_than_one(ranking)
+    return " ".join(filter(None, [_more_than_one(ranking), _item_sets(ranking)]))
 
 
 def _unconverged(ranking: Ranking) -> str:
@@ -99,23 +104,43 @@ def _explained(ranking: Ranking) -> str:
     if not chosen.additions or not is_firm(papers):
         return ""
     return (
-        f"Without allowing for {_listed([CAUSES[name] for name in chosen.additions])}, the data "
+        f"Without allowing for {joined([CAUSES[name] for name in chosen.additions])}, the data "
         f"would seem to show {_answer(papers.chosen)}; one ability explains that pattern "
         f"({_lead(chosen, papers.chosen)})."
     )
 
 
+def classes_lead(ranking: Ranking) -> bool:
+    """Whether classes are claimed: they clearly beat one ability, and several abilities too."""
+    return is_firm(ranking) and ranking.chosen.has_classes and _closest(ranking).has_classes
+
+
+def _closest(ranking: Ranking) -> Candidate:
+    """The rival most unlike the chosen model that it does not clearly beat; or else itself."""
+    chosen = ranking.chosen
+    rivals = ranking.only(
+        lambda one: (
+            one.ranked
+            and (one.model, one.classes) != (chosen.model, chosen.classes)
+            and (one.dimensions <= chosen.dimensions + len(one.floors) or _are_mimics(one, chosen))
+            and not chosen.clearly_beats(one)
+        )
+    )
+    rival = max(
+        rivals.candidates,
+        key=lambda one: (
+            one.has_classes != chosen.has_classes,
+            one.model != chosen.model,
+            one.elpd,
+        ),
+        default=chosen,
+    )
+    alike = rivals.only(lambda one: (one.model, one.classes) == (rival.model, rival.classes))
+    return alike.chosen if alike.candidates else chosen
+
+
 def _more_than_one(ranking: Ranking) -> str:
-    chosen, single = ranking.chosen, ranking.one_ability.best
-    rivals = [
-        one
-        for one in ranking.candidates
-        if one.ranked
-        and (one.model, one.classes) != (chosen.model, chosen.classes)
-        and one.dimensions <= chosen.dimensions + len(one.floors)
-        and not chosen.clearly_beats(one)
-    ]
-    rival = max(rivals, key=lambda one: (one.model != chosen.model, one.elpd), default=chosen)
+    chosen, single, rival = ranking.chosen, ranking.one_ability.best, _closest(ranking)
     if rival.model != chosen.model:
         return (
             f"One ability per person is not enough, but the data cannot tell {_answer(chosen)} "
@@ -123,11 +148,31 @@ def _more_than_one(ranking: Ranking) -> str:
         )
     doubt = "" if rival is chosen else f", though they do not rule out {rival.classes} classes"
     tried = {name for one in ranking.one_ability.candidates for name in one.additions}
-    causes = _listed([cause for name, cause in CAUSES.items() if name in tried])
+    causes = joined([cause for name, cause in CAUSES.items() if name in tried])
     allowance = f", even allowing for {causes}" if tried else ""
     return (
         f"The data point to {_answer(chosen)}{doubt}: that predicts held-out people better than "
         f"one ability per person ({_lead(chosen, single)}){allowance}."
+    )
+
+
+def _are_mimics(one: Candidate, other: Candidate) -> bool:
+    """Classes and two abilities imitate each other, so neither wins by being the smaller."""
+    return one.has_classes != other.has_classes and "two_abilities" in (one.model, other.model)
+
+
+def _item_sets(ranking: Ranking) -> str:
+    """The items that go together, if two abilities are clearly better than one."""
+    two = ranking.only(lambda one: one.ranked and one.model == "two_abilities")
+    fit = ranking.two_abilities
+    if fit is None or not two.best.clearly_beats(ranking.one_ability.best):
+        return ""
+    sets = pd.Series(fit.responses.labels).groupby(fit.loadings()["ability"])
+    smaller, larger = sorted((names for _, names in sets), key=len)
+    linked = "" if classes_lead(ranking) else f", which correlate by {fit.correlation:.2f}"
+    return (
+        f"The items go together in two sets{linked}. One is {listing(smaller, 12)}. The other is "
+        f"{listing(larger, 12)}."
     )
 
 
@@ -151,12 +196,8 @@ def _causes(candidate: Candidate) -> str:
         if level >= NO_FLOOR
     ]
     if levels:
-        causes["floor"] += f" (a floor of {_listed(levels)})"
-    return _listed(list(causes.values()))
-
-
-def _listed(words: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+        causes["floor"] += f" (a floor of {joined(levels)})"
+    return joined(list(causes.values()))
 
 
 def _lead(one: Candidate, other: Candidate) -> str:

@@ -12,15 +12,15 @@ from simlab.rasch.data.responses import Responses
 from simlab.rasch.estimation.abilities import own_ability, solve_ability
 from simlab.rasch.estimation.calibration import counted_cells
 from simlab.rasch.estimation.conditional import fit_conditional
-from simlab.rasch.estimation.irt.likelihood import Solution, fit_wider
-from simlab.rasch.estimation.irt.structure import MAX_SLOPE, Specification
+from simlab.rasch.estimation.information import among
+from simlab.rasch.estimation.irt.likelihood import Solution, fit_marginal
+from simlab.rasch.estimation.irt.structure import MAX_SIGMA, MAX_SLOPE, Specification
 from simlab.rasch.estimation.joint import fit_joint
-from simlab.rasch.estimation.likelihood import Estimate, Margins
-from simlab.rasch.estimation.marginal import MAX_SIGMA, fit_marginal, no_spread
+from simlab.rasch.estimation.likelihood import Estimate, Margins, centred_variances
 from simlab.rasch.estimation.population import posterior_moments
 from simlab.rasch.estimation.scales import SLOPE, ItemModel, count_answers
 
-METHODS = {"jml": fit_joint, "cml": fit_conditional, "mml": fit_marginal}
+METHODS = ("jml", "cml", "mml")
 #: An item whose answers leave its log-odds less certain than this has no usable difficulty.
 MAX_ERROR = 3.0
 
@@ -38,27 +38,18 @@ class BlockFit:
 
 
 def fit_rasch_block(responses: Responses, method: str) -> BlockFit:
-    """Fit the plain Rasch model to a table in which every item has trials.
-
-    Args:
-        responses: One block.
-        method: A key of `METHODS`.
-
-    Returns:
-        The estimates, with stand-ins for the items that have no finite difficulty.
-    """
-    parts = _marginal_part(responses) if method == "mml" else _joint_parts(responses)
-    estimates = [METHODS[method](margins) for _, margins in parts]
+    """Fit the plain Rasch model to one block, with stand-ins for infinite difficulties."""
+    parts = [_marginal(responses)] if method == "mml" else _fixed_effects(responses, method)
     difficulty, se = responses.trials.new_zeros(2, len(responses.items))
     estimable, estimate = difficulty.bool(), Estimate(0.0, difficulty, se)
     if parts:
-        estimable, estimate = parts[0][0], estimates[0]
+        estimable, estimate = parts[0]
         difficulty[estimable], se[estimable] = estimate.difficulty, estimate.se
     if not estimable.all():
         difficulty[~estimable], se[~estimable] = _rasch_stand_ins(responses, difficulty, estimable)
     of_people = {"jml": int(responses.trials.any(1).sum()) if method == "jml" else 0, "mml": 2}
     return BlockFit(
-        sum(each.log_likelihood for each in estimates),
+        sum(each.log_likelihood for _, each in parts),
         len(responses.items) - 1 + of_people.get(method, 0),
         {"difficulty": difficulty, "se": se, "extreme": ~estimable},
         estimate.mean,
@@ -67,28 +58,20 @@ def fit_rasch_block(responses: Responses, method: str) -> BlockFit:
     )
 
 
-def fit_wider_block(responses: Responses, model: Specification) -> BlockFit:
-    """Fit a model with a floor, slopes or ordered scores.
+def fit_marginal_block(responses: Responses, model: Specification) -> BlockFit:
+    """Fit a model with a floor, slopes or ordered scores to one block.
 
     Without slopes the difficulties sum to zero. With them, abilities have mean 0 and SD 1.
-
-    Args:
-        responses: One block, in which every item has trials.
-        model: What to fit.
-
-    Returns:
-        The estimates, with stand-ins for the items that have no usable difficulty.
     """
     if model.slopes and len(responses.items) < 3:
         raise UserError(
             f"Slopes need at least 3 items on a scale, and one has only {listing(responses.labels)}"
             ". Use slopes=false, or a model with fewer blocks."
         )
-    solution = fit_wider(count_answers(model.scale, responses.correct, responses.trials), model)
-    sigma, covariance = float(solution.population.sigma), solution.covariance()
+    solution = fit_marginal(count_answers(model.scale, responses.correct, responses.trials), model)
     estimable = _estimable(solution, responses)
     _require_finite(solution, estimable, responses.labels)
-    columns, centre = _item_estimates(solution, covariance, estimable)
+    columns, centre = _item_estimates(solution, estimable)
     if not estimable.all():
         slope = columns["slope"][estimable].median()
         ability = slope * posterior_moments(*solution.posterior())[0]
@@ -102,8 +85,8 @@ def fit_wider_block(responses: Responses, model: Specification) -> BlockFit:
         len(solution.point),
         columns | {"floor": solution.items.floor, "extreme": ~estimable},
         -centre,
-        sigma,
-        np.nan if model.slopes else sigma * float(covariance[-1, -1].sqrt()),
+        float(solution.population.sigma),
+        solution.sigma_se,
     )
 
 
@@ -117,7 +100,7 @@ def _estimable(solution: Solution, responses: Responses) -> Tensor:
 
 def _require_finite(solution: Solution, estimable: Tensor, labels: list[str]) -> None:
     if solution.population.sigma > 0.99 * MAX_SIGMA:
-        raise no_spread()
+        raise _no_spread()
     if not estimable.any():
         raise UserError(
             "No item has a usable difficulty: each is passed by everyone, or no more often than "
@@ -132,26 +115,27 @@ def _require_finite(solution: Solution, estimable: Tensor, labels: list[str]) ->
         )
 
 
-def _item_estimates(
-    solution: Solution, covariance: Tensor, estimable: Tensor
-) -> tuple[dict[str, Tensor], float]:
+def _item_estimates(solution: Solution, estimable: Tensor) -> tuple[dict[str, Tensor], float]:
     """Difficulties, slopes and thresholds with their errors (delta method), and the centre."""
-    items, ties = solution.items, solution.likelihood.structure.ties
-    covariance = covariance[: ties.shape[-1], : ties.shape[-1]]
-    weights = estimable.to(ties) / estimable.sum()
-    if solution.model.slopes:  # the population sets the origin, so the items are not centred
-        weights = torch.zeros_like(weights)
-    location = items.intercepts.nanmean(1)
-    by_location = torch.eye(len(ties), ties.shape[-1]).to(ties)
+    items, structure = solution.items, solution.likelihood.structure
+    location, ties = items.intercepts.nanmean(1), structure.ties
+    weights = torch.zeros_like(solution.point)
+    if not solution.model.slopes:  # with slopes the population sets the origin
+        weights[: len(location)] = estimable.to(ties) / estimable.sum()
+    centre, with_centre = weights[: len(location)] @ location, solution.covariance @ weights
+    covariance = among(solution.covariance, structure.index)
 
     def errors(jacobian: Tensor) -> Tensor:
-        return ((jacobian @ covariance) * jacobian).sum(1).sqrt()
+        own = (jacobian[:, None] @ covariance @ jacobian[..., None]).flatten()
+        shared = weights @ with_centre - 2 * (jacobian * with_centre[structure.index]).sum(1)
+        return (own + shared).clamp(min=0).sqrt()
 
     def on_scale(intercept: Tensor, jacobian: Tensor) -> tuple[Tensor, Tensor]:
-        place = (intercept - weights @ location) / items.slope
-        jacobian = jacobian - weights @ by_location - place[:, None] * ties[:, SLOPE]
-        return place, errors(jacobian) / items.slope.abs()
+        place = (intercept - centre) / items.slope
+        se = errors(jacobian - place[:, None] * ties[:, SLOPE]) / items.slope.abs()
+        return place, se.where(place.isfinite(), torch.nan)
 
+    by_location = torch.eye(1, ties.shape[-1]).to(ties).expand(len(ties), -1)
     columns = dict(zip(("difficulty", "se"), on_scale(location, by_location), strict=True))
     columns["slope"] = items.slope.clone()
     if solution.model.slopes:
@@ -160,25 +144,45 @@ def _item_estimates(
         for step, intercept in enumerate(items.intercepts.T):
             name = f"threshold_{step + 1}"
             columns[name], columns[f"{name}_se"] = on_scale(intercept, ties[:, step])
-    return columns, float(weights @ location)
+    return columns, float(centre)
 
 
-def _joint_parts(responses: Responses) -> list[tuple[Tensor, Margins]]:
-    parts = []
+def _fixed_effects(responses: Responses, method: str) -> list[tuple[Tensor, Estimate]]:
+    """Joint or conditional ML of each part whose estimates are finite, with its mask of items."""
+    fit, parts = fit_joint if method == "jml" else fit_conditional, []
     for people, items in estimable_parts(responses):
         part = responses.select(people, items)
         mask = torch.as_tensor(items, device=part.trials.device)
-        parts.append((mask, Margins.of(part.correct, part.trials)))
+        parts.append((mask, fit(Margins.of(part.correct, part.trials))))
     return parts
 
 
-def _marginal_part(responses: Responses) -> list[tuple[Tensor, Margins]]:
+def _marginal(responses: Responses) -> tuple[Tensor, Estimate]:
     """Perfect scorers stay, as the population accounts for them; items that all pass do not."""
-    margins = Margins.of(responses.correct, responses.trials)
-    mixed = (margins.item_score > 0) & (margins.item_score < margins.size @ margins.trials)
-    if not mixed.all():
-        margins = Margins.of(responses.correct[:, mixed], responses.trials[:, mixed])
-    return [(mixed, margins)]
+    passed = responses.correct.sum(0)
+    mixed = (passed > 0) & (passed < responses.trials.sum(0))
+    part = responses if mixed.all() else responses.select(items=mixed)
+    score = part.correct.sum(1)
+    if not ((score > 0) & (score < part.trials.sum(1))).any():
+        raise _no_spread()
+    answers = count_answers("binomial", part.correct, part.trials)
+    solution = fit_marginal(answers, Specification("binomial", part.blocks("simple"), [0.0]))
+    location, sigma = solution.point[:-1], float(solution.population.sigma)
+    if sigma > 0.99 * MAX_SIGMA or solution.sigma_se > MAX_SIGMA:
+        raise _no_spread()
+    items = torch.arange(len(location) + 1, device=location.device) < len(location)
+    se, centre = centred_variances(solution.covariance, items).sqrt(), float(location.mean())
+    return mixed, Estimate(
+        solution.log_likelihood, location - centre, se, -centre, sigma, solution.sigma_se
+    )
+
+
+def _no_spread() -> UserError:
+    return UserError(
+        "Marginal ML cannot estimate the spread of ability: in one block everyone answered alike, "
+        "or nearly everyone has all answers right or all wrong, or only one trial. Use "
+        "method=jml, or a model with fewer blocks."
+    )
 
 
 def _rasch_stand_ins(

@@ -13,7 +13,6 @@ from simlab.rasch.estimation.likelihood import (
     Estimate,
     Margins,
     fit_centred,
-    pair_products,
 )
 from simlab.rasch.estimation.newton import Evaluation
 
@@ -53,12 +52,25 @@ def _conditional(margins: Margins, difficulty: Tensor) -> Evaluation:
     probability, mean, second = (torch.cat(part) for part in zip(*moments, strict=True))
 
     size = margins.size
-    products = pair_products(size[:, None] * margins.trials, difficulty, mean, second)
+    products = _pair_products(size[:, None] * margins.trials, difficulty, mean, second)
     return Evaluation(
         joint_kernel(margins, ability, difficulty) - size @ probability.log(),
         size @ mean - margins.item_score,
         lambda: products + torch.diag(size @ (mean - second)) - (mean.T * size) @ mean,
     )
+
+
+def _pair_products(counted: Tensor, difficulty: Tensor, first: Tensor, second: Tensor) -> Tensor:
+    """``Σ size·n_j·n_k·E[p_j·p_k]`` ``[items, items]``, for any average E over ability.
+
+    The arguments are size·n, n·E[p] and n·E[p²], each ``[groups, items]``. By partial fractions,
+    ``p_j·p_k = p_j + (p_j − p_k) / (exp(β_j − β_k) − 1)``, which spares a product of items × items
+    at every point of the average. Items of one difficulty use p² instead.
+    """
+    singles, squares = first.T @ counted, second.T @ counted
+    gap = difficulty[:, None] - difficulty
+    apart = singles + (singles - singles.T) / torch.expm1(gap)
+    return apart.where(gap.abs() > torch.finfo(gap.dtype).eps ** (1 / 3), (squares + squares.T) / 2)
 
 
 def _given_score(

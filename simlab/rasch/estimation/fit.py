@@ -1,4 +1,4 @@
-"""Models with one ability in each block of items: the Rasch model, and the wider ones."""
+"""Models with one ability in each block of items: the Rasch model, and its relatives."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from torch import Tensor
 from simlab.errors import UserError, listing, suggestion
 from simlab.rasch.data.design import require_connected
 from simlab.rasch.data.responses import Responses
-from simlab.rasch.estimation.blocks import METHODS, BlockFit, fit_rasch_block, fit_wider_block
+from simlab.rasch.estimation.blocks import METHODS, BlockFit, fit_marginal_block, fit_rasch_block
 from simlab.rasch.estimation.calibration import Abilities, RaschCalibration
 from simlab.rasch.estimation.floors import Floor, find_floors, fixed_floor, given_floors
 from simlab.rasch.estimation.irt.structure import Specification
@@ -59,6 +59,16 @@ class RaschFit:
         if self.calibration.method != "mml":
             return self.abilities
         return self.calibration.abilities(self.responses, prior=False)
+
+    @cached_property
+    def marginal(self) -> RaschFit | None:
+        """The same model by marginal ML, on which checks rest; None if its spread is infinite."""
+        if self.calibration.method == "mml":
+            return self
+        try:
+            return fit_rasch(self.responses, self.calibration.model, "mml")
+        except UserError:
+            return None
 
     @cached_property
     def unmeasured(self) -> list[str]:
@@ -181,26 +191,28 @@ def fit_rasch(
     """
     if floor is None:
         floor = "auto" if method is None else "none"
-    wider = {"floor": floor not in ("none", 0), "slopes": slopes, "scale": scale != "binomial"}
-    wider["predictors"] = bool(person_predictors or item_predictors)
-    _check_method(method := method or "mml", [key for key, asked in wider.items() if asked])
+    extras = {"floor": floor not in ("none", 0), "slopes": slopes, "scale": scale != "binomial"}
+    extras["predictors"] = bool(person_predictors or item_predictors)
+    _check_method(method := method or "mml", [key for key, asked in extras.items() if asked])
     levels = given_floors(responses.tasks, floor, chance, task_chance)
     _check_scale(responses, scale, guessing=floor == "estimate" or any(levels))
     if scale != "binomial":
         levels = [0.0] * len(levels)
     floors = _settle_floors(responses, model, levels, slopes, selective=floor != "estimate")
     fit = _fit_blocks(responses, model, method, floors, slopes, scale)
-    return _with_predictors(fit, person_predictors, item_predictors) if wider["predictors"] else fit
+    return (
+        _with_predictors(fit, person_predictors, item_predictors) if extras["predictors"] else fit
+    )
 
 
-def _check_method(method: str, wider: list[str]) -> None:
+def _check_method(method: str, extras: list[str]) -> None:
     if method not in METHODS:
         raise UserError(
             f"method={method} does not fit a Rasch model. {suggestion(method, METHODS)}"
         )
-    if method != "mml" and wider:
+    if method != "mml" and extras:
         raise UserError(
-            f"method={method} cannot fit {listing(wider)}: it has only the plain Rasch model, in "
+            f"method={method} cannot fit {listing(extras)}: it has only the plain Rasch model, in "
             "which the total score says everything about a person. Leave method out."
         )
 
@@ -291,7 +303,7 @@ def _fit_blocks(
     held = sum(floor.basis == "estimated" for floor in floors)
     for name, items, part, own in _blocks(responses, model, floors, slopes, scale):
         require_connected(part, name)
-        fit = fit_rasch_block(part, method) if own.is_rasch else fit_wider_block(part, own)
+        fit = fit_rasch_block(part, method) if own.is_rasch else fit_marginal_block(part, own)
         for column, values in fit.columns.items():
             columns.setdefault(column, zero + np.nan)[items] = values.to(zero)
         population[names.index(name)] = zero.new_tensor([fit.mean, fit.sigma, fit.sigma_se])

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from torch import Tensor
 
 from simlab.errors import UserError, suggestion
-from simlab.rasch.estimation.irt.likelihood import Solution, fit_wider
+from simlab.rasch.estimation.irt.likelihood import Solution, fit_marginal
 from simlab.rasch.estimation.irt.structure import Specification
 from simlab.tables import fold
 
@@ -100,12 +100,12 @@ def find_floors(
     Returns:
         A floor for each task.
     """
-    best = fit_wider(answers, model)
+    best = fit_marginal(answers, model)
     if selective:
         best = _pruned(best)
         if not model.slopes and _estimated(best):
             best = _against_slopes(best)
-    errors = best.covariance().diagonal()[best.parts["floor"]].sqrt().tolist()
+    errors = best.covariance.diagonal()[best.parts["floor"]].sqrt().tolist()
     se, levels = dict(zip(_estimated(best), errors, strict=True)), _levels(best)
     floors = []
     for index, (task, given) in enumerate(zip(tasks, model.floors, strict=True)):
@@ -135,20 +135,20 @@ def _pruned(solution: Solution) -> Solution:
 
 def _against_slopes(floored: Solution) -> Solution:
     """Flat items imitate a floor. If slopes fit better (by BIC), a floor must hold beside them."""
-    answers, tasks = floored.likelihood.answers, _estimated(floored)
+    answers, tasks = floored.answers, _estimated(floored)
     sloped = replace(floored.model, slopes=True)
-    rival = fit_wider(answers, _with_floors(sloped, dict.fromkeys(tasks, 0.0)))
+    rival = fit_marginal(answers, _with_floors(sloped, dict.fromkeys(tasks, 0.0)))
     cost = (len(rival.point) - len(floored.point)) * math.log(len(answers))
     if 2 * (rival.log_likelihood - floored.log_likelihood) <= cost:
         return floored
-    surviving = _estimated(_pruned(fit_wider(answers, sloped)))
+    surviving = _estimated(_pruned(fit_marginal(answers, sloped)))
     lost = [task for task in tasks if task not in surviving]
     return _refit(floored, dict.fromkeys(lost, 0.0)) if lost else floored
 
 
 def _may_guess(solution: Solution, task: int) -> bool:
     """Whether the floor of a two-choice test would fit a task about as well as none."""
-    wrong, right = solution.likelihood.answers.sum(0)[solution.model.task == task].T
+    wrong, right = solution.answers.sum(0)[solution.model.task == task].T
     if (wrong - right > 4 * (wrong + right).sqrt()).any():
         return False  # an item is far below it
     guessing = _refit(solution, {task: TWO_CHOICES})
@@ -169,4 +169,4 @@ def _with_floors(model: Specification, levels: Mapping[int, float]) -> Specifica
 
 
 def _refit(solution: Solution, levels: Mapping[int, float]) -> Solution:
-    return fit_wider(solution.likelihood.answers, _with_floors(solution.model, levels))
+    return fit_marginal(solution.answers, _with_floors(solution.model, levels))

@@ -56,6 +56,13 @@ class Posterior:
     peak: Tensor  # [..., rows]: the log of that highest value
     total: Tensor  # [..., rows]: the sum of `mass`
 
+    @classmethod
+    def of(cls, log_mass: Tensor, least: float = -60) -> Posterior:
+        """It overwrites ``log_mass``. ``least`` keeps exp clear of the slow subnormal numbers."""
+        peak = log_mass.amax(-2)
+        mass = log_mass.sub_(peak.unsqueeze(-2)).clamp_min_(least).exp_()
+        return cls(mass, peak, mass.sum(-2))
+
     @property
     def log_likelihood(self) -> Tensor:
         """``[..., rows]``, without binomial coefficients."""
@@ -92,27 +99,12 @@ class Posterior:
         return self.mass @ (design * share[..., None])
 
 
-def integrate(
-    terms: Tensor, design: Tensor, log_prior: Tensor | None = None, least: float = -60
-) -> Posterior:
-    """Integrate ability out of a likelihood whose log is ``terms · design``.
+def integrate(terms: Tensor, design: Tensor, least: float = -60) -> Posterior:
+    """Integrate ability out, where the log of likelihood × prior is ``terms · design``.
 
-    Args:
-        terms: ``[..., nodes, columns]``.
-        design: ``[..., rows, columns]``.
-        log_prior: Log weights of the nodes, which broadcast to ``[..., nodes, rows]``. Omit them
-            if they are among the terms, against a column of ones.
-        least: The lowest log mass. It keeps exp clear of subnormal numbers, which are slow.
-
-    Returns:
-        Each row's likelihood and posterior.
+    They are ``[..., nodes, columns]`` and ``[..., rows, columns]``.
     """
-    mass = terms @ design.mT
-    if log_prior is not None:
-        mass += log_prior
-    peak = mass.amax(-2)
-    mass.sub_(peak.unsqueeze(-2)).clamp_min_(least).exp_()
-    return Posterior(mass, peak, mass.sum(-2))
+    return Posterior.of(terms @ design.mT, least)
 
 
 class Expected(NamedTuple):

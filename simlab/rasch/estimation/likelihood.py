@@ -1,17 +1,18 @@
-"""What joint, conditional and marginal ML share: the Rasch model's sufficient statistics."""
+"""The Rasch model's sufficient statistics, and what joint and conditional ML share."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
 
-from simlab.rasch.estimation.newton import Evaluation, inverse, maximise
+from simlab.rasch.estimation.information import Covariance, inverse
+from simlab.rasch.estimation.newton import Evaluation, maximise
 
 #: Elements of the largest temporary tensor; small enough to stay in the processor's cache.
 CHUNK = 2**19
@@ -60,34 +61,27 @@ class Estimate(NamedTuple):
     sigma_se: float = np.nan
 
 
-def pair_products(counted: Tensor, difficulty: Tensor, first: Tensor, second: Tensor) -> Tensor:
-    """``Σ size·n_j·n_k·E[p_j·p_k]`` ``[items, items]``, for any average E over ability.
-
-    The arguments are size·n, n·E[p] and n·E[p²], each ``[groups, items]``. By partial fractions,
-    ``p_j·p_k = p_j + (p_j − p_k) / (exp(β_j − β_k) − 1)``, which spares a product of items × items
-    at every point of the average. Items of one difficulty use p² instead.
-    """
-    singles, squares = first.T @ counted, second.T @ counted
-    gap = difficulty[:, None] - difficulty
-    apart = singles + (singles - singles.T) / torch.expm1(gap)
-    return apart.where(gap.abs() > torch.finfo(gap.dtype).eps ** (1 / 3), (squares + squares.T) / 2)
-
-
 def fit_centred(objective: Callable[[Tensor], Evaluation], start: Tensor) -> Estimate:
     """Maximise a likelihood that a common shift of the difficulties leaves unchanged."""
 
     def anchored(difficulty: Tensor) -> Evaluation:
         here = objective(difficulty)
-        return here._replace(information=lambda: here.information() + 1 / len(difficulty))
+        return here._replace(
+            information=lambda: cast(Tensor, here.information()) + 1 / len(difficulty)
+        )
 
     top = maximise(anchored, start)
-    se = centred_errors(inverse(top.information))
+    everything = torch.ones_like(start, dtype=torch.bool)
+    se = centred_variances(inverse(top.information, everything), everything).sqrt()
     return Estimate(top.value, top.point - top.point.mean(), se)
 
 
-def centred_errors(covariance: Tensor) -> Tensor:
-    """Standard errors of ``difficulty − mean(difficulty)``."""
-    return (covariance.diagonal() - 2 * covariance.mean(1) + covariance.mean()).clamp(min=0).sqrt()
+def centred_variances(covariance: Covariance, among: Tensor) -> Tensor:
+    """The variance of each of some parameters less their mean; ``among`` is their mask."""
+    variances = covariance.diagonal()
+    weights = among.to(variances) / among.sum()
+    with_mean = covariance @ weights
+    return (variances - 2 * with_mean + weights @ with_mean)[among].clamp(min=0)
 
 
 def _fingerprints(trials: Tensor) -> np.ndarray:

@@ -7,10 +7,13 @@ import torch
 from torch import Tensor
 
 from simlab.errors import UserError
+from simlab.rasch.estimation.information import Information, inverse
 from simlab.rasch.inference.threads import one_thread
 
 MAX_STEPS = 400
 LONGEST_STEP = 2.0  # in any one parameter
+
+Solver = Callable[[Tensor], Tensor]  # from a gradient to Newton's step
 
 
 class Evaluation(NamedTuple):
@@ -22,8 +25,8 @@ class Evaluation(NamedTuple):
 
     value: Tensor
     gradient: Tensor
-    information: Callable[[], Tensor]
-    rough: Callable[[], Tensor] | None = None
+    information: Callable[[], Information]
+    rough: Callable[[], Information] | None = None
 
 
 class Maximum(NamedTuple):
@@ -31,7 +34,7 @@ class Maximum(NamedTuple):
 
     point: Tensor  # [parameters]
     value: float
-    information: Tensor  # [parameters, parameters]
+    information: Information
 
 
 @one_thread()
@@ -58,19 +61,24 @@ def maximise(
     lower, upper = bounds or (start - torch.inf, start + torch.inf)
     point = start.clamp(lower, upper)
     here = objective(point)
-    curvature, before = (here.rough or here.information)(), torch.inf
-    for _ in range(MAX_STEPS):
-        free = torch.where(here.gradient < 0, point > lower, point < upper)
-        step, left = _step(curvature, here.gradient, free)
-        if left < tolerance / 2:
-            curvature = here.information()
-            step, left = _step(curvature, here.gradient, free)
-            if left < tolerance:
-                top = (point + step).clamp(lower, upper)
-                return Maximum(top, float(here.value) + left / 2, curvature)
-        elif left > before / 8:
-            curvature = (here.rough if here.rough and left > 1 else here.information)()
-            step, left = _step(curvature, here.gradient, free)
+    free, before = torch.ones_like(point, dtype=torch.bool), torch.inf
+    information = (here.rough or here.information)()
+    for count in range(MAX_STEPS):
+        was_free, free = free, torch.where(here.gradient < 0, point > lower, point < upper)
+        gradient = here.gradient * free
+        if count == 0 or not torch.equal(free, was_free):
+            solve = _solver(information, gradient, free)
+        left = float(gradient @ solve(gradient))  # twice the gain that the step promises
+        ending = left < tolerance / 2
+        if fresh := ending or left > before / 8:
+            information = (here.rough if here.rough and left > 1 else here.information)()
+            solve = _solver(information, gradient, free)
+        step = solve(gradient)
+        left = float(step @ gradient)
+        step = step / (step.abs().max() / LONGEST_STEP).clamp(min=1)
+        if left < tolerance and fresh:
+            top = (point + step).clamp(lower, upper)
+            return Maximum(top, float(here.value) + left / 2, information)
         for _ in range(30):
             ahead = (point + step).clamp(lower, upper)
             there = objective(ahead)
@@ -78,7 +86,7 @@ def maximise(
             if there.value >= here.value - 1e-9 * (1 + here.value.abs()):
                 break
             step = step / 2
-        curvature = _corrected(curvature, ahead - point, here.gradient - there.gradient)
+        solve = _corrected(solve, ahead - point, (here.gradient - there.gradient) * free)
         point, here, before = ahead, there, left
     raise UserError(
         "The estimates did not converge: the responses say too little about some items. "
@@ -86,28 +94,19 @@ def maximise(
     )
 
 
-def inverse(information: Tensor) -> Tensor:
-    """The inverse ``[parameters, parameters]``, with any direction that curves up turned over."""
-    factor, failed = torch.linalg.cholesky_ex(information)
-    if not failed:
-        return torch.cholesky_inverse(factor)
-    values, vectors = torch.linalg.eigh(information)
-    return (vectors / values.abs().clamp(min=1e-10)) @ vectors.T
-
-
-def _step(curvature: Tensor, gradient: Tensor, free: Tensor) -> tuple[Tensor, float]:
-    """Newton's step in the free parameters, and twice the gain that it promises."""
-    gradient = gradient * free
+def _solver(information: Information, gradient: Tensor, free: Tensor) -> Solver:
     # The damping shortens steps where the function is flat, and vanishes at the top.
-    damping = gradient.abs() / (2 * LONGEST_STEP) + 1e-10 + ~free
-    step = inverse(curvature * torch.outer(free, free) + torch.diag(damping)) @ gradient
-    return step / (step.abs().max() / LONGEST_STEP).clamp(min=1), float(step @ gradient)
+    return inverse(information, free, gradient.abs() / (2 * LONGEST_STEP) + 1e-10).__matmul__
 
 
-def _corrected(curvature: Tensor, step: Tensor, fall: Tensor) -> Tensor:
+def _corrected(solve: Solver, step: Tensor, fall: Tensor) -> Solver:
     """The BFGS update, given how far the gradient fell over a step."""
-    predicted = curvature @ step
-    if step @ fall <= 0 or step @ predicted <= 0:
-        return curvature
-    gained = torch.outer(fall, fall / (step @ fall))
-    return curvature + gained - torch.outer(predicted, predicted / (step @ predicted))
+    if (bend := step @ fall) <= 0:
+        return solve
+
+    def corrected(gradient: Tensor) -> Tensor:
+        share = step @ gradient / bend
+        rest = solve(gradient - share * fall)
+        return rest + (share - fall @ rest / bend) * step
+
+    return corrected

@@ -6,8 +6,11 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from simlab.rasch.estimation.grid import REACH, Grid, Posterior, integrate
+from simlab.rasch.estimation.grid import REACH, Grid, Posterior
 from simlab.rasch.estimation.scales import ItemModel
+
+#: With more items, interpolated curves and a bordered information matrix repay their overhead.
+LONG_TEST = 100
 
 
 class Population(NamedTuple):
@@ -15,6 +18,35 @@ class Population(NamedTuple):
 
     mean: Tensor
     sigma: Tensor
+
+
+class Knots:
+    """A few abilities, from which the items' smooth curves are interpolated to a fine grid.
+
+    A long test needs a fine grid, so evaluating every item at every node would cost more than in
+    proportion to the items. A short test's knots are its nodes.
+    """
+
+    def __init__(self, nodes: Tensor, items: ItemModel) -> None:
+        centre, half = (nodes[0] + nodes[-1]) / 2, (nodes[-1] - nodes[0]) / 2
+        steps = items.intercepts.shape[1] if items.scale == "partial_credit" else 1
+        # Chebyshev's error is about exp(−π·count / (half·slope)), so this gives eight digits.
+        count = math.ceil(6 * half * items.slope.abs().max() * steps) + 8
+        self.abilities, self.basis = nodes, None
+        if len(items.slope) > LONG_TEST and count < len(nodes):
+            degree = torch.arange(count).to(nodes)
+            angle = math.pi * (degree + 0.5) / count
+            at_nodes = (((nodes - centre) / half).clamp(-1, 1).acos()[:, None] * degree).cos()
+            self.abilities = centre + half * angle.cos()
+            self.basis = (2 * at_nodes @ (degree[:, None] * angle).cos() - 1) / count
+
+    def values(self, at_knots: Tensor) -> Tensor:
+        """From ``[knots, n]`` to ``[nodes, n]``."""
+        return at_knots if self.basis is None else self.basis @ at_knots
+
+    def weights(self, at_nodes: Tensor) -> Tensor:
+        """Weights ``[knots, rows]`` that give the same sums as these ``[nodes, rows]``."""
+        return at_nodes if self.basis is None else self.basis.T @ at_nodes
 
 
 class Integrator:
@@ -30,7 +62,7 @@ class Integrator:
         self.given = answers.sum(-1)
         self.most, self.step, self.reach = self.given.amax(0), step, reach
         # When all have the same trials, the lowest category follows from the others.
-        self.complete = torch.equal(self.given[1:], self.given[:-1])
+        self.complete = bool((self.most - self.given.amin(0)).max() < 1e-9)
         self.design = answers[..., int(self.complete) :].flatten(1)
 
     def __call__(self, items: ItemModel, population: Population) -> tuple[Tensor, Posterior]:
@@ -46,11 +78,12 @@ class Integrator:
         nodes = centre + unit * z
         scale = (nodes[1] - nodes[0]) / (sigma * math.sqrt(2 * math.pi))
         log_prior = (nodes[:, None] - mean).div_(sigma).square_().div_(-2).add_(scale.log())
-        terms = items.log_probabilities(nodes)
+        knots = Knots(nodes, items)
+        terms = items.log_probabilities(knots.abilities)
         if self.complete:
-            log_prior += (terms[..., 0] @ self.most)[:, None]
+            log_prior += knots.values((terms[..., 0] @ self.most)[:, None])
             terms = terms[..., 1:] - terms[..., :1]
-        posterior = integrate(terms.flatten(1), self.design, log_prior)
+        posterior = Posterior.of(knots.values(terms.flatten(1) @ self.design.T).add_(log_prior))
         if posterior.spills:
             self.reach *= 1.12
             return self(items, population)

@@ -6,7 +6,7 @@ import torch
 
 from simlab.errors import UserError
 from simlab.rasch.data.responses import Responses
-from simlab.rasch.estimation.irt.likelihood import fit_wider
+from simlab.rasch.estimation.irt.likelihood import fit_marginal
 from simlab.rasch.estimation.irt.structure import Specification
 from simlab.rasch.estimation.scales import count_answers
 
@@ -42,7 +42,7 @@ def people_differ(responses: Responses, richer: tuple[float, int] = (-math.inf, 
     if 2 * gain > (richer[1] - len(totals)) * math.log(len(answers)):
         return True
     try:
-        plain = fit_wider(answers, Specification(scale, responses.blocks("simple"), [0.0]))
+        plain = fit_marginal(answers, Specification(scale, responses.blocks("simple"), [0.0]))
     except UserError:  # the spread runs away to infinity
         return True
     return 2 * (plain.log_likelihood - alike) > EVIDENCE

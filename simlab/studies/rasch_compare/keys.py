@@ -33,7 +33,11 @@ class RaschCompareConfig(ItemModelConfig):
         "`estimate` for each task, or `auto`, which estimates it where no chance level is given. "
         "`none` leaves the models with a floor out.",
     )
-    slopes: bool = Field(True, description="Also rank one ability with a slope for each item.")
+    slopes: bool = Field(
+        True,
+        description="Also rank the models in which each item has its own slope: "
+        "one ability, and two correlated abilities.",
+    )
     pairs: Path | None = Field(
         None, description="A table of experimental and baseline sentence types, for reversals."
     )

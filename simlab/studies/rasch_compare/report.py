@@ -1,44 +1,72 @@
-"""The sections of the report that compares the models: the paper's Tables 2 to 8."""
+"""The report of `rasch_compare`: the ranking, and then the paper's Tables 3 to 7."""
 
 from collections.abc import Mapping
 from functools import partial
 
 import numpy as np
 import pandas as pd
-from torch import Tensor
 
 from simlab.errors import listing
+from simlab.rasch.checks.statistics import TableStatistics
 from simlab.rasch.comparison.candidates import Candidate
 from simlab.rasch.comparison.models import Comparison
-from simlab.rasch.comparison.verdict import is_firm
-from simlab.rasch.data.tidy import ALL
+from simlab.rasch.comparison.rivals import LOG_SLOPE_SD
+from simlab.rasch.comparison.two_abilities import CONTRAST_SD, MIN_ITEMS
 from simlab.rasch.inference.threads import one_thread
 from simlab.rasch.mixture import plots
-from simlab.rasch.mixture.posterior import MixtureFit
+from simlab.rasch.mixture.modes import most_classes
 from simlab.rasch.mixture.profiles import (
     PATTERNS,
     class_changes,
-    class_profiles,
-    class_table,
     pattern_correlations,
 )
-from simlab.studies.result import Plot, Section, Table
+from simlab.studies.rasch_compare.keys import RaschCompareConfig
+from simlab.studies.result import Part, Plot, Section, Table
+from simlab.studies.shared.comprehension import ranking
 from simlab.studies.shared.comprehension.inputs import ResponseData
 from simlab.studies.shared.comprehension.mixtures import (
-    PROFILE_CAPTION,
-    TRACES_CAPTION,
+    MIXTURE_METHOD,
     clinical_section,
-    convergence_row,
     figure_title,
-    persons_table,
+    sampling_method,
+    simulated_prefix,
     stacked,
 )
 
 MAX_PANELS = 24
-DESCRIPTIVE = "The ranking does not show that there are classes, so these describe the sample only."
-NO_GUESSING = (
-    "These are the paper's mixtures, which have no guessing floor. For abilities that allow for "
-    "guessing, use rasch_fit."
+RANKING_METHOD = (
+    "People are held out in {folds} folds, the same for every model. Each model is fitted to the "
+    "others (its posterior mode), and elpd sums the log probability of each held-out person's "
+    "answers, with their ability, deviations and class integrated out. For this the Rasch models "
+    "take their hierarchical form: a normal ability, plus a normal deviation in each block of "
+    "items. The chosen model is the simplest within one standard error, paired by person, of the "
+    "best. Classes are added until one comes out empty, and a mixture per task lets each task "
+    "choose its own number by the same rule."
+)
+RIVALS_METHOD = (
+    "Guessing, items of unequal slope and skewed abilities can each look like classes. With a "
+    "floor c, p = c + (1 − c)·logistic(ability − difficulty); each task has its own c, estimated "
+    "unless it was given. With slopes, each item multiplies ability by its own slope, whose log "
+    f"has a normal prior with SD {LOG_SLOPE_SD:g}. With a free shape, the distribution of ability "
+    "is a mixture of three normals; that is tried with and without a floor and slopes, and "
+    "the one that the rule chooses is listed. The chosen model keeps any of the three only if it "
+    "gains over 4 in elpd. More than one ability is claimed only if it leads every model of one "
+    "ability by two standard errors, and by over 4."
+)
+TWO_ABILITIES_METHOD = (
+    "Two continuous abilities can look like classes too. In that model each item has a slope on a "
+    "general ability, as above, and one on a second, independent ability, which has a normal prior "
+    f"with {CONTRAST_SD:g} times the general SD. The loadings are then rotated to two correlated "
+    "abilities. Classes are claimed only if they lead this model by the same margin, and it is "
+    "claimed only if it so leads them."
+)
+CHECKS_METHOD = (
+    "Exact tests draw tables with the observed margins in each block, by the Diaconis–Sturmfels "
+    "walk with binomial weights; a model with a floor or slopes has none, as its margins are not "
+    "sufficient. Posterior predictive checks draw tables at the posterior probabilities of the "
+    "same people's cells; as they use the data twice, they reject less often than their level. "
+    "They cover the paper's models and the chosen one; two abilities are checked at the items' "
+    "posterior mode. All p-values are two-tailed, and none is adjusted for the number of tests."
 )
 P_CAPTION = (
     "Each statistic's p under each model: if it is small, the model does not reproduce it. F is "
@@ -48,81 +76,89 @@ P_CAPTION = (
 Items = list[str | Table | Plot]
 
 
-@one_thread()
-def report(models: pd.DataFrame, comparison: Comparison, inputs: ResponseData) -> list[Section]:
-    """Every section, given the table of `Comparison.models_table`."""
-    joint = comparison.joint
-    described = ({ALL: joint} if joint else {}) | comparison.by_task
-    sections = [_ranking(models, comparison, inputs)]
-    if comparison.checks:
-        sections += [_exact(comparison), _predictive(comparison, inputs)]
-    sections.append(_classes(described, comparison, inputs))
-    if comparison.ranking.within_tasks:
-        sections.append(_changes(comparison))
-    if described:
-        sections.append(clinical_section(described, inputs, comparison.seed))
-    if sigma_traces(comparison):
-        sections.append(_convergence(comparison, inputs))
-    return [*sections, inputs.section]
+def parts(
+    config: RaschCompareConfig,
+    comparison: Comparison,
+    statistics: TableStatistics,
+    inputs: ResponseData,
+) -> list[Part]:
+    """Every part, in the report's order."""
+    found = [
+        Part(finding=simulated_prefix(inputs).strip(), notices=inputs.notices),
+        ranking.which_model(comparison, inputs.simulated),
+        _models_tried(config, comparison, statistics),
+    ]
+    with one_thread():
+        if comparison.checks:
+            found.append(
+                Part([_exact(comparison), _predictive(comparison, inputs)], method=CHECKS_METHOD)
+            )
+        found.append(ranking.classes(comparison, inputs.simulated))
+        if comparison.ranking.within_tasks:
+            found.append(Part(_changes(comparison)))
+        if described := ranking.described(comparison):
+            found.append(Part(clinical_section(described, inputs, comparison.seed)))
+        return [*found, ranking.convergence(comparison, inputs.simulated), Part(inputs.section)]
 
 
-def sigma_traces(comparison: Comparison) -> dict[str, Tensor]:
-    """σ ``[chains, draws]`` of each mixture that was sampled."""
+def _models_tried(
+    config: RaschCompareConfig, comparison: Comparison, statistics: TableStatistics
+) -> Part:
+    """How the models were ranked, and what these keys and data leave out."""
+    folds = min(config.compare.folds, len(comparison.responses.people))
+    paragraphs = [
+        RANKING_METHOD.format(folds=folds),
+        RIVALS_METHOD,
+        TWO_ABILITIES_METHOD if config.slopes else "",
+        MIXTURE_METHOD,
+        f"{sampling_method(config.mixture)} A mixture that predicts worse than a simpler model of "
+        "the paper's, or is chosen only because another did not converge, gets a quarter of that "
+        "budget.",
+    ]
+    lines = _left_out_by_keys(config, comparison) | _left_out_by_design(comparison, statistics)
+    return Part(method=paragraphs, notices=[line for line, applies in lines.items() if applies])
+
+
+def _left_out_by_keys(config: RaschCompareConfig, comparison: Comparison) -> dict[str, bool]:
+    candidates, chosen = comparison.ranking.candidates, comparison.ranking.chosen
+    most = most_classes(comparison.responses)
     return {
-        name: fit.draws.sigma.reshape(fit.chains.positions.shape[:2])
-        for name, fit in comparison.sampled.items()
-        if isinstance(fit, MixtureFit) and fit.chains
+        "No model has a guessing floor, as the keys set it to none. If answers can be guessed, "
+        "that can look like classes.": not any(one.floor for one in candidates),
+        "With slopes=false, unequal slopes or a second ability can look like classes.": (
+            not config.slopes
+        ),
+        f"Two abilities need {MIN_ITEMS} items, so they are left out, and could look like "
+        "classes.": len(comparison.responses.items) < MIN_ITEMS,
+        f"The chosen {chosen.classes} classes are the most that were tried, so more may predict "
+        "better still. Add larger numbers to classes.": (
+            chosen.model == "mixture" and most > max(config.classes) == chosen.classes
+        ),
+        f"A table of this size allows no more than {most} classes.": (
+            most < max(config.classes, default=0)
+        ),
     }
 
 
-def _ranking(models: pd.DataFrame, comparison: Comparison, inputs: ResponseData) -> Section:
-    named = models.assign(model=models["label"], note=_notes(models))
-    scores = named[["model", "rank", "elpd", "difference", "difference_se", "note"]]
-    papers = named[~named[["floor", "slopes", "free_shape"]].any(axis=1)]
-    criteria = ["log_likelihood", "parameters", "aic", "bic"]
-    items: Items = [
-        Plot(
-            "ranking",
-            partial(plots.plot_ranking, models, figure_title(inputs)),
-            "How well each model predicts people it has not seen; further right is better. Bars "
-            "are one standard error of the difference from the best, paired by person.",
+def _left_out_by_design(comparison: Comparison, statistics: TableStatistics) -> dict[str, bool]:
+    responses, kinds = comparison.responses, set(statistics.labels["statistic"])
+    tasks, groups = responses.supports("task"), responses.supports("sentence_group")
+    return {
+        "There is one task, so the task models, mixtures per task, cross-task correlations and "
+        "class changes are left out.": not tasks,
+        "Too few people did one of the tasks, so the mixtures per task are left out.": (
+            tasks and not comparison.ranking.within_tasks
         ),
-        Table(
-            "ranking",
-            scores.sort_values("rank"),
-            "ELPD is the log probability of held-out people's answers, so higher is better. Rank 1 "
-            "is the simplest model within one standard error of the best.",
+        "There is one sentence group, so the sentence-group models are left out.": not groups,
+        "Tasks and sentence groups do not cross, so the model with both is left out.": (
+            tasks and groups and not responses.supports("task_sentence_group")
         ),
-        *_floors(comparison),
-        Table(
-            "information_criteria",
-            papers[["model", *criteria, "bic_people", "note"]],
-            "Each model's fit to everyone, as in the paper's Table 2. Do not compare Rasch rows "
-            "with mixture rows: the first count every person's ability as a parameter, and the "
-            "second none. BIC takes the number of cells as the sample size, as the paper does; the "
-            "last figure takes that of people.",
+        "No sentence type is in two tasks, so cross-task correlations are left out.": (
+            tasks and "correlation" not in kinds
         ),
-        Table("models", models, "The ranking and the criteria together.", rows=0),
-    ]
-    if tasks := {task: comparison.task_table(task) for task in comparison.ranking.within_tasks}:
-        table = stacked(tasks, "task")
-        scored = ["elpd", "difference", "difference_se", "rank"]
-        shown = table[["task", "classes", "floor", *criteria, *scored]]
-        caption = (
-            "The mixtures of each task alone. A model of classes per task takes each task's choice "
-            "among those without a floor, or among those with one."
-        )
-        items.append(Table("task_mixtures", shown.assign(note=_notes(table)), caption))
-    return Section("Which model", items)
-
-
-def _floors(comparison: Comparison) -> list[Table]:
-    ranking = comparison.ranking
-    shown = ranking.only(lambda one: one.is_one_ability or one is ranking.chosen).candidates
-    rows = [(one.label, *pair) for one in shown for pair in one.floors.items()]
-    table = pd.DataFrame(rows, columns=["model", "task", "floor"]).round(2)
-    caption = "Each task's guessing floor, in the models of one ability and in the chosen one."
-    return [Table("floors", table, caption)] if rows else []
+        "There are no experimental and baseline pairs, so reversals are left out. Give them with "
+        "pairs=FILE.": "reversal_frequency" not in kinds,
+    }
 
 
 def _exact(comparison: Comparison) -> Section:
@@ -144,7 +180,7 @@ def _predictive(comparison: Comparison, inputs: ResponseData) -> Section:
     marked = predictive["model"] + np.where(predictive["converged"], "", "_unconverged")
     items: Items = [_tally(predictive)]
     if not drawn.empty:
-        draw = partial(plots.plot_checks, drawn, figure_title(inputs))
+        draw = partial(plots.plot_checks, drawn, figure_title(inputs.simulated))
         caption = f"The middle 95% of each model's replicates, for up to {MAX_PANELS} statistics."
         items.append(Plot("predictive_checks", draw, caption))
     caption = f"{P_CAPTION} These are the paper's Tables 4 and 6; Simple is one ability."
@@ -166,42 +202,6 @@ def _by_model(tables: Mapping[str, pd.DataFrame], comparison: Comparison) -> pd.
 def _key(candidate: Candidate) -> str:
     kind = f"mixture_{candidate.classes}" if candidate.model == "mixture" else candidate.model
     return "_".join([kind, *candidate.additions])
-
-
-def _classes(
-    fits: Mapping[str, MixtureFit], comparison: Comparison, inputs: ResponseData
-) -> Section:
-    """The mixtures that are described, by the items that they were fitted to: all, or a task."""
-    if not fits:
-        return Section("Classes", ["Left out: no mixture filled all its classes."])
-    items: Items = []
-    if comparison.ranking.chosen.classes == 1 or not is_firm(comparison.ranking):
-        items.append(DESCRIPTIVE)
-    if comparison.ranking.chosen.floor and all(fit.draws.floor is None for fit in fits.values()):
-        items.append(NO_GUESSING)
-    profiles = stacked({block: class_profiles(fit) for block, fit in fits.items()}, "block")
-    floors = comparison.ranking.chosen.floors  # drawn even if these mixtures have none
-    for alone, part in profiles.groupby(profiles["block"] != ALL):
-        shown = part.assign(floor=part["task"].map(floors).fillna(part["floor"]))
-        draw = partial(plots.plot_profiles, shown, figure_title(inputs, part["converged"].all()))
-        scope = "Classes found in each task alone" if alone else "Classes found over all items"
-        items.append(
-            Plot("task_profiles" if alone else "profiles", draw, f"{scope}. {PROFILE_CAPTION}")
-        )
-    sizes = stacked({block: class_table(fit) for block, fit in fits.items()}, "block")
-    persons = pd.concat([persons_table(fit, block) for block, fit in fits.items()])
-    persons["converged"] = persons.pop("converged")
-    items += [
-        Table("classes", sizes, "Block is the items that a mixture was fitted to: all, or a task."),
-        Table(
-            "percent_correct",
-            _table_8(profiles),
-            "The mean (SD) percent correct of each class's members, as in the paper's Table 8.",
-        ),
-        Table("profiles", profiles, "With difficulties, expected values and intervals.", rows=0),
-        Table("persons", persons, "Each person's ability and class probabilities.", rows=0),
-    ]
-    return Section("Classes", items)
 
 
 def _changes(comparison: Comparison) -> Section:
@@ -234,40 +234,6 @@ def _changes(comparison: Comparison) -> Section:
     return Section(title, items)
 
 
-def _convergence(comparison: Comparison, inputs: ResponseData) -> Section:
-    fits = comparison.sampled
-    rows = [
-        {
-            "fit": name,
-            **convergence_row(fit.chains),
-            "converged": fit.converged,
-            "sampler": fit.chains.sampler,
-        }
-        for name, fit in fits.items()
-        if fit.chains
-    ]
-    modes = {name: fit.modes_table() for name, fit in fits.items() if isinstance(fit, MixtureFit)}
-    traces = {
-        f"σ: {name}" if fits[name].converged else f"σ: {name}, NOT CONVERGED": trace
-        for name, trace in sigma_traces(comparison).items()
-    }
-    draw = partial(plots.plot_traces, traces, figure_title(inputs))
-    caption = "Each mixture's modes, with their shares of the posterior by Laplace's approximation."
-    return Section(
-        "Convergence",
-        [
-            Table("convergence", pd.DataFrame(rows), "Every posterior that was sampled."),
-            Table("modes", stacked(modes, "fit"), caption),
-            Plot("traces", draw, TRACES_CAPTION),
-        ],
-    )
-
-
-def _notes(models: pd.DataFrame) -> np.ndarray:
-    cases = [~models["converged"], models["empty_class"]]
-    return np.select(cases, ["NOT CONVERGED", "a class is empty"], "")
-
-
 def _names(table: pd.DataFrame) -> pd.Series:
     kind = table["statistic"].map({"reversal_frequency": "F", "reversal_magnitude": "M"})
     correlations = table.loc[kind.isna(), "task"]
@@ -287,14 +253,3 @@ def _tally(table: pd.DataFrame) -> str:
     models = table.groupby("label", sort=False)["p"]
     counts = (f"{label}, {(p >= 0.05).sum()} of {p.count()}" for label, p in models)
     return f"Statistics that each model reproduces (p ≥ 0.05): {'; '.join(counts)}."
-
-
-def _table_8(profiles: pd.DataFrame) -> pd.DataFrame:
-    cells = profiles["percent"].map("{:.1f}".format) + profiles["percent_sd"].map(
-        " ({:.1f})".format
-    )
-    cells = cells.str.removesuffix(" (nan)").where(profiles["people"] > 0)
-    keys = profiles[["block", "task", "item", "converged"]]
-    wide = keys.assign(cell=cells, column="class_" + profiles["latent_class"].astype(str))
-    table = wide.pivot_table("cell", list(keys), "column", "first", sort=False).reset_index()
-    return table.assign(converged=table.pop("converged")).rename_axis(columns=None)

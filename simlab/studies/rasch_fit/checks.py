@@ -1,11 +1,15 @@
-"""The checks of a fit, each with its report: differences between groups, split halves, chance."""
+"""The checks of a fit, each with its report: one scale, DIF, split halves and chance."""
+
+import math
 
 import pandas as pd
 
 from simlab import rasch
 from simlab.errors import UserError, listing
+from simlab.phrases import joined
 from simlab.rasch.checks.classical import against_chance, split_half
 from simlab.rasch.checks.dif import MIN_GROUP, Dif, compare_groups
+from simlab.rasch.checks.premise import MIN_ITEMS, MIN_PEOPLE, check_premise
 from simlab.rasch.data.tidy import ALL, item_names
 from simlab.rasch.estimation.fit import RaschFit
 from simlab.rasch.estimation.floors import given_floors
@@ -18,6 +22,53 @@ from simlab.tables import fold
 from simlab.tables.keys import setting
 
 DIF_TITLE = "Differences between groups (DIF)"
+FAULTS = {
+    "slopes": "some items separate people more sharply than others (try slopes=true)",
+    "trials": "people differ item by item more than chance allows, so the errors are too small",
+}
+
+
+def premise(fit: RaschFit, seed: int) -> Part:
+    """Whether one scale holds. The finding is empty if it does."""
+    title, found = "Does one scale hold?", check_premise(fit, seed)
+    if found is None:
+        line = f"Not tested: that needs {MIN_ITEMS} items, and {MIN_PEOPLE} people who differ."
+        return Part(Section(title, [line]), metrics={"fit_p": math.nan, "dependence_p": math.nan})
+    # No p can be lower than one over the number of tables.
+    p = f"p {'≤' if found.p * (found.replicates + 1) < 1.5 else '='} {found.p:.3f}"
+    finding, faults = "", [FAULTS[test] for test in found.failed if test in FAULTS]
+    if found.failed and found.together:
+        finding = (
+            f"One scale does not hold ({p}): answers to {listing(found.together, 12)} go together "
+            "more than ability explains, so the reliability may be too high."
+        )
+    elif found.failed:
+        finding = f"The model does not fit ({p}): {joined(faults)}."
+    tests = (
+        "Each statistic beside its mean in tables drawn from the model. The first contrast is high "
+        "if a set of items goes together, and the closest pair if two do. Slopes is high if the "
+        "items' slopes differ, and trials if a cell's count varies more than a binomial."
+    )
+    pairs = (
+        "The most dependent pairs. Q3 is the correlation of their residuals, beyond what the model "
+        "expects; above 0.2 is usually held to matter. p allows for the number of pairs."
+    )
+    lines = [finding or f"The test of overall fit does not reject the model ({p})."]
+    if found.failed and found.together:
+        lines.append(
+            "Score those items as a scale of their own, or leave some out. For right and wrong "
+            "answers, experiment=rasch_compare tells a second ability from classes of people."
+        )
+    tables = [
+        Table("overall_fit", found.tests, tests),
+        Table("dependence", found.dependence, pairs, 10),
+    ]
+    method = (
+        f"Overall fit is judged by the most extreme of its tests, among {found.replicates} tables "
+        "drawn from the fitted model for the same people, at their first visit."
+    )
+    metrics = {"fit_p": found.p, "dependence_p": float(found.dependence["p"].min())}
+    return Part(Section(title, [*lines, *tables]), finding, method, metrics=metrics)
 
 
 def dif_groups(config: RaschFitConfig, inputs: ResponseData) -> pd.Series | None:
@@ -72,7 +123,7 @@ def _dif_section(found: Dif, column: str, inputs: ResponseData) -> Section:
     lines = [f"By {column}: {sizes}."]
     if found.df:
         lines[0] += (
-            f" The score test of equal difficulties on all items: χ² = {found.chi_square:.1f}, df "
+            f" The score test of all items at once: χ² = {found.chi_square:.1f}, df "
             f"= {found.df}, dispersion {found.dispersion:.2f}, {state_p(found.p)}."
         )
     lines.append(f"Items that differ after Holm's correction: {named(item_names(differing))}.")
@@ -82,7 +133,11 @@ def _dif_section(found: Dif, column: str, inputs: ResponseData) -> Section:
             "not be on one scale at all."
         )
     if found.slopes:
-        lines.append("Each item has its own slope here, so that a steep one does not pass for DIF.")
+        lines.append(
+            "Each item has its own slope here, so that a steep one does not pass for a harder one. "
+            "An item is tested for a difference in difficulty and in slope together; "
+            "slope_contrast shows the latter."
+        )
     if found.small_groups:
         lines.append(f"Groups of fewer than {MIN_GROUP}, left out: {listing(found.small_groups)}.")
     if found.untested:

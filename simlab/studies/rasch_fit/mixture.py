@@ -115,7 +115,7 @@ def _metrics(fit: MixtureFit) -> dict[str, float]:
 
 
 def _sections(fit: MixtureFit, config: RaschFitConfig, inputs: ResponseData) -> list[Section]:
-    title = figure_title(inputs, fit.converged)
+    title = figure_title(inputs.simulated, fit.converged)
     sections = [
         _classes(fit, title),
         _people(fit, title),

@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from simlab.errors import UserError
+from simlab.questions import stopping_once
 from simlab.rasch.data.responses import Responses
 from simlab.rasch.estimation.blocks import METHODS
 from simlab.rasch.estimation.fit import RaschFit, fit_rasch
@@ -15,10 +16,16 @@ from simlab.studies.result import Context, Part, Result
 from simlab.studies.shared.comprehension.inputs import CALIBRATION_FILE, ResponseData, load_inputs
 
 
+@stopping_once()
+def read(config: RaschFitConfig) -> ResponseData:
+    """Read the study's files."""
+    return load_inputs(config, Context())
+
+
 def run(config: RaschFitConfig, context: Context) -> Result:
     """Fit the model that the keys name. The calibration is among the result's files."""
     _check_keys(config)
-    inputs = load_inputs(config, context)
+    inputs = read(config)
     if answered_alike(inputs.responses):
         raise UserError(
             "Everyone answered alike: on each item, all people have the same score. Such data say "
@@ -39,14 +46,17 @@ def run(config: RaschFitConfig, context: Context) -> Result:
         title, parts = f"Mixture of Rasch models, K = {config.classes}", [classes]
     else:
         calibration, series = fit.calibration, []
-        title, parts = report.title(fit), report.parts(config, fit, inputs)
+        title, parts = (
+            report.title(fit),
+            [checks.premise(fit, config.seed), *report.parts(config, fit, inputs)],
+        )
     calibration = replace(calibration, simulated=inputs.simulated)
     return Result.from_parts(
         [Part(inputs.section, notices=inputs.notices), *parts, *checked],
         title=inputs.titled(title),
         main_table="items",
         objective="bic",
-        headline=["log_likelihood", "person_reliability", "misfitting_items", "sigma"],
+        headline=["log_likelihood", "person_reliability", "misfitting_items", "fit_p"],
         series=series,
         files={CALIBRATION_FILE: partial(save_calibration, calibration)},
     )

@@ -6,6 +6,7 @@ from typing import cast
 import pandas as pd
 
 from simlab.errors import UserError
+from simlab.questions import stopping_once
 from simlab.rasch.checks.diagnostics import person_fit
 from simlab.rasch.data.example import simulated_responses
 from simlab.rasch.data.reading import Scale
@@ -21,21 +22,28 @@ from simlab.studies.rasch_score import report
 from simlab.studies.rasch_score.keys import RaschScoreConfig
 from simlab.studies.result import Context, Part, Result, Section
 from simlab.studies.shared.comprehension import scores
-from simlab.studies.shared.comprehension.inputs import CALIBRATION_FILE, load_inputs
+from simlab.studies.shared.comprehension.inputs import CALIBRATION_FILE, ResponseData, load_inputs
 
 TABLES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods")
 
 
+@stopping_once()
+def read(config: RaschScoreConfig) -> tuple[Calibration, list[Section], ResponseData | None]:
+    """Read the calibration, with its account, and the responses unless a short form is all."""
+    calibration, account = _calibration(config)
+    if config.short_form and not isinstance(calibration, RaschCalibration):
+        raise UserError("short_form needs one order of the items, which a mixture lacks.")
+    if config.short_form and config.responses is None:
+        return calibration, account, None
+    scale = cast(Scale, getattr(calibration, "scale", "binomial"))
+    return calibration, account, load_inputs(config, Context(), connected=False, scale=scale)
+
+
 def run(config: RaschScoreConfig, context: Context) -> Result:
     """Score everyone at each of their visits; or with no responses, choose a short form."""
-    calibration, account = _calibration(config)
-    if not isinstance(calibration, RaschCalibration):
-        if config.short_form:
-            raise UserError("short_form needs one order of the items, which a mixture lacks.")
-    elif config.short_form and config.responses is None:
-        return _form_alone(calibration, config, account)
-    scale = cast(Scale, getattr(calibration, "scale", "binomial"))
-    inputs = load_inputs(config, context, connected=False, scale=scale)
+    calibration, account, inputs = read(config)
+    if inputs is None:
+        return _form_alone(cast(RaschCalibration, calibration), config, account)
     used = report.calibration_used(calibration, inputs.simulated)
     inputs = replace(inputs, simulated=inputs.simulated or calibration.simulated)
     # Everyone in the file gets a row, even with no responses; an item without any is no obstacle.

@@ -117,10 +117,18 @@ def test_mean_squares_are_near_one_above_a_floor_and_for_ordered_scores():
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("people", "trials", "floor", "missing"),
-    [(300, 1, 0, 0), (300, 1, 0, 0.3), (300, 1, 0.5, 0), (30, 1, 0, 0), (30, 10, 0.5, 0.2)],
+    ("people", "trials", "floor", "missing", "flagged"),
+    [
+        (300, 1, 0, 0, 1.0),
+        (300, 1, 0, 0.3, 0.95),
+        (300, 1, 0.5, 0, 0.89),
+        (30, 1, 0, 0, 0.4),
+        (30, 10, 0.5, 0.2, 0.8),
+    ],
 )
-def test_coin_flips_are_flagged_and_sound_items_and_people_seldom(people, trials, floor, missing):
+def test_coin_flips_are_flagged_as_often_as_the_manual_says(
+    people, trials, floor, missing, flagged
+):
     rng, items, persons = np.random.default_rng(0), [], []
     for _ in range(40):
         logits = truths.logits_of(rng, people, 20, sd=1)
@@ -129,17 +137,6 @@ def test_coin_flips_are_flagged_and_sound_items_and_people_seldom(people, trials
         items.append(rasch.item_fit(fit)["misfit"])
         persons.append(rasch.person_fit(fit)["misfit"])
     coins, sound = np.array(items)[:, :2].mean(), np.array(items)[:, 2:].mean()
-    print(
-        people,
-        trials,
-        floor,
-        missing,
-        "coins:",
-        coins,
-        "sound:",
-        sound,
-        "people:",
-        np.mean(persons),
-    )
+    print(f"coins: {coins}, sound items: {sound}, people: {np.mean(persons)}")
     assert sound <= 0.05 and np.mean(persons) <= 0.06
-    assert coins >= 0.9 or people < 300 or floor or missing
+    assert coins == pytest.approx(flagged, abs=0.03)

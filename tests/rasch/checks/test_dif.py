@@ -5,7 +5,7 @@ import torch
 
 from simlab import rasch
 from simlab.errors import UserError
-from tests.rasch.truths import FIXTURES, drawn, stored
+from tests.rasch.truths import FIXTURES, counts, drawn, stored
 
 
 def two_groups(rng, sizes, items, trials, floor=0.0, gap=1.5, shift=0.0, missing=0.0, slope_sd=0.0):
@@ -62,13 +62,22 @@ def test_unequal_slopes_do_not_pass_for_dif():
     assert dif.slopes and differing(dif) == ["i3"]
 
 
+def test_a_difference_in_slope_alone_is_found(cases):
+    wide = pd.read_csv(cases / "conclusions" / "slope_dif.csv", index_col="id")
+    responses = counts(wide.filter(like="pic").to_numpy(), 1, people=tuple(wide.index))
+    dif = rasch.compare_groups(rasch.fit_rasch(responses, slopes=True, floor="none"), wide["group"])
+    assert differing(dif) == ["i6"] and dif.tests["anchor"].sum() == 11
+    slopes = dif.difficulties.query("item == 'i6'")["slope"]
+    assert sorted(slopes) == pytest.approx([0.3, 2.2], abs=0.5)
+
+
 def test_ordered_scores_in_three_groups():
     responses, _ = stored("s")
     groups = pd.Series(np.arange(400) % 4 % 3, responses.people)
     first = torch.tensor(groups.tolist()) == 0
     responses.correct[first, 1] = (responses.correct[first, 1] - 1).clamp(min=0)
     dif = rasch.compare_groups(rasch.fit_rasch(responses, scale="graded"), groups)
-    assert differing(dif) == ["s2"] and dif.df == 10
+    assert differing(dif) == ["s2"] and dif.slopes and dif.df == 20
     assert dif.difficulties.query("item == 's2'")["difficulty"].argmax() == 0
 
 
@@ -103,6 +112,32 @@ def test_innocent_items_are_flagged_in_about_one_data_set_in_twenty(design):
     guilty, overall = np.mean([("i3" in differing(d), d.p < 0.05) for d in found], axis=0)
     print(design, "innocent:", innocent, "i3:", guilty, "all items:", overall)
     assert innocent <= 0.1 and (guilty >= 0.95 if shifted else overall <= 0.1)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("sizes", "trials", "slopes"),
+    [
+        ((400, 400), 1, (2.2, 0.3)),
+        ((400, 400), 1, (1, 1)),
+        ((60, 60), 1, (1, 1)),
+        ((56, 46), 20, (1, 1)),
+    ],
+)
+def test_dif_in_slope_is_found_and_seldom_imagined(sizes, trials, slopes):
+    rng, group, found = np.random.default_rng(1), np.repeat([0, 1], sizes), []
+    for _ in range(100):
+        slope = np.tile(1.2 * rng.lognormal(0, 0.25, 12), (2, 1))
+        slope[:, 6] = slopes
+        ability = rng.normal(-0.5 * group, 1)[:, None]
+        responses = drawn(rng, slope[group] * (ability - np.linspace(-1.5, 1.5, 12)), trials)
+        fit = rasch.fit_rasch(responses, slopes=True, floor="none")
+        found.append(rasch.compare_groups(fit, pd.Series(group, responses.people)))
+    guilty = {"i6"} if slopes[0] != slopes[1] else set()
+    innocent = np.mean([bool(set(differing(dif)) - guilty) for dif in found])
+    hit, overall = np.mean([("i6" in differing(d), d.p < 0.05) for d in found], axis=0)
+    print(sizes, trials, slopes, "innocent:", innocent, "i6:", hit, "all items:", overall)
+    assert innocent <= 0.1 and (hit >= 0.8 if guilty else overall <= 0.1)
 
 
 @pytest.mark.slow

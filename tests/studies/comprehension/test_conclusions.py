@@ -59,3 +59,11 @@ def test_t_scores_are_not_called_logits(tmp_path):
     labels = [f.get_supylabel() + f.axes[0].get_xlabel() for f in draw(result)]
     assert "logits" not in " ".join([result.finding, text(result), *captions, *labels])
     assert result.finding.count("T-score points") == 2
+
+
+def test_a_second_ability_is_said_before_the_reliability(cases):
+    result = fit(responses=cases / "conclusions/two_abilities.csv")
+    assert result.finding.startswith("One scale does not hold (p ≤ 0.005): answers to q")
+    pairs = result.tables["dependence"].head(10)[["item", "other_item"]]
+    first_half = pairs.map(lambda name: int(name[1:]) <= 7)
+    assert (first_half["item"] == first_half["other_item"]).all()

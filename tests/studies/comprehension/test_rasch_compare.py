@@ -8,7 +8,7 @@ from simlab.errors import UserError
 from simlab.studies import rasch_compare
 from simlab.studies.rasch_compare.keys import RaschCompareConfig
 from simlab.studies.result import Context
-from tests.rasch.cohorts import ITEMS, one_ability, table, two_classes
+from tests.rasch.cohorts import ITEMS, one_ability, table, two_abilities, two_classes
 
 QUICK = {"chains": 4, "warmup": 20, "draws": 60, "max_draws": 60, "starts": 12}
 LAX = QUICK | {"rhat": 2, "ess": 10}
@@ -45,8 +45,13 @@ def test_classes_that_differ_by_task_are_found_and_said(by_task):
     documented = "model classes log_likelihood parameters aic bic elpd elpd_se rank"
     assert list(models)[:9] == documented.split()
     assert models.query("model == 'simple'")[["floor", "slopes"]].head(4).value_counts().max() == 1
-    assert models.query("model != 'simple'").groupby("model")["floor"].sum().tolist() == [1, 1, 1]
-    models = models.query("not (floor or slopes or free_shape)")
+    assert models.query("model != 'simple'").groupby("model")["floor"].sum().tolist() == [
+        1,
+        1,
+        1,
+        1,
+    ]
+    models = models.query("not (floor or slopes or free_shape) and model != 'two_abilities'")
     assert models["model"].tolist() == ["simple", "task", "mixture", "mixture_per_task"]
     assert models["parameters"].tolist() == [24 + 7, 47 + 6, 2 * 10, 2 * 6 + 2 * 6]
     assert models["rank"].iloc[-1] == 1
@@ -106,6 +111,23 @@ def test_a_block_in_unconnected_parts_loses_only_its_information_criteria(tmp_pa
     assert any("no joint ML fit" in notice for notice in result.notices)
 
 
+def test_a_table_of_correct_answers_gets_no_finding(tmp_path, cases):
+    config = RaschCompareConfig(responses=cases / "conclusions/all_correct.csv", mixture=LAX)
+    assert rasch_compare.run(config, Context()).finding.startswith("The data cannot say: these")
+
+
+def test_two_abilities_that_lead_are_said_named_and_checked(tmp_path):
+    (tmp_path / "pairs.csv").write_text("experimental,baseline\ni1,i0\n")
+    responses = two_abilities(0.3, 100, 0, 0, items=6, trials=20)
+    keys = {"classes": 2, "floor": "none", "mixture": LAX, "pairs": tmp_path / "pairs.csv"}
+    result = compare(tmp_path, responses, **keys)
+    assert result.finding.startswith("The data point to two correlated abilities")
+    assert "One is i0, i1, i2. The other is i3, i4, i5." in result.finding
+    assert result.tables["loadings"]["ability"].tolist() == [1, 1, 1, 2, 2, 2]
+    assert result.tables["predictive_checks"].query("model == 'two_abilities'")["p"].min() > 0.05
+    assert (result.metrics["more_than_one_ability"], result.metrics["classes_lead"]) == (1, 0)
+
+
 def test_too_many_exact_draws_are_refused_before_any_model_is_fitted(tmp_path, monkeypatch):
     monkeypatch.delattr("simlab.studies.rasch_compare.study.rank_models")
     responses = table(np.zeros((250, 22)), np.random.default_rng(0), items=ITEMS)
@@ -124,7 +146,11 @@ def test_a_chosen_floor_is_said_checked_and_leaves_the_papers_tables_in_place(tm
     assert "allowing for guessing (a floor of 50%)" in result.finding
     assert result.metrics["more_than_one_ability"] == 0
     assert set(result.tables["floors"]["floor"]) == {0.5}
-    assert result.tables["information_criteria"]["model"].tolist() == ["One ability", "2 classes"]
+    assert result.tables["information_criteria"]["model"].tolist() == [
+        "One ability",
+        "Two abilities",
+        "2 classes",
+    ]
     assert set(result.tables["predictive_checks"]["model"]) == {
         "simple",
         "simple_floor",

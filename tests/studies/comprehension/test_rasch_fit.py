@@ -158,7 +158,7 @@ def test_a_new_person_who_fails_an_item_that_all_passed_is_no_perfect_scorer(tmp
 def test_a_table_without_finite_difficulties_claims_no_fit_and_no_reliability(tmp_path):
     (tmp_path / "r.csv").write_text("person,A,B,C\na,0,0,0\nb,1,0,0\nc,1,1,0\nd,1,1,1\n")
     result = fit(responses=tmp_path / "r.csv", method="jml")
-    assert "cannot be estimated, and the fit of no item can be judged" in result.finding
+    assert "cannot say" in result.finding and np.isnan(result.metrics["person_reliability"])
     assert "3 of 3 items" in text(result) and "under 10 people" in text(result)
 
 

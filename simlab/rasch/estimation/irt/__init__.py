@@ -1,1 +1,1 @@
-"""Marginal ML beyond the plain Rasch model: floors, slopes, ordered scores and predictors."""
+"""Marginal ML of one ability, with any floors, slopes, ordered scores and predictors."""

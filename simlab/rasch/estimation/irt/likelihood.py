@@ -1,21 +1,23 @@
-"""Marginal ML of the wider models: floors, slopes, ordered scores, predictors and groups."""
+"""The marginal likelihood of one ability, with any floors, slopes, predictors and groups."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import torch
 from torch import Tensor
 from torch.nn.functional import hardshrink
 
-from simlab.rasch.estimation.grid import Posterior
+from simlab.errors import UserError
+from simlab.rasch.estimation.grid import REACH, Posterior
+from simlab.rasch.estimation.information import Bordered, Covariance, Information, inverse
 from simlab.rasch.estimation.irt.structure import BOUNDS, Specification, Structure
-from simlab.rasch.estimation.likelihood import CHUNK
-from simlab.rasch.estimation.marginal import tolerance_for
-from simlab.rasch.estimation.newton import Evaluation, inverse, maximise
-from simlab.rasch.estimation.population import Integrator, Population
+from simlab.rasch.estimation.likelihood import CHUNK, Margins
+from simlab.rasch.estimation.newton import Evaluation, maximise
+from simlab.rasch.estimation.population import Integrator, Knots, Population
 from simlab.rasch.estimation.scales import ItemModel
 
 #: The rough information is that of a sample of about so many people.
@@ -23,17 +25,20 @@ SAMPLE = 1500
 #: The series for the missing information ends when a term changes no variance by this share.
 NEGLIGIBLE = 2e-3
 MAX_TERMS = 16
+#: The most numbers in an information matrix.
+MAX_ENTRIES = 4500**2
 
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    """A wider model at the maximum of its marginal likelihood."""
+    """A model at the maximum of its marginal likelihood."""
 
+    answers: Tensor
     model: Specification
     likelihood: Likelihood
     point: Tensor  # [parameters]
     log_likelihood: float  # without binomial coefficients
-    information: Tensor  # [parameters, parameters]
+    information: Information
 
     @property
     def items(self) -> ItemModel:
@@ -56,15 +61,22 @@ class Solution:
 
     def posterior(self) -> tuple[Tensor, Posterior]:
         """The abilities ``[nodes]`` of the grid, and everyone's posterior over them."""
-        return self.likelihood.integrator(self.items, self.population)
+        return Integrator(self.answers)(self.items, self.population)
 
-    def covariance(self) -> Tensor:
+    @cached_property
+    def covariance(self) -> Covariance:
         """``[parameters, parameters]``, with those that are not `interior` held where they are."""
-        both = torch.outer(self.interior, self.interior)
-        return inverse(self.information * both + torch.diag(~self.interior)) * both
+        return inverse(self.information, self.interior)
+
+    @property
+    def sigma_se(self) -> float:
+        """The error of the population's SD; NaN where it sets the unit, or is at its bound."""
+        if self.model.slopes or not self.interior[-1]:
+            return math.nan
+        return float(self.population.sigma * self.covariance.diagonal()[-1].sqrt())
 
 
-def fit_wider(
+def fit_marginal(
     answers: Tensor, model: Specification, start: tuple[ItemModel, Population] | None = None
 ) -> Solution:
     """Maximise the marginal likelihood of a model.
@@ -81,10 +93,31 @@ def fit_wider(
     totals = torch.zeros_like(answers[0]).index_add_(0, model.origin, answers.sum(0))[model.origin]
     has_step = (totals[:, 1:] > 0) | (model.scale == "binomial")
     structure = Structure.of(model, has_step)
-    likelihood = Likelihood(answers, structure)
+    likelihood = Likelihood(*_distinct_rows(answers, model), structure)
+    size = len(structure.owner)
+    if size * min(size, 3 * len(answers)) > MAX_ENTRIES and not model.is_rasch:
+        raise UserError(
+            f"The items would have {size:,} parameters, which is too many with {len(answers):,} "
+            "people. Fit fewer items at a time, or merge score categories."
+        )
     point = structure.nearest(*(start or _first_guess(totals, model, has_step)))
-    tolerance = max(tolerance_for(len(answers)), 1e-6)
-    return Solution(model, likelihood, *maximise(likelihood, point, structure.bounds, tolerance))
+    # With more people, a given gain means a smaller last step.
+    tolerance = min(max((len(answers) / 30_000) ** 3, 1e-6), 0.04)
+    top = maximise(likelihood, point, structure.bounds, tolerance)
+    return Solution(answers, model, likelihood, *top)
+
+
+def _distinct_rows(answers: Tensor, model: Specification) -> tuple[Tensor, Tensor]:
+    """The answers, and how many people each row stands for ``[rows]``.
+
+    In the plain Rasch model, people with the same trials and total have the same posterior, and
+    the likelihood is linear in their answers. So one row of their mean answers stands for all.
+    """
+    if not model.is_rasch or model.means is not None:
+        return answers, answers.new_ones(len(answers))
+    margins = Margins.of(answers[..., 1], answers[..., 0] + answers[..., 1])
+    sums = answers.new_zeros(len(margins.size), *answers.shape[1:])
+    return sums.index_add_(0, margins.group, answers) / margins.size[:, None, None], margins.size
 
 
 def _first_guess(
@@ -108,29 +141,35 @@ def _first_guess(
 class Likelihood:
     """The marginal log-likelihood of one table, as a function of a structure's point."""
 
-    def __init__(self, answers: Tensor, structure: Structure) -> None:
-        self.answers, self.structure = answers, structure
-        self.integrator = Integrator(answers)
+    def __init__(self, answers: Tensor, counts: Tensor, structure: Structure) -> None:
+        self.answers, self.counts, self.structure = answers, counts, structure
+        self.integrator = Integrator(answers, reach=5 if structure.is_long else REACH)
         self.varied = structure.ties.any(2).any(0)  # which of an item's parameters are estimated
         self.ties = structure.ties[:, self.varied]
-        self.gather = self.ties.flatten(0, 1).T.to_sparse()
+        self.bordered = structure.is_long and len(structure.owner) > 3 * len(answers)
 
     def __call__(self, point: Tensor) -> Evaluation:
         items, population = self.structure.items(point), self.structure.population(point)
         if not items.log_probabilities(point[:1]).isfinite().all():  # graded steps out of order
             return Evaluation(point.new_tensor(-torch.inf), point, point.clone)
         nodes, posterior = self.integrator(items, population)
-        weights = posterior.mass.div_(posterior.total)
-        sums = self.integrator.sums(weights)
-        by_item = (sums[..., None] * items.gradients(nodes)).sum((0, 2))[:, self.varied]
+        knots, weights = Knots(nodes, items), posterior.mass.mul_(self.counts / posterior.total)
+        sums = self.integrator.sums(knots.weights(weights))
+        by_item = (sums[..., None] * items.gradients(knots.abilities)).sum((0, 2))[:, self.varied]
         of_people = self._population_scores(slice(None), nodes, weights, population).sum(1)
         information = partial(self._information, items, population, nodes, weights)
         return Evaluation(
-            posterior.log_likelihood.sum(),
-            torch.cat([self.gather @ by_item.flatten(), of_people]),
+            posterior.log_likelihood @ self.counts,
+            self._by_parameter(by_item[..., None], of_people[:, None])[:, 0],
             partial(information, 1, MAX_TERMS),
             partial(information, max(1, len(self.answers) // SAMPLE), 2),
         )
+
+    def _by_parameter(self, of_items: Tensor, of_people: Tensor) -> Tensor:
+        """Scores ``[parameters, n]`` from those of items ``[items, varied, n]`` and people."""
+        scores = self.structure.gather(self.ties.mT.to(of_items) @ of_items)
+        scores[self.structure.parts["mean"].start :] = of_people
+        return scores
 
     def _information(
         self,
@@ -140,67 +179,73 @@ class Likelihood:
         weights: Tensor,
         stride: int,
         terms: int,
-    ) -> Tensor:
+    ) -> Information:
         """The information with ability known, less the score's posterior covariance (Louis).
 
         That covariance is a sum of squares: of the score's coefficients on polynomials in ability
         that are orthonormal under the person's posterior. The score is smooth, so a few suffice.
         Only every ``stride``-th person is taken, and the small later terms come from a sample.
         """
-        rows = slice(None, None, stride)
-        sums = self.integrator.sums(weights[:, rows], rows)
-        information = torch.block_diag(
-            self._item_curvature(items, nodes, sums),
-            self._population_curvature(rows, nodes, weights[:, rows], population),
+        rows, knots = slice(None, None, stride), Knots(nodes, items)
+        scale = float(self.counts.sum() / self.counts[rows].sum())
+        sums = self.integrator.sums(knots.weights(weights[:, rows]), rows)
+        information = self.structure.information(
+            scale * self._item_curvature(items, knots.abilities, sums),
+            scale * self._population_curvature(rows, nodes, weights[:, rows], population),
+            self.bordered,
         )
         # Single precision is ample here. Tiny numbers are dropped, as subnormal ones are slow.
-        gradients = items.gradients(nodes)[..., self.varied].flatten(1).T
+        gradients = items.gradients(knots.abilities)[..., self.varied].flatten(1).T
         gradients = hardshrink(gradients.float(), 1e-12).contiguous()
         people = torch.arange(len(self.answers), device=nodes.device)[rows]
-        size = min(SAMPLE, max(64, CHUNK // max(len(gradients), len(nodes))))
+        size = min(SAMPLE, max(100, CHUNK // max(len(gradients), len(nodes))))
         count = -(-len(people) // size)
         parts = [people[k::count] for k in range(count)]  # each is a fair sample
-        series = [self._squares(part, gradients, nodes, weights, population) for part in parts]
-        ridge, earlier = torch.eye(len(information)).to(nodes) / 1000, torch.zeros_like(nodes[0])
+        series = [
+            self._scores(part, gradients, knots, nodes, weights, population) for part in parts
+        ]
+        free, earlier = torch.ones_like(self.structure.owner, dtype=torch.bool), 0 * nodes[0]
         leading = 2 if self.structure.spreads.numel() else 1  # the score for an SD is quadratic
         for term in range(terms):
             used = count if term < leading else min(count, -(-SAMPLE // size))
-            for part in series[:used]:
-                information -= next(part) * (count / used)
-            variance = inverse(information + ridge).diagonal()
-            if (earlier / variance - 1).abs().max() < NEGLIGIBLE:
-                break
-            earlier = variance
-        return information * (len(self.answers) / len(people))
+            scores = (next(part) * math.sqrt(scale * count / used) for part in series[:used])
+            if isinstance(information, Bordered):
+                information = information.minus_squares(torch.cat([*scores], 1))
+            else:
+                information -= sum(part @ part.T for part in scores)
+            if term > 0 and terms > 2:
+                variance = inverse(information, free, ridge=1e-3).diagonal()
+                if (earlier / variance - 1).abs().max() < NEGLIGIBLE:
+                    break
+                earlier = variance
+        return information
 
-    def _squares(
+    def _scores(
         self,
         rows: Tensor,
         gradients: Tensor,
+        knots: Knots,
         nodes: Tensor,
         weights: Tensor,
         population: Population,
     ) -> Iterator[Tensor]:
-        """Some people's share of each term of the score's covariance."""
-        answers, gather = (
-            self.answers[rows].float().permute(1, 2, 0).contiguous(),
-            self.gather.float(),
-        )
-        for weighted in _orthonormal(nodes, weights[:, rows]):
-            of_items = gather @ _observed(gradients @ hardshrink(weighted.float(), 1e-12), answers)
+        """Some rows' coefficients ``[parameters, rows]`` on each polynomial in turn."""
+        answers = self.answers[rows].float().permute(1, 2, 0).contiguous()
+        for weighted in _orthonormal(nodes, weights[:, rows] / self.counts[rows]):
+            weighted = weighted * self.counts[rows].sqrt()
+            by_category = gradients @ hardshrink(knots.weights(weighted).float(), 1e-12)
+            by_category = by_category.view(*answers.shape[:2], -1, len(rows))
             of_people = self._population_scores(rows, nodes, weighted, population)
-            coefficients = torch.cat([of_items, of_people.float()])
-            yield coefficients @ coefficients.T
+            yield self._by_parameter(by_category.mul_(answers[:, :, None]).sum(1), of_people)
 
     def _item_curvature(self, items: ItemModel, nodes: Tensor, sums: Tensor) -> Tensor:
-        """Minus the Hessian with ability known. Items are independent then, so it is in blocks."""
+        """Minus the Hessian with ability known, when items are apart ``[items, few, few]``."""
         with torch.enable_grad():
             parameters = items.parameters.clone().requires_grad_()
             gradients = replace(items, parameters=parameters).gradients(nodes)
-            slopes = (sums[..., None] * gradients).sum((0, 1, 2))[self.varied]
-            rows = [torch.autograd.grad(s, parameters, retain_graph=True)[0] for s in slopes]
-        blocks = torch.stack(rows, 1)[..., self.varied]
-        return -(self.gather @ (blocks @ self.ties).flatten(0, 1))
+            totals = (sums[..., None] * gradients).sum((0, 1, 2))[self.varied]
+            rows = [torch.autograd.grad(each, parameters, retain_graph=True)[0] for each in totals]
+        return -self.ties.mT @ torch.stack(rows, 1)[..., self.varied] @ self.ties
 
     def _population_scores(
         self, rows: slice | Tensor, nodes: Tensor, weights: Tensor, population: Population
@@ -212,9 +257,9 @@ class Likelihood:
     def _population_curvature(
         self, rows: slice, nodes: Tensor, weights: Tensor, population: Population
     ) -> Tensor:
-        means, spreads, (_, first, second) = self._moments(rows, nodes, weights, population)
+        means, spreads, (total, first, second) = self._moments(rows, nodes, weights, population)
         across = 2 * (means.T * first) @ spreads
-        of_means = torch.cat([means.T @ means, across], 1)
+        of_means = torch.cat([(means.T * total) @ means, across], 1)
         return torch.cat([of_means, torch.cat([across.T, 2 * (spreads.T * second) @ spreads], 1)])
 
     def _moments(
@@ -228,12 +273,6 @@ class Likelihood:
         total, first, second = torch.stack([nodes**0, nodes, nodes**2]) @ weights
         squares = (second - 2 * mean * first + mean**2 * total) / sigma**2
         return means / sigma[:, None], spreads, (total, (first - mean * total) / sigma, squares)
-
-
-def _observed(by_category: Tensor, answers: Tensor) -> Tensor:
-    """Sums ``[items × n, rows]`` of values ``[items × categories × n, rows]`` over the answers."""
-    values = by_category.view(*answers.shape[:2], -1, answers.shape[2])
-    return values.mul_(answers[:, :, None]).sum(1).flatten(0, 1)
 
 
 def _orthonormal(nodes: Tensor, weights: Tensor) -> Iterator[Tensor]:

@@ -17,8 +17,10 @@ from torch import Tensor
 
 from simlab.errors import UserError, listing, suggestion
 from simlab.rasch.data.responses import Responses
-from simlab.rasch.estimation.irt.likelihood import Solution, fit_wider
+from simlab.rasch.estimation.information import among
+from simlab.rasch.estimation.irt.likelihood import Solution, fit_marginal
 from simlab.rasch.estimation.irt.structure import Specification
+from simlab.rasch.estimation.likelihood import centred_variances
 from simlab.rasch.estimation.population import posterior_moments
 from simlab.rasch.estimation.scales import count_answers
 from simlab.stats.intervals import critical_value
@@ -79,22 +81,21 @@ def regress(
     of_items = _terms(properties, "item", like)
 
     answers = count_answers(model.scale, responses.correct, responses.trials)
-    free = whole = fit_wider(answers, replace(model, means=of_people.values))
+    free = whole = fit_marginal(answers, replace(model, means=of_people.values))
     effects, item_sd = [], math.nan
     if item_predictors:
         locations = torch.cat([like.new_ones(len(properties), 1), of_items.values], 1)
-        whole = fit_wider(answers, replace(free.model, locations=locations))
+        whole = fit_marginal(answers, replace(free.model, locations=locations))
         item_effects, item_sd = _item_effects(whole, free, locations, of_items)
         effects.append(item_effects)
     if person_predictors:
         effects.insert(0, _person_effects(whole, of_people, responses.people))
-    sigma = float(whole.population.sigma)
     return Regression(
         pd.concat(effects, ignore_index=True),
         whole.log_likelihood + float(responses.log_binomial.sum()),
         len(whole.point),
-        sigma,
-        math.nan if model.slopes else sigma * float(whole.covariance()[-1, -1].sqrt()),
+        float(whole.population.sigma),
+        whole.sigma_se,
         item_sd,
         left_out,
     )
@@ -155,7 +156,7 @@ def _require_independent(values: np.ndarray, names: list[str], key: str) -> None
 
 def _person_effects(whole: Solution, terms: Terms, people: Sequence[str]) -> pd.DataFrame:
     part = whole.parts["mean"]
-    covariance = sampled = whole.covariance()[part, part]
+    covariance = sampled = among(whole.covariance, torch.arange(part.start, part.stop))
     person = torch.as_tensor(pd.factorize(np.array(people))[0], device=covariance.device)
     count = int(person.max()) + 1
     if count < len(people):  # a person's visits are not independent: a sandwich estimate
@@ -178,18 +179,23 @@ def _item_effects(
     The model takes the predictors to explain the items wholly. What they leave is estimated from
     the free difficulties, by DerSimonian and Laird's moments, and added to the sampled errors.
     """
-    part, finite = free.parts["location"], free.interior[free.parts["location"]]
-    contrasts = free.covariance()[part, part][finite][:, finite]
-    variance = contrasts.diagonal() - 2 * contrasts.mean(1) + contrasts.mean()
-    design, weight = locations[finite], 1 / variance.clamp(min=1e-12)
-    hat = torch.linalg.pinv(design * weight.sqrt()[:, None]) * weight.sqrt()
-    leaving = torch.eye(len(design)).to(design) - design @ hat
-    df = len(design) - design.shape[1]
-    excess = weight @ (leaving @ free.point[part][finite]).square()
-    excess -= weight @ (leaving @ contrasts @ leaving.T).diagonal()
-    left = float(excess.clamp(min=0) / (weight @ leaving.diagonal())) if df > 0 else math.nan
+    finite = free.interior.clone()
+    finite[free.parts["location"].stop :] = False
+    design = locations[finite[: len(locations)]]
+    weight = 1 / centred_variances(free.covariance, finite).clamp(min=1e-12)
+    hat = torch.linalg.pinv(design * weight.sqrt()[:, None]) * weight.sqrt()  # [terms, items]
+    df, found = len(design) - design.shape[1], free.point[finite]
+    with_fitted = free.covariance @ hat.new_zeros(len(finite), len(hat)).index_put_(
+        (finite,), hat.T
+    )
+    with_fitted = with_fitted[finite]  # [items, terms]: the covariance with the coefficients
+    noise = design @ (hat @ with_fitted) - 2 * with_fitted
+    noise = free.covariance.diagonal()[finite] + (noise * design).sum(1)  # of each residual
+    excess = weight @ ((found - design @ (hat @ found)).square() - noise)
+    leverage = (design * hat.T).sum(1)
+    left = float(excess.clamp(min=0) / (weight @ (1 - leverage))) if df > 0 else math.nan
     own = whole.parts["location"]
-    within = whole.covariance().diagonal()[own][1:]
+    within = whole.covariance.diagonal()[own][1:]
     sampled = within + left * hat[1:].square().sum(1)
     return _effects(terms, "item", -whole.point[own][1:], within, sampled, df), math.sqrt(left)
 
@@ -199,18 +205,18 @@ def _effects(
 ) -> pd.DataFrame:
     """NaN for an effect that runs away, whose huge error would otherwise pass for no effect."""
     columns = torch.stack([scaled, variance.sqrt(), sampled.sqrt()]) / terms.unit
-    estimate, se, wider = columns.where(variance < MAX_ERROR**2, torch.nan).cpu().numpy()
-    margin = critical_value(df) * wider
+    estimate, se, sampled_se = columns.where(variance < MAX_ERROR**2, torch.nan).cpu().numpy()
+    margin = critical_value(df) * sampled_se
     return pd.DataFrame(
         {
             "term": terms.names,
             "estimate": estimate,
             "se": se,
             "of": unit,
-            "se_sampled": wider,
+            "se_sampled": sampled_se,
             "df": df,
             "low": estimate - margin,
             "high": estimate + margin,
-            "p": 2 * special.stdtr(df, -np.abs(estimate / wider)),
+            "p": 2 * special.stdtr(df, -np.abs(estimate / sampled_se)),
         }
     )

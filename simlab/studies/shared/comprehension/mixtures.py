@@ -63,9 +63,9 @@ def priors_sentence(settings: MixtureSettings) -> str:
     return f"Priors: {priors_of(settings)}, Dirichlet(1) weights, Beta(1, 2) for a floor."
 
 
-def figure_title(inputs: ResponseData, converged: bool = True) -> str:
+def figure_title(simulated: bool, converged: bool = True) -> str:
     """The warnings that a figure must carry wherever it is pasted."""
-    warnings = {"Simulated data": inputs.simulated, "NOT CONVERGED": not converged}
+    warnings = {"Simulated data": simulated, "NOT CONVERGED": not converged}
     return ", ".join(warning for warning, applies in warnings.items() if applies)
 
 

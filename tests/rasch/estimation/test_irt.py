@@ -10,7 +10,7 @@ import torch
 
 from simlab.errors import UserError
 from simlab.rasch import Responses, fit_rasch, item_fit, read_responses
-from simlab.rasch.estimation.irt.likelihood import fit_wider
+from simlab.rasch.estimation.irt.likelihood import fit_marginal
 from simlab.rasch.estimation.irt.structure import Specification
 from simlab.rasch.estimation.scales import count_answers
 from tests.rasch.truths import FIXTURES, counts, drawn, logits_of, stored
@@ -67,14 +67,45 @@ def test_the_information_is_the_gradient_s_derivative(scale):
     model = Specification(
         scale, responses.blocks("task"), floors, True, means=member, spreads=member
     )
-    fit = fit_wider(count_answers(scale, responses.correct, responses.trials), model)
+    fit = fit_marginal(count_answers(scale, responses.correct, responses.trials), model)
     slopes = [
         (fit.likelihood(fit.point - step).gradient - fit.likelihood(fit.point + step).gradient)
         / 2e-5
         for step in 1e-5 * torch.eye(len(fit.point), dtype=torch.float64)
     ]
     exact = torch.stack(slopes).inverse().diagonal().sqrt()
-    assert fit.covariance().diagonal().sqrt().numpy() == pytest.approx(exact.numpy(), rel=1e-2)
+    assert fit.covariance.diagonal().sqrt().numpy() == pytest.approx(exact.numpy(), rel=1e-2)
+
+
+@pytest.mark.parametrize(
+    ("keys", "missing"),
+    [
+        ({}, 0),
+        ({"slopes": True, "floor": "estimate"}, 0),
+        ({"scale": "graded", "slopes": True}, 0.3),
+    ],
+)
+def test_a_long_test_s_shortcuts_give_what_the_whole_matrix_and_every_node_give(
+    keys, missing, monkeypatch
+):
+    rng, ordered = np.random.default_rng(0), "scale" in keys
+    floor = 0.25 * ("floor" in keys)
+    responses = drawn(
+        rng,
+        logits_of(rng, 70, 220) / (3 if ordered else 2),
+        2 if ordered else 4,
+        floor,
+        missing,
+        ordinal=ordered,
+    )
+    quick = fit_rasch(responses, method="mml", **keys)
+    monkeypatch.setattr("simlab.rasch.estimation.population.LONG_TEST", 10**6)
+    monkeypatch.setattr("simlab.rasch.estimation.irt.structure.LONG_TEST", 10**6)
+    whole = fit_rasch(responses, method="mml", **keys)
+    assert quick.log_likelihood == pytest.approx(whole.log_likelihood, abs=1e-4)
+    for name, values in whole.columns.items():
+        tolerance = 0.01 if name.endswith("se") else 1e-3
+        assert torch.allclose(quick.columns[name], values, tolerance, 1e-3, equal_nan=True), name
 
 
 @pytest.mark.parametrize(("people", "items", "trials"), [(30, 8, 2000), (3500, 12, 1)])
