@@ -11,6 +11,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from simlab.phrases import decimal
 from simlab.rasch.data.tidy import ALL
 from simlab.rasch.estimation.fit import RaschFit
 from simlab.stats.intervals import wilson_interval
@@ -174,7 +175,7 @@ def _repeat_ticks(axes: Axes, rows: int, columns: int, low: float, high: float) 
     """Label the unit squares of the first column and the last row as if each had its own axes."""
     ticks = [t for t in MaxNLocator(3, integer=True).tick_values(low, high) if low < t < high]
     across = [ACROSS * k + (t - low) / (high - low) for k in range(columns) for t in ticks]
-    axes.set_xticks(across, [f"{t:g}".replace("-", "−") for t in ticks] * columns)
+    axes.set_xticks(across, [decimal(t, 0) for t in ticks] * columns)
     axes.set_yticks(
         [y - DOWN * k for k in range(rows) for y in (0, 0.5, 1)], ["0", ".5", "1"] * rows
     )

@@ -8,10 +8,12 @@ from simlab.rasch.checks.exact import check_draws
 from simlab.rasch.checks.statistics import TableStatistics
 from simlab.rasch.comparison.models import Checks, Comparison
 from simlab.rasch.comparison.ranking import rank_models
+from simlab.rasch.data.example import simulated_pairs
+from simlab.rasch.data.reading import read_pairs
 from simlab.studies.rasch_compare import report
 from simlab.studies.rasch_compare.keys import RaschCompareConfig
 from simlab.studies.result import Context, Result
-from simlab.studies.shared.comprehension.inputs import ResponseData, load_inputs, load_pairs
+from simlab.studies.shared.comprehension.inputs import ResponseData, load_inputs
 from simlab.studies.shared.comprehension.mixtures import (
     check_binomial,
     known_chance,
@@ -25,8 +27,10 @@ from simlab.studies.shared.comprehension.ranking import sigma_traces
 @stopping_once()
 def read(config: RaschCompareConfig) -> tuple[ResponseData, pd.DataFrame | None]:
     """Read the responses, and any pairs of sentence types."""
-    inputs = load_inputs(config, Context())
-    return inputs, load_pairs(config, inputs, Context())
+    inputs = load_inputs(config)
+    if config.pairs is not None:
+        return inputs, read_pairs(config.pairs, inputs.reading.responses)
+    return inputs, simulated_pairs() if inputs.simulated else None
 
 
 def run(config: RaschCompareConfig, context: Context) -> Result:

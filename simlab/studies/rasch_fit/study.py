@@ -19,7 +19,7 @@ from simlab.studies.shared.comprehension.inputs import CALIBRATION_FILE, Respons
 @stopping_once()
 def read(config: RaschFitConfig) -> ResponseData:
     """Read the study's files."""
-    return load_inputs(config, Context())
+    return load_inputs(config)
 
 
 def run(config: RaschFitConfig, context: Context) -> Result:

@@ -8,7 +8,7 @@ from pydantic.dataclasses import dataclass
 
 from simlab.studies.schemas.common import CHECKED
 from simlab.studies.schemas.rasch import ShortFormKeys
-from simlab.studies.schemas.responses import ResponsesConfig
+from simlab.studies.schemas.responses import CalibrationColumns, ResponsesConfig
 
 
 @dataclass(config=CHECKED, kw_only=True)
@@ -21,8 +21,9 @@ class RaschScoreConfig(ShortFormKeys, ResponsesConfig):
         description="The `calibration.pt` of a `rasch_fit` run, or that run's folder; or a table "
         "of item and difficulty, and optionally slope and floor.",
     )
+    calibration_columns: CalibrationColumns = Field(default_factory=CalibrationColumns)
     population: tuple[float, Annotated[float, Field(ge=0.1)]] | None = Field(
         None,
-        description="The mean and SD of ability on a table's scale, such as `[0,1.5]`. With them, "
-        "abilities are posterior means.",
+        description="The mean and SD of ability on a table's scale, such as `[50,10]` for "
+        "T-scores. With them, abilities are posterior means.",
     )

@@ -23,8 +23,7 @@ from simlab.studies.rasch_score.keys import RaschScoreConfig
 from simlab.studies.result import Context, Part, Result, Section
 from simlab.studies.shared.comprehension import scores
 from simlab.studies.shared.comprehension.inputs import CALIBRATION_FILE, ResponseData, load_inputs
-
-TABLES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods")
+from simlab.tables.reading import SUFFIXES
 
 
 @stopping_once()
@@ -36,7 +35,12 @@ def read(config: RaschScoreConfig) -> tuple[Calibration, list[Section], Response
     if config.short_form and config.responses is None:
         return calibration, account, None
     scale = cast(Scale, getattr(calibration, "scale", "binomial"))
-    return calibration, account, load_inputs(config, Context(), connected=False, scale=scale)
+    known = calibration.items["item"].tolist()
+    return (
+        calibration,
+        account,
+        load_inputs(config, connected=False, scale=scale, known_items=known),
+    )
 
 
 def run(config: RaschScoreConfig, context: Context) -> Result:
@@ -101,8 +105,10 @@ def _scores(calibration: Calibration, responses: Responses) -> pd.DataFrame:
 def _calibration(config: RaschScoreConfig) -> tuple[Calibration, list[Section]]:
     """The calibration, and for a table the section that accounts for it."""
     path = config.calibration
-    if path is not None and path.suffix.lower() in TABLES:
-        calibration, account = read_calibration(path, config.population)
+    if path is not None and path.suffix.lower() in SUFFIXES:
+        calibration, account = read_calibration(
+            path, config.population, vars(config.calibration_columns)
+        )
         return calibration, [Section("The calibration's table", account)]
     if config.population is not None:
         raise UserError("population goes with a calibration that is a table. Leave it out.")

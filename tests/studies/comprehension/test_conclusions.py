@@ -67,3 +67,19 @@ def test_a_second_ability_is_said_before_the_reliability(cases):
     pairs = result.tables["dependence"].head(10)[["item", "other_item"]]
     first_half = pairs.map(lambda name: int(name[1:]) <= 7)
     assert (first_half["item"] == first_half["other_item"]).all()
+
+
+def test_published_tables_with_their_own_headers_give_the_published_scores(cases):
+    tables = cases / "tables"
+    files = {"calibration": tables / "bank.csv", "responses": tables / "bank_answers.csv"}
+    assert score(**files, population=(0, 1)).metrics["mean_ability"] == pytest.approx(
+        -0.521, abs=1e-3
+    )
+    result = score(
+        calibration=tables / "t_scaled_items.csv",
+        responses=tables / "t_scaled_answers.csv",
+        calibration_columns={"slope": "discrimination_T"},
+        population=(50, 10),
+    )
+    assert "T-score points, with a median error of 2.58" in result.finding
+    assert "rose reliably in 0 of 10 comparisons, and fell in 0" in result.finding
