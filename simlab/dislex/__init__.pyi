@@ -1,10 +1,11 @@
 from .assessment.contract import ReadOut
 from .assessment.forced_choice import association, matching
 from .assessment.readouts import Peak
-from .assessment.spreading import Impairment, Spreading, impair
+from .assessment.spreading import Impairment, Spreading
 from .assessment.tasks import assess, naming, naming_chance
 from .clinical.patients import Patient, read_patients
 from .lesions.damage import lesion
+from .lesions.impairment import impair
 from .lesions.kinds import Chance, Damage
 from .lesions.stroke import Stroke
 from .lexicon.build import DraftLexicon, build_lexicon

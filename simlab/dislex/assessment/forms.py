@@ -21,6 +21,7 @@ from simlab.tables import Column, Sheet, read_sheet
 
 ONSET, NUCLEUS, CODA = range(3)
 MAX_REAL_WORDS = 200_000
+CHANCE, CHANCE_PAIRS = 0.001, 3_000  # a cognate is nearer than all but this share of so many pairs
 
 _V, _C, _D = ("".join(symbols) for symbols in (VOWELS, CONSONANTS, DIACRITICS))
 _CONSONANT = re.compile(rf"[{_C}](?:{TIE}[{_C}])?[{_D}]*")
@@ -67,7 +68,7 @@ class Form:
         return [("first", self.phonemes[0]), ("last", self.phonemes[-1]), ("stressed", vowel)]
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=8)
 def forms_of(lexicon: Lexicon, language: int) -> list[Form]:
     """The lexicon's words in L1 (0) or L2 (1)."""
     return [Form.parse(str(word)) for word in lexicon.pronunciations[language]]
@@ -116,16 +117,19 @@ def overlap(forms: Sequence[Form]) -> Tensor:
     return _shared(bags, bags) / (lengths + lengths[:, None]) + _shared(landmarks, landmarks) / 6
 
 
-def cognate_likeness(first: Sequence[Form], second: Sequence[Form]) -> Tensor:
+def cognate_likeness(
+    first: Sequence[Form], second: Sequence[Form], chance: float = CHANCE
+) -> Tensor:
     """How alike each word and its translation sound, `[words]`.
 
-    It is 1 for the same phonemes, and 0 unless they are nearer, by an edit distance over features,
-    than nine in ten pairs that are not translations.
+    It is 1 for the same phonemes, and 0 at the edit distance of the nearest pairs that are not
+    translations, so that a likeness which chance could give counts for nothing.
     """
     own = np.array([_edit_distance(a, b) for a, b in zip(first, second, strict=True)])
-    others = [_edit_distance(first[word - 1], form) for word, form in enumerate(second)]
-    chance = max(np.quantile(others, 0.1), 1e-6)
-    return torch.from_numpy(1 - own / chance).clamp(min=0).float()
+    shifts = range(1, min(len(first), 2 + CHANCE_PAIRS // len(first)))
+    others = [_edit_distance(first[n - k], form) for k in shifts for n, form in enumerate(second)]
+    nearest = max(np.quantile(others or [1], chance), 1e-6)
+    return torch.from_numpy(1 - own / nearest).clamp(min=0).float()
 
 
 def _edit_distance(first: Form, second: Form) -> float:

@@ -94,16 +94,14 @@ class Speech:
         words = torch.einsum("vk,vtkc->vtc", weights, self._reach)
         return _outcomes(torch.einsum("tv,vtc->tc", chosen, words), chosen @ nonwords)
 
-    def profiles(self, chosen: Tensor, weights: Tensor, nonwords: Tensor) -> Tensor:
-        """The mean of `by_target` for every pair of settings, `[choices, slips, outcomes]`.
+    def said(self, weights: Tensor, nonwords: Tensor, targets: slice) -> Tensor:
+        """How each word, once chosen, is coded for some targets: `[targets, words, slips, kinds]`.
 
-        Args:
-            chosen: `[choices, targets, words]`.
-            weights: With `nonwords`, what `Speech.weights` gives for chances `[slips, words]`.
+        The kinds are those up to unrelated, and then nonwords. `weights` and `nonwords` are what
+        `Speech.weights` gives for chances `[slips, words]`.
         """
-        reached = torch.bmm(chosen.permute(2, 0, 1).contiguous(), self._reach.flatten(2))
-        words = torch.einsum("vgkc,pvk->gpc", reached.unflatten(2, (MAX_SLIPS + 1, -1)), weights)
-        return _outcomes(words, chosen.sum(1) @ nonwords.T) / len(self.forms)
+        words = torch.einsum("pvk,vtkc->tvpc", weights, self._reach[:, targets])
+        return torch.cat([words, nonwords.T[..., None].expand(len(words), -1, -1, 1)], 3)
 
     def weights(self, chances: Tensor) -> tuple[Tensor, Tensor]:
         """From the phonemes' `chances[..., words]` of a slip, the chances of what is said.

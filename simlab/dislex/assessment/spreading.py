@@ -1,24 +1,25 @@
-"""A read-out in two steps: a word is chosen as activation spreads, and then its sounds may slip."""
+"""A read-out in steps: a meaning settles, its word is retrieved and chosen, and sounds may slip."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
-from math import isfinite, sqrt
+from math import isfinite
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from simlab.dislex.assessment.contract import ReadOut, Responses
-from simlab.dislex.assessment.forms import cognate_likeness, forms_of, overlap, read_real_words
+from simlab.dislex.assessment import activation
+from simlab.dislex.assessment.activation import Damage, language_of
+from simlab.dislex.assessment.contract import ReadOut, Responses, outcomes_of
+from simlab.dislex.assessment.forms import forms_of, read_real_words
 from simlab.dislex.assessment.outcomes import (
+    CORRECT,
     NO_RESPONSE,
     OUTCOMES,
     SILENCE,
     TRANSLATION,
     WRONG_LANGUAGE,
-    outcome_table,
     related_in_meaning,
     same_answer,
 )
@@ -26,37 +27,111 @@ from simlab.dislex.assessment.speech import Speech
 from simlab.dislex.lexicon.words import Lexicon
 from simlab.dislex.network.model import require
 from simlab.dislex.network.speaker import L1, L2, SEMANTIC, Route, Speaker
-from simlab.errors import UserError
 
 HEALTHY_GAIN = 40.0
+PHONETIC_NOISE = 0.2  # the standard deviation of a complete phonological lesion
 HEALTHY_HAZARD, LESION_HAZARD = 0.00002, 0.4  # of a slip: without a lesion, and added by a full one
-COMPRESSION = 0.25  # a word's strength is this power of its connection
-FALLOFF = 0.5  # activation falls with this power of a neighbour's rank
-UNKNOWN = -30.0  # added to the log odds of a word that has no strength
+ECHO = 0.5  # in repetition, the word just heard leaves this share of the hazard
+TYPICAL = 2.7  # the `difficulty` of a word of four phonemes that a monolingual knows well
+UNKNOWN = -30.0  # added to the log odds of a word that has no drive
+LESIONS = ("semantic", "lexical", "phonological", "retrieval")
 
 
 @dataclass(frozen=True)
 class Impairment:
-    """A lesion of one language under `Spreading`. The defaults are a healthy speaker's.
+    """A lesion of one language. The four kinds of damage run from 0 (none) to 1 (complete).
 
     Attributes:
-        lexical: Damage to the choice of a word, from 0 to 1, where it is all but random.
-        phonological: Damage to its sounds, from 0 to 1, where hardly a word comes out whole.
-        caution: Added to the log odds of making no attempt.
-        switching: With no word in this language, the odds of giving it in the other, for a
-            translation of full strength.
+        lexical: Weakens the connections between words and meanings, which blurs the choice.
+        phonological: Adds noise to the phonetic map, which makes sounds slip.
+        caution: No damage, but a habit: it is added to the log odds of making no attempt.
+        switching: Also a habit. With no word in this language, the odds of giving it in the
+            other, for a translation of full strength.
+        semantic: Adds noise to the semantic map, so that a meaning may settle on a neighbour.
+        retrieval: Weakens the connections from meanings to words alone, which gives omissions.
     """
 
     lexical: float = 0.0
     phonological: float = 0.0
     caution: float = 0.0
     switching: float = 0.25
+    semantic: float = 0.0
+    retrieval: float = 0.0
 
     def __post_init__(self) -> None:
-        for name in ("lexical", "phonological"):
+        for name in LESIONS:
             require(0 <= getattr(self, name) <= 1, name, getattr(self, name), "0 to 1")
         require(isfinite(self.caution), "caution", self.caution, "a finite number")
         require(0 <= self.switching < np.inf, "switching", self.switching, "at least 0")
+
+
+@dataclass(frozen=True)
+class Selection:
+    """All of one speaker on which one route's responses depend. It holds none of their weights."""
+
+    drive: Tensor  # [targets, words]
+    difficulty: Tensor  # [words]: the root of its number of phonemes, over its strength squared
+    neighbours: tuple[Tensor, Tensor]  # as `activation.neighbours` gives them
+    same: Tensor  # [words, words]: which responses are right for each target
+    phonemes: Tensor  # [words]; 0 where nothing is spoken
+    damage: Damage
+    threshold: float
+    caution: float
+
+    def under(self, lesion: Impairment) -> "Selection":
+        """The task of the speaker after `impair`, worked out without touching the network."""
+        before, spoken = self.damage, bool(self.phonemes.any())
+        after = Damage(
+            before.gain * HEALTHY_GAIN**-lesion.lexical,
+            before.retrieval * (1 - lesion.retrieval * spoken),
+            before.semantic_noise + lesion.semantic**2,
+            before.phonetic_noise + (PHONETIC_NOISE * lesion.phonological) ** 2,
+        )
+        return replace(self, damage=after, caution=lesion.caution * spoken)
+
+    def select(self, gain: Tensor, meanings: Tensor | slice = slice(None)) -> Tensor:
+        """Each word's chance of being chosen, `[..., meanings, words]`; the rest is failure.
+
+        Args:
+            gain: The share of the healthy gain, `[..., meanings or 1, 1]`.
+            meanings: The words on whose units the meaning has settled; by default, each in turn.
+        """
+        drive = self.drive[meanings]
+        odds = HEALTHY_GAIN * gain * (drive - self.threshold) + UNKNOWN * (drive == 0)
+        failure = odds.new_full((*odds.shape[:-1], 1), self.caution)
+        # The floor keeps the rarest choices clear of denormal numbers, which are slow.
+        return torch.cat([odds, failure], -1).log_softmax(-1)[..., :-1].clamp(min=-40).exp()
+
+    def choices(self) -> Tensor:
+        """Each word's chance of being chosen for each target, `[targets, words]`."""
+        chosen, (others, chances) = self.select(self.damage.gain[:, None]), self.neighbours
+        if (astray := self.damage.semantic_noise.clamp(max=1)[:, None]).any():
+            elsewhere = torch.nn.functional.embedding_bag(
+                others, chosen, per_sample_weights=chances, mode="sum"
+            )
+            chosen = chosen.lerp(elsewhere, astray)
+        return chosen * self.retrieved(self.damage.retrieval)[:, None]
+
+    def retrieved(self, connections: Tensor) -> Tensor:
+        """The chance that each word comes, given `connections[..., words]` as in `Damage`."""
+        return connections ** (self.difficulty / TYPICAL)
+
+    def slips(self, noise: Tensor) -> Tensor:
+        """Each phoneme's chance of a slip, given `noise[..., words]` as in `Damage`."""
+        hazard = HEALTHY_HAZARD + LESION_HAZARD * noise / PHONETIC_NOISE**2
+        return -torch.expm1(-hazard * self.difficulty)
+
+    def accuracy(self) -> Tensor:
+        """Each word's chance of being chosen and said whole, `[words]`.
+
+        It leaves out a wrong word that slips into the right one, which is under 1 trial in 1,000.
+        """
+        intact = (1 - self.slips(self.damage.phonetic_noise)) ** self.phonemes
+        return (self.choices() * self.same) @ intact
+
+    def repetition(self, noise: Tensor) -> Tensor:
+        """Each word's chance of being repeated whole, which needs no meaning and no retrieval."""
+        return (1 - self.slips(ECHO * noise)) ** self.phonemes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,25 +139,22 @@ class Spreading(ReadOut):
     """Naming that varies from trial to trial, and errs as people with aphasia do.
 
     Attributes:
-        spread: The activation of the nearest neighbour in meaning, beside the target's 1.
+        spread: A semantic unit at the distance r from the target's has this / √(1 + r) of its
+            activation.
         feedback: How far shared sounds close the gap between another word and the target.
         lexical_bias: How many times likelier than chance a slip is to make a real word.
         threshold: The drive that a word must pass to be attempted.
         real_words: A table of real words; see `read_real_words`.
-        lexical: With the next three, the `Impairment` of all languages, or of each.
-        repair: The share of each word's lesion that treatment has mended, `[languages][words]`.
+        caution: With `switching`, as in `Impairment`: for all languages, or for each.
     """
 
-    spread: float = 0.72
-    feedback: float = 0.85
-    lexical_bias: float = 3.0
+    spread: float = 0.4
+    feedback: float = 0.9
+    lexical_bias: float = 2.0
     threshold: float = 0.35
     real_words: Path | str | None = None
-    lexical: float | tuple[float, ...] = Impairment.lexical
-    phonological: float | tuple[float, ...] = Impairment.phonological
     caution: float | tuple[float, ...] = Impairment.caution
     switching: float | tuple[float, ...] = Impairment.switching
-    repair: tuple[tuple[float, ...], ...] = ()
 
     def __post_init__(self) -> None:
         for name in ("spread", "feedback", "threshold"):
@@ -90,61 +162,44 @@ class Spreading(ReadOut):
             require(0 <= value <= 1, f"The read-out's {name}", value, "0 to 1")
         bias = self.lexical_bias
         require(1 <= bias <= 100, "The read-out's lexical_bias", bias, "1 to 100")
-        self.impairment(L1)
+        Impairment(caution=_own(self.caution, L1), switching=_own(self.switching, L1))
 
-    def impairment(self, layer: int) -> Impairment:
-        """The lesion of the language whose map is `layer`."""
-        levels = {name: getattr(self, name) for name in asdict(Impairment())}
-        return Impairment(
-            **{n: own[layer - L1] if isinstance(own, tuple) else own for n, own in levels.items()}
+    def task(self, speaker: Speaker, route: Route) -> Selection:
+        """Read from the speaker's network all that their responses on a route depend on."""
+        lexicon, layer, maps = speaker.lexicon, language_of(speaker, route), speaker.layout.maps
+        drive, strengths, damage = activation.drive(speaker, route, self.spread, self.feedback)
+        phonemes, spoken = lengths(lexicon, layer), maps[route[1]].represents == "sounds"
+        if speaker.task_on(route).name == "repetition":
+            damage = replace(damage, phonetic_noise=ECHO * damage.phonetic_noise)
+        return Selection(
+            drive,
+            phonemes.sqrt() / strengths.square().clamp(min=0.01),
+            activation.neighbours(speaker),
+            outcomes_of(speaker, route)[:, : len(lexicon)] == CORRECT,
+            phonemes * spoken,
+            damage,
+            self.threshold,
+            _own(self.caution, layer) * spoken,
         )
 
-    def drive(self, speaker: Speaker, route: Route) -> tuple[Tensor, Tensor]:
-        """How strongly each word is driven when each is presented.
-
-        Returns:
-            The drive, `[targets, words]`, and each word's `strength`, `[words]`.
-        """
-        own, active = strength(speaker, route), self.activation(speaker)
-        sounds = self.feedback * (1 - active) * _overlap(speaker.lexicon, _language(route))
-        # A rival depends on its own strength and the target's; a heard word has only its own.
-        carriers = own[:, None] if route[1] == SEMANTIC else (own[:, None] * own).sqrt()
-        return active * carriers + sounds * own[:, None], own
-
-    def select(self, drive: Tensor, own: Tensor, lexical: Tensor) -> tuple[Tensor, Tensor]:
-        """The first step, under the lesion `lexical[..., targets or 1, 1]`.
-
-        Returns:
-            Each word's chance if one is attempted, `[..., targets, words]`, and the log odds of an
-            attempt before any caution, `[..., targets]`.
-        """
-        odds = gain(lexical) * (drive - self.threshold) + UNKNOWN * (own == 0)
-        chances = odds.softmax(-1)
-        return chances, odds.amax(-1) - chances.amax(-1).log()
-
     def speech(self, lexicon: Lexicon, layer: int) -> Speech:
-        """The second step, in the language whose map is `layer`."""
+        """The last step, in the language whose map is `layer`."""
         return _speech(lexicon, layer, self.real_words, self.lexical_bias)
 
     def choose(
         self, speaker: Speaker, route: Route, words: Tensor, stream: np.random.Generator
     ) -> Tensor:
-        chosen, failures, _ = self._chances(speaker, route)
-        totals = torch.cat([chosen, failures], 1).double().cumsum(1)[words]
-        draws = torch.from_numpy(stream.random((len(words), 1))) * totals[:, -1:]
-        options = torch.tensor([*range(len(chosen)), SILENCE, TRANSLATION])
-        return options[torch.searchsorted(totals, draws)[:, 0]]
+        return self._draw(speaker, route, self.task(speaker, route), words, stream)
 
     def respond(
         self, speaker: Speaker, route: Route, words: Tensor, stream: np.random.Generator
     ) -> Responses:
-        chosen, layer = self.choose(speaker, route, words, stream), route[1]
-        if layer == SEMANTIC:
-            return Responses(
-                chosen, outcome_table(speaker.lexicon, route)[words, chosen].long(), {}
-            )
-        speech = self.speech(speaker.lexicon, layer)
-        chances = self._slips(speaker.lexicon, layer, strength(speaker, route))
+        task, lexicon = self.task(speaker, route), speaker.lexicon
+        chosen = self._draw(speaker, route, task, words, stream)
+        if not task.phonemes.any():
+            return Responses(chosen, outcomes_of(speaker, route)[words, chosen].long(), {})
+        speech = self.speech(lexicon, language_of(speaker, route))
+        chances = task.slips(task.damage.phonetic_noise)
         draws = torch.from_numpy(stream.random(len(words)))
         slipping = (chosen >= 0) & (draws >= speech.intact(chances)[chosen.clamp(min=0)])
         real, slips = chosen.clone(), {}
@@ -157,122 +212,66 @@ class Spreading(ReadOut):
         return Responses(chosen, outcomes, slips)
 
     def expected(self, speaker: Speaker, route: Route) -> Tensor:
-        (chosen, failures, own), lexicon = self._chances(speaker, route), speaker.lexicon
-        if (layer := route[1]) == SEMANTIC:
-            codes = outcome_table(lexicon, route)[:, : len(lexicon)].long()
+        task, lexicon = self.task(speaker, route), speaker.lexicon
+        chosen = task.choices()
+        if not task.phonemes.any():
+            codes = outcomes_of(speaker, route)[:, : len(lexicon)].long()
             shares = torch.zeros(len(lexicon), len(OUTCOMES)).scatter_add_(1, codes, chosen)
         else:
-            shares = self.speech(lexicon, layer).by_target(chosen, self._slips(lexicon, layer, own))
-        shares[:, [NO_RESPONSE, WRONG_LANGUAGE]] = failures
+            slips = task.slips(task.damage.phonetic_noise)
+            shares = self.speech(lexicon, language_of(speaker, route)).by_target(chosen, slips)
+        shares[:, [NO_RESPONSE, WRONG_LANGUAGE]] = self._failures(speaker, route, chosen)
         return shares
 
     def accuracy(self, speaker: Speaker, route: Route) -> Tensor:
-        """Each word's chance of being chosen and said whole, `[words]`.
-
-        It leaves out a wrong word that slips into the right one, which is under 1 trial in 1,000.
-        """
-        (chosen, _, own), lexicon, layer = self._chances(speaker, route), speaker.lexicon, route[1]
-        right = chosen * same_answer(lexicon, layer)
-        if layer == SEMANTIC:
-            return right.sum(1)
-        return (right * (1 - self._slips(lexicon, layer, own)) ** lengths(lexicon, layer)).sum(1)
+        return self.task(speaker, route).accuracy()
 
     def evidence(
         self, speaker: Speaker, layer: int, words: Tensor, stream: np.random.Generator
     ) -> Tensor:
+        task = self.task(speaker, comprehension_route(speaker, layer))
+        others, chances = (each[words] for each in task.neighbours)
+        draws = torch.from_numpy(stream.random((2, len(words))))
+        place = (chances.cumsum(1)[:, :-1] < draws[0, :, None]).sum(1, keepdim=True)
+        astray = draws[1] < task.damage.semantic_noise[words]
+        meanings = others.gather(1, place)[:, 0].where(astray, words)
+        drive = HEALTHY_GAIN * task.damage.gain[meanings, None] * task.drive[meanings]
         # With Gumbel noise, the greatest among any options is a draw from their softmax.
-        drive = self.drive(speaker, (layer, SEMANTIC))[0][words]
-        noise = torch.from_numpy(stream.gumbel(size=drive.shape))
-        lexical = self.impairment(layer).lexical * self._unmended(speaker.lexicon, layer)
-        return gain(lexical[words, None]) * drive + noise
+        return drive + torch.from_numpy(stream.gumbel(size=drive.shape))
 
-    def activation(self, speaker: Speaker) -> Tensor:
-        """Each word's semantic activation, `[targets, words]`, by its unit's rank in distance."""
-        semantic = speaker.maps[SEMANTIC]
-        units, places = semantic.winners().unique(return_inverse=True)
-        order = np.argsort(semantic.distances[units].T.numpy(force=True), axis=1)
-        levels = self.spread * torch.arange(len(units)).clamp(min=1) ** -FALLOFF
-        levels[0] = 1
-        active = torch.empty(order.shape)
-        return active.scatter_(1, torch.from_numpy(order), levels.expand_as(active))[
-            :, places.cpu()
-        ]
+    def _draw(
+        self,
+        speaker: Speaker,
+        route: Route,
+        task: Selection,
+        words: Tensor,
+        stream: np.random.Generator,
+    ) -> Tensor:
+        chosen = task.choices()
+        chances = torch.cat([chosen, self._failures(speaker, route, chosen)], 1)
+        totals = chances.double().cumsum(1)[words]
+        draws = torch.from_numpy(stream.random((len(words), 1))) * totals[:, -1:]
+        options = torch.tensor([*range(len(chosen)), SILENCE, TRANSLATION])
+        return options[torch.searchsorted(totals, draws)[:, 0]]
 
-    def _chances(self, speaker: Speaker, route: Route) -> tuple[Tensor, Tensor, Tensor]:
-        """The chance of each word, `[targets, words]`; of silence and a switch; the strengths."""
-        lesion = self.impairment(_language(route))
-        drive, own = self.drive(speaker, route)
-        left = self._unmended(speaker.lexicon, _language(route))
-        chances, odds = self.select(drive, own, lesion.lexical * left[:, None])
-        attempts = (odds if route[1] == SEMANTIC else odds - lesion.caution * left).sigmoid()
-        switches = switch_chance(translation_strength(speaker, route), lesion.switching)
-        failures = (1 - attempts[:, None]) * torch.stack([1 - switches, switches], 1)
-        return chances * attempts[:, None], failures, own
-
-    def _slips(self, lexicon: Lexicon, layer: int, own: Tensor) -> Tensor:
-        phonological = self.impairment(layer).phonological * self._unmended(lexicon, layer)
-        return slip_chance(own, lengths(lexicon, layer), phonological)
-
-    def _unmended(self, lexicon: Lexicon, layer: int) -> Tensor:
-        return (
-            1 - torch.tensor(self.repair[layer - L1]) if self.repair else torch.ones(len(lexicon))
-        )
+    def _failures(self, speaker: Speaker, route: Route, chosen: Tensor) -> Tensor:
+        """The chance of silence, and of a word of the other language, `[targets, 2]`."""
+        switching = _own(self.switching, language_of(speaker, route))
+        switches = switch_chance(translation_strength(speaker, route), switching)
+        failures = (1 - chosen.sum(1, keepdim=True)).clamp(min=0)
+        return failures * torch.stack([1 - switches, switches], 1)
 
 
-def impair(speaker: Speaker, impairments: Impairment | Sequence[Impairment]) -> Speaker:
-    """The speaker with a lesion of their read-out, in place of any earlier one.
-
-    Args:
-        speaker: One whose read-out is `Spreading`.
-        impairments: One for each language, L1 first, or one for all.
-
-    Returns:
-        A speaker who shares the maps and pathways of this one.
-    """
-    readout, languages = speaker.model.readout, len(speaker.lexicon.languages)
-    if not isinstance(readout, Spreading):
-        raise UserError("An impairment needs the spreading read-out. Set dislex=spreading.")
-    each = [impairments] * languages if isinstance(impairments, Impairment) else impairments
-    if len(each) != languages:
-        raise UserError(f"Give an impairment for each of the speaker's {languages} languages.")
-    levels = {name: tuple(float(getattr(one, name)) for one in each) for name in asdict(each[0])}
-    return speaker.with_readout(replace(readout, repair=(), **levels))  # type: ignore[arg-type]
-
-
-def strength(speaker: Speaker, route: Route) -> Tensor:
-    """How well each word is known on a route, `[words]`, from 0 to about 1.
-
-    It is a power of the word's `connection`. A cognate adds its translation's, as each use
-    practises both. A word is translated through its meaning as well as directly. Where the lexicon
-    gives ages of acquisition, early words are the stronger.
-    """
-    learnt, (source, target) = connection(speaker, route), route
-    if SEMANTIC not in route:
-        learnt += connection(speaker, (source, SEMANTIC)) * connection(speaker, (SEMANTIC, target))
-    elif len(speaker.lexicon.languages) == 2:
-        learnt += _cognates(speaker.lexicon) * connection(speaker, _in_other_language(route))
-    return (learnt * _entrenchment(speaker.lexicon, _language(route))).clamp(max=1) ** COMPRESSION
+def comprehension_route(speaker: Speaker, layer: int) -> Route:
+    """From the words heard to their meanings, in the language whose map is `layer`."""
+    return speaker.layout.route_of("comprehension", speaker.lexicon.languages[layer - L1])
 
 
 def translation_strength(speaker: Speaker, route: Route) -> Tensor:
-    """Each word's `strength` in the other language, for a bilingual's naming; otherwise zeros."""
-    if route[0] != SEMANTIC or len(speaker.lexicon.languages) == 1:
+    """Each word's strength in the other language, for a bilingual's naming; otherwise zeros."""
+    if speaker.task_on(route).name != "naming" or len(speaker.lexicon.languages) == 1:
         return torch.zeros(len(speaker.lexicon))
-    return connection(speaker, _in_other_language(route)) ** COMPRESSION
-
-
-def gain(lexical: Tensor) -> Tensor:
-    """What multiplies the drive in the choice of a word: from 40 when healthy down to 1."""
-    return HEALTHY_GAIN ** (1 - lexical)
-
-
-def slip_chance(own: Tensor, phonemes: Tensor, phonological: Tensor) -> Tensor:
-    """Each phoneme's chance of a slip, from its word's strength and its number of phonemes.
-
-    The noise from the phonemes that are planned together adds up as the root of their number.
-    """
-    hazard = HEALTHY_HAZARD + LESION_HAZARD * phonological**2
-    return -torch.expm1(-hazard * phonemes.sqrt() / own.square().clamp(min=0.01))
+    return activation.strength(speaker, (SEMANTIC, L2 if route[1] == L1 else L1))
 
 
 def switch_chance(translations: Tensor, switching: float | Tensor) -> Tensor:
@@ -281,56 +280,17 @@ def switch_chance(translations: Tensor, switching: float | Tensor) -> Tensor:
     return odds / (1 + odds)
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=8)
 def lengths(lexicon: Lexicon, layer: int) -> Tensor:
     """Each word's number of phonemes in the language whose map is `layer`, `[words]`."""
     return torch.tensor([len(form.phonemes) for form in forms_of(lexicon, layer - L1)])
 
 
-def connection(speaker: Speaker, route: Route) -> Tensor:
-    """What each word has learnt and not forgotten on a route, `[words]`.
-
-    It is the weight between the word's own two units, less the largest that a weight is at birth.
-    """
-    pathway = speaker.pathways[route]
-    sources, targets = (speaker.maps[layer] for layer in route)
-    rows, columns = sources.winners(), targets.winners()
-    weights = pathway.strengths[rows, columns] / pathway.scales[rows]
-    weights *= sources.alive[rows] * targets.alive[columns] * speaker.access(_language(route))
-    return (weights - sqrt(3 / speaker.model.units)).clamp(min=0).cpu()
+def _own(setting: float | tuple[float, ...], layer: int) -> float:
+    return setting[layer - L1] if isinstance(setting, tuple) else setting
 
 
-def _language(route: Route) -> int:
-    """The map of the language that is spoken, or in comprehension heard."""
-    return route[0] if route[1] == SEMANTIC else route[1]
-
-
-def _in_other_language(route: Route) -> Route:
-    other = L1 + L2 - _language(route)
-    return (SEMANTIC, other) if route[0] == SEMANTIC else (other, SEMANTIC)
-
-
-@lru_cache(maxsize=4)
-def _entrenchment(lexicon: Lexicon, layer: int) -> Tensor:
-    """The root of the median age of acquisition over each word's; 1 for a word that has none.
-
-    An adult's total of learning would vary about so if plasticity fell as 1 / age.
-    """
-    ages = lexicon.ages.get(lexicon.languages[layer - L1], torch.zeros(len(lexicon)))
-    return (ages[ages > 0].median() / ages.clamp(min=1)).sqrt().where(ages > 0, 1)
-
-
-@lru_cache(maxsize=4)
-def _overlap(lexicon: Lexicon, layer: int) -> Tensor:
-    return overlap(forms_of(lexicon, layer - L1))
-
-
-@lru_cache(maxsize=4)
-def _cognates(lexicon: Lexicon) -> Tensor:
-    return cognate_likeness(forms_of(lexicon, 0), forms_of(lexicon, 1))
-
-
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=5)
 def _speech(lexicon: Lexicon, layer: int, table: Path | str | None, bias: float) -> Speech:
     real = read_real_words(lexicon.languages[layer - L1], table)
     likeness = same_answer(lexicon, layer), related_in_meaning(lexicon)

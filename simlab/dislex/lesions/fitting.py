@@ -1,25 +1,22 @@
-"""Fit a lesion to each naming profile, and the two models that it must be judged against."""
+"""Fit a lesion to each sitting of a naming test, from its counts or trial by trial."""
 
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 import torch
-from scipy.special import chdtrc, xlogy
 from torch import Tensor
 
-from simlab.dislex.lesions import foygel_dell
-from simlab.dislex.lesions.foygel_dell import KINDS
-from simlab.dislex.lesions.grid import LEVELS, LesionGrid
-from simlab.dislex.lesions.profiles import FAILURES
+from simlab.dislex.assessment.spreading import LESIONS, switch_chance
+from simlab.dislex.lesions.attempts import fit_counts, fit_trials
+from simlab.dislex.lesions.coding import TESTS, Coding, Trials
+from simlab.dislex.lesions.grid import LEVELS, STEP, LesionGrid, at
 from simlab.stats.intervals import critical_value
 
-PARAMETERS = ("lexical", "phonological")
-FLOOR = 1e-4  # added to every expected share, so that one stray response rules out no lesion
-FAILURE_STEP = 0.05  # profiles are tabulated at shares of failures this far apart
 LIMIT = float(critical_value()) ** 2  # the deviance at the ends of a 95% interval
-STEP = float(LEVELS[1])
-BATCH = 500  # profiles
+RETRIEVALS = torch.arange(501) / 500  # every tenth is one of `LEVELS`
+SWITCHINGS = torch.cat([torch.zeros(1), torch.logspace(-3, 3, 1201)])
 
 
 @dataclass(frozen=True)
@@ -28,174 +25,120 @@ class LesionFits:
 
     table: pd.DataFrame  # a row for each profile, under its own index
     words: np.ndarray  # [profiles, words]: the chance of naming each
-    deviances: np.ndarray  # [profiles, PARAMETERS, LEVELS]: each parameter's profile likelihood
+    deviances: np.ndarray  # [profiles, LESIONS, LEVELS]: each lesion's profile likelihood
 
 
-def fit_lesions(profiles: pd.DataFrame, grid: LesionGrid) -> LesionFits:
-    """Find the lexical and phonological lesion under which each profile is likeliest.
+def fit_lesions(
+    profiles: pd.DataFrame,
+    grid: LesionGrid,
+    trials: Mapping[Hashable, Trials] | None = None,
+    elsewhere: np.ndarray | None = None,
+) -> LesionFits:
+    """Find the lesion under which each profile is likeliest.
 
-    The likelihood is multinomial, over the six kinds of attempt. Omissions and intrusions, where
-    they are given, each set one more parameter: `caution` and `switching`.
+    The attempts give the semantic, lexical and phonological lesions. Any failures then give the
+    retrieval lesion, and any intrusions the switching. What the table cannot show is NaN.
 
     Args:
-        profiles: Counts under `KINDS`, and optionally under `FAILURES`.
+        profiles: Counts under the columns of a `Coding`, and optionally shares under `TESTS`.
         grid: The speakers who stand for these patients before the lesion, in the language tested.
+        trials: Each profile's own responses, by its index, if they are known.
+        elsewhere: The deviance of each semantic lesion in the patient's other languages at the
+            same visit, `[profiles, LEVELS]`.
 
     Returns:
-        The lesions with their 95% intervals, the fitted shares, the RMSD and a test of fit; and
-        the chance of naming each word.
+        The lesions with their 95% intervals, the fitted shares, the RMSD, a test of fit and the
+        held-out loss; and the chance of naming each word.
     """
-    counts, pool = torch.tensor(profiles[list(KINDS)].to_numpy(), dtype=torch.float32), _pool(grid)
-    failures = _failure_shares(profiles)
-    steps = (failures.sum(1) / FAILURE_STEP).round()
-    best, shares = torch.zeros(len(counts), 2, dtype=torch.long), torch.zeros_like(counts)
-    deviances = torch.zeros(len(counts), 2, len(LEVELS))
-    for step in steps.unique().tolist():
-        rows, expected = steps == step, grid.profiles(step * FAILURE_STEP)
-        best[rows], deviances[rows] = _search(counts[rows] @ pool, expected @ pool)
-        shares[rows] = expected[best[rows, 0], best[rows, 1]]
-    parts = [
-        _beyond_attempts(grid, *each)
-        for each in zip(best.split(BATCH), failures.split(BATCH), strict=True)
-    ]
-    cautions, switching, switched, words = map(torch.cat, zip(*parts, strict=True))
-    failed = failures.sum(1, keepdim=True)
-    fitted = torch.cat(
-        [shares * (1 - failed), failed * torch.stack([1 - switched, switched], 1)], 1
-    )
-    table = pd.DataFrame(
-        {
-            **_estimates(best, deviances, attempted=counts.sum(1) > 0),
-            "caution": cautions.double().round(decimals=3),
-            "switching": switching.double().round(decimals=4),
-            **_agreement(profiles, fitted.double().numpy(), pool),
-        },
-        index=profiles.index,
-    )
-    return LesionFits(table, words.numpy(), deviances.numpy())
-
-
-def fit_foygel_dell(profiles: pd.DataFrame, grid: LesionGrid) -> pd.DataFrame:
-    """Fit Foygel and Dell's weights in the same way, over as many pairs.
-
-    Their model has no omissions or intrusions, so it is granted the patient's own.
-
-    Args:
-        profiles: As for `fit_lesions`.
-        grid: It says which kinds of error are told apart.
-
-    Returns:
-        The weights `s` and `p`, with the columns of agreement that `fit_lesions` gives.
-    """
-    counts, pool = torch.tensor(profiles[list(KINDS)].to_numpy(), dtype=torch.float32), _pool(grid)
-    expected, failures = foygel_dell.profiles(len(LEVELS)), _failure_shares(profiles)
-    best = _search(counts @ pool, expected @ pool)[0]
-    shares = expected[best[:, 0], best[:, 1]] * (1 - failures.sum(1, keepdim=True))
-    weights = foygel_dell.weights(len(LEVELS))[best.numpy()]
-    agreement = _agreement(profiles, torch.cat([shares, failures], 1).double().numpy(), pool)
-    return pd.DataFrame({"s": weights[:, 0], "p": weights[:, 1], **agreement}, index=profiles.index)
-
-
-def fit_trivial(profiles: pd.DataFrame, cohort: pd.DataFrame, grid: LesionGrid) -> pd.DataFrame:
-    """Each profile's own accuracy and failures, with the errors shared out as the cohort's are.
-
-    Args:
-        profiles: As for `fit_lesions`.
-        cohort: All the profiles whose errors are pooled.
-        grid: It says which kinds of error are told apart.
-
-    Returns:
-        The columns of agreement that `fit_lesions` gives.
-    """
-    errors, fitted = cohort[list(KINDS[1:])].sum().to_numpy(), _shares(profiles)
-    wrong = fitted[:, 1 : len(KINDS)]
-    wrong[:] = wrong.sum(1, keepdims=True) * errors / max(errors.sum(), 1e-9)
-    return pd.DataFrame(_agreement(profiles, fitted, _pool(grid)), index=profiles.index)
+    coding = Coding.of(profiles, grid.knows_real_words)
+    own = [trials[row] for row in profiles.index] if trials else []
+    others = np.zeros((len(profiles), len(LEVELS))) if elsewhere is None else elsewhere
+    given = profiles, grid, coding, torch.tensor(others, dtype=torch.float32)
+    found = fit_trials(*given, own) if own else fit_counts(*given)
+    retrieval, deviances, missed = _retrieval(profiles, grid, coding, found.lesions, own)
+    switching, failures = _switching(profiles, grid, coding, missed)
+    attempted = coding.counts(profiles).any(1, keepdim=True)
+    estimates = torch.cat([found.lesions.where(attempted, torch.nan), retrieval[:, None]], 1)
+    deviances = torch.cat([found.deviances, deviances[:, None]], 1)
+    predicted = at(grid.tests, found.lesions).where(attempted, torch.nan).double()
+    columns = {
+        **_intervals(estimates, deviances),
+        "caution": 0.0,  # omissions are the retrieval lesion's
+        "switching": switching.double().round(decimals=4),
+        "held_out_loss": found.losses.double(),
+        **coding.agreement(profiles, found.shares @ coding.columns, failures, parameters=3),
+        **{f"predicted_{test}": predicted[:, n] for n, test in enumerate(TESTS)},
+    }
+    # As in the fitted shares, responses of a kind that is not coded count for nothing.
+    coded = found.shares[:, :-1] @ coding.pool[:-1].sum(1) + found.shares[:, -1]
+    words = (found.right / coded[:, None] * grid.retrieved(retrieval.nan_to_num())).clamp(max=1)
+    return LesionFits(pd.DataFrame(columns, index=profiles.index), words.numpy(), deviances.numpy())
 
 
 def change_interval(before: np.ndarray, after: np.ndarray) -> tuple[float, float]:
-    """The 95% interval of a parameter's change, from its two profile likelihoods, `[LEVELS]`."""
+    """The 95% interval of a lesion's change, from its two profile likelihoods, `[LEVELS]`."""
     earlier, later = np.nonzero(before[:, None] + after <= LIMIT)
     steps = later - earlier
     return max((steps.min() - 0.5) * STEP, -1), min((steps.max() + 0.5) * STEP, 1)
 
 
-def _search(counts: Tensor, expected: Tensor) -> tuple[Tensor, Tensor]:
-    """The likeliest cell of `expected[rows, columns, kinds]` for each of `counts[profiles, kinds]`.
+def _retrieval(
+    profiles: pd.DataFrame,
+    grid: LesionGrid,
+    coding: Coding,
+    lesions: Tensor,
+    trials: Sequence[Trials],
+) -> tuple[Tensor, Tensor, Tensor]:
+    """The lesion, its deviances, and the share of the trials that fail on each word."""
+    ready, retrieved = 1 - at(grid.naming[..., -1], lesions), grid.retrieved(RETRIEVALS)
+    if not coding.failures:
+        return ready[:, 0] * torch.nan, torch.zeros(len(ready), len(LEVELS)), 0 * ready
+    tested = torch.ones_like(ready)
+    if trials:
+        likelihoods = torch.empty(len(ready), len(RETRIEVALS))
+        for row, (words, columns) in enumerate(trials):
+            chances = (ready[row] * retrieved)[:, words].clamp(1e-9, 1 - 1e-6)
+            made = columns < len(coding.attempts)
+            likelihoods[row] = chances.where(made, 1 - chances).log().sum(1)
+            tested[row] = words.bincount(minlength=ready.shape[1])
+    else:
+        chances = (ready @ retrieved.T / ready.shape[1]).clamp(1e-9, 1 - 1e-6)
+        made = coding.counts(profiles).sum(1, keepdim=True)
+        failed = torch.tensor(profiles[coding.failures].to_numpy(float)).sum(1, keepdim=True)
+        likelihoods = made * chances.log() + failed.float() * (1 - chances).log()
+    best, coarse = likelihoods.argmax(1), likelihoods[:, ::10]
+    missed = tested * (1 - ready * retrieved[best]) / tested.sum(1, keepdim=True)
+    return RETRIEVALS[best], 2 * (coarse.amax(1, keepdim=True) - coarse), missed
 
-    Returns:
-        Its row and column, `[profiles, 2]`, and the least deviance from it in each row and in each
-        column, `[profiles, 2, levels]`.
+
+def _switching(
+    profiles: pd.DataFrame, grid: LesionGrid, coding: Coding, missed: Tensor
+) -> tuple[Tensor, Tensor]:
+    """The switching that matches the intrusions, and the fitted shares of the `coding`'s failures.
+
+    No switching gives monolingual speakers an intrusion, so theirs is NaN and they are granted it.
     """
-    logs, found = _floored(expected.double()).log().flatten(0, 1).T, []
-    for batch in counts.double().split(BATCH):
-        likelihoods = (batch @ logs).unflatten(1, expected.shape[:2])
-        most, cell = likelihoods.flatten(1).max(1)
-        margins = torch.stack([likelihoods.amax(2), likelihoods.amax(1)], 1)
-        cells = torch.stack([cell // expected.shape[1], cell % expected.shape[1]], 1)
-        found.append((cells, 2 * (most[:, None, None] - margins).float()))
-    cells, deviances = map(torch.cat, zip(*found, strict=True))
-    return cells, deviances
+    observed, wanted = coding.failure_shares(profiles), torch.zeros(len(missed))
+    if "wrong_language" in coding.failures:
+        wanted = observed[:, -1] / observed.sum(1).clamp(min=1e-9)
+    switching, switched = wanted.where(wanted == 0, torch.nan), wanted
+    if wanted.any() and grid.translations.any():
+        weights = torch.nn.functional.normalize(missed + 1e-9, p=1)
+        shares = weights @ switch_chance(grid.translations[:, None], SWITCHINGS)
+        best = (shares - wanted[:, None]).abs().argmin(1)
+        switching, switched = SWITCHINGS[best], shares.gather(1, best[:, None])[:, 0]
+    split = torch.stack([1 - switched, switched], 1) if len(coding.failures) == 2 else 1
+    return switching, missed.sum(1, keepdim=True).expand_as(observed) * split
 
 
-def _beyond_attempts(grid: LesionGrid, best: Tensor, failures: Tensor) -> tuple[Tensor, ...]:
-    """Each lesion's caution and switching, the share of failures that switch, and its words."""
-    lexical, phonological = best.T
-    cautions = grid.caution(lexical, failures.sum(1))
-    attempts = grid.attempts(lexical, cautions)
-    switching = grid.switching(attempts, failures[:, 1] / failures.sum(1).clamp(min=1e-9))
-    return cautions, *switching, grid.accuracy(lexical, phonological, attempts)
-
-
-def _estimates(best: Tensor, deviances: Tensor, attempted: Tensor) -> dict[str, np.ndarray]:
-    """An interval ends halfway to the first level outside it. With no attempt it is 0 to 1."""
-    inside, levels = deviances.numpy() <= LIMIT, np.arange(len(LEVELS))
-    lows = np.where(inside, levels, np.inf).min(2) - 0.5
-    highs = np.where(inside, levels, -np.inf).max(2) + 0.5
-    estimates = np.where(attempted[:, None], best, np.nan)
+def _intervals(estimates: Tensor, deviances: Tensor) -> dict[str, np.ndarray]:
+    """An interval ends halfway to the first level outside it. With no evidence it is 0 to 1."""
+    inside, levels = deviances.numpy() <= LIMIT, LEVELS.double().numpy()
+    best = estimates.double().numpy()
+    lows = np.fmin(np.where(inside, levels, np.inf).min(2) - STEP / 2, best)
+    highs = np.fmax(np.where(inside, levels, -np.inf).max(2) + STEP / 2, best)
     return {
-        f"{name}{end}": (places[:, number] * STEP).clip(0, 1).round(3)
-        for number, name in enumerate(PARAMETERS)
-        for end, places in (("", estimates), ("_low", lows), ("_high", highs))
+        f"{name}{end}": values[:, number].clip(0, 1).round(3)
+        for number, name in enumerate(LESIONS)
+        for end, values in (("", best), ("_low", lows), ("_high", highs))
     }
-
-
-def _agreement(profiles: pd.DataFrame, fitted: np.ndarray, pool: Tensor) -> dict[str, np.ndarray]:
-    """The RMSD, the deviance with its p, and the shares `fitted[profiles, KINDS + FAILURES]`."""
-    kinds = [*KINDS, *FAILURES]
-    given = [place for place, kind in enumerate(kinds) if kind in profiles]
-    compared = torch.block_diag(pool, torch.eye(len(FAILURES))).numpy()
-    compared = compared[:, compared[given].any(0)]
-    observed, expected = _shares(profiles) @ compared, fitted @ compared
-    trials = profiles[[kinds[place] for place in given]].sum(axis=1).to_numpy()
-    ratios = observed / _floored(torch.from_numpy(expected)).numpy()
-    deviance = (2 * trials * xlogy(observed, ratios).sum(1)).clip(min=0)
-    return {
-        "rmsd": np.sqrt(np.square(observed - expected).mean(1)),
-        "deviance": deviance,
-        "p_fit": chdtrc(pool.shape[1] - 1 - len(PARAMETERS), deviance),
-        **{f"fitted_{kinds[place]}": fitted[:, place] for place in given},
-    }
-
-
-def _pool(grid: LesionGrid) -> Tensor:
-    """`[KINDS, kinds told apart]`: with no list of real words, nonwords join formal errors."""
-    pool = torch.eye(len(KINDS))
-    if grid.knows_real_words:
-        return pool
-    pool[KINDS.index("nonword"), KINDS.index("formal")] = 1
-    return pool[:, :-1]
-
-
-def _shares(profiles: pd.DataFrame) -> np.ndarray:
-    counts = profiles.reindex(columns=[*KINDS, *FAILURES], fill_value=0).to_numpy(float)
-    shares: np.ndarray = counts / counts.sum(1, keepdims=True)
-    return shares
-
-
-def _failure_shares(profiles: pd.DataFrame) -> Tensor:
-    return torch.from_numpy(_shares(profiles)[:, len(KINDS) :]).float()
-
-
-def _floored(shares: Tensor) -> Tensor:
-    return (shares + FLOOR) / (1 + FLOOR * shares.shape[-1])

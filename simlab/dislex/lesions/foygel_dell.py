@@ -13,19 +13,20 @@ import torch
 from torch import Tensor
 
 from simlab.data import FOLDER
+from simlab.dislex.lesions.coding import KINDS
 from simlab.seeds import torch_stream
 
 TABLE = FOLDER / "naming" / "foygel_dell.csv"
-KINDS = ("correct", "semantic", "formal", "mixed", "unrelated", "nonword")
 LIGHTEST, HEAVIEST = 0.0001, 0.1  # the weights that are fitted
 
 FEATURES, SHARED = 10, 3  # of a word's meaning, and of those, with a semantic neighbour
 STEPS, JOLT = 8, 100.0
 INTRINSIC_NOISE, ACTIVATION_NOISE = 0.01, 0.16
-# The two neighbourhoods of "cat", and how often each is drawn.
+# The two neighbourhoods of "cat", and how often each is drawn. With the second on a fifth of
+# trials, mixed errors equal those of the published profiles; with a tenth they are too few.
 NEIGHBOURHOODS = {
-    ("kat", "dog", "hat", "mat", "fog", "log"): 0.9,
-    ("kat", "dog", "rat", "mat", "fog", "log"): 0.1,
+    ("kat", "dog", "hat", "mat", "fog", "log"): 0.8,
+    ("kat", "dog", "rat", "mat", "fog", "log"): 0.2,
 }
 ANIMALS = ("dog", "rat")
 WORD_KINDS = {

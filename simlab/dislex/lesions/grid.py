@@ -1,40 +1,38 @@
-"""What speakers would say in one language under every lesion of the spreading read-out."""
+"""What speakers would say in one language under every `Impairment`. Nothing is sampled."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
 
-from simlab.dislex.assessment import outcomes
+from simlab.dislex.assessment.forced_choice import matching_pages
+from simlab.dislex.assessment.speech import Speech
 from simlab.dislex.assessment.spreading import (
+    HEALTHY_GAIN,
+    PHONETIC_NOISE,
+    Selection,
     Spreading,
-    slip_chance,
-    switch_chance,
+    comprehension_route,
     translation_strength,
 )
 from simlab.dislex.network.speaker import L1, SEMANTIC, Speaker
 from simlab.errors import UserError
 
-LEVELS = torch.arange(101) / 100  # of the lexical and of the phonological lesion
+STEP = 0.02
+LEVELS = torch.arange(51) / 50  # of each lesion
+GAINS = HEALTHY_GAIN ** -LEVELS[:, None, None]
+NOISES = (PHONETIC_NOISE * LEVELS[:, None]).square()
 MAX_WORDS = 2_000  # memory grows with the square of the lexicon
-# The kinds of attempt, in the order of `foygel_dell.KINDS`.
-ATTEMPTS = [*range(outcomes.UNRELATED + 1), outcomes.NONWORD]
-FEWEST_FAILURES = 0.001  # the share that stands for none, which no finite caution gives
-BLOCK = 3_000_000  # chances held at once
-
-
-@dataclass(frozen=True)
-class Namer:
-    """All of one speaker that naming in one language depends on."""
-
-    drive: Tensor  # [targets, words]
-    strengths: Tensor  # [words]
-    translations: Tensor  # [words]: the strengths in the other language
+OPTIONS = 4  # the pictures on a page of word–picture matching
+BLOCK = 10_000  # pairs of a target and a word that are tabulated at once
 
 
 class LesionGrid:
-    """The expected naming of some speakers, at each pair of `LEVELS`. Nothing is sampled.
+    """The mean responses of some healthy speakers, after each lesion.
+
+    A semantic lesion only mixes two cases: the meaning settles on its own unit, or on a
+    neighbour's. So a *table* has the axes `[2, lexical, phonological, ...]`, and `at` reads it.
+    A retrieval lesion only decides whether a word comes at all, and stands apart.
 
     Args:
         speakers: Instances of one life, with the spreading read-out. They are not kept.
@@ -48,84 +46,73 @@ class LesionGrid:
         if len(lexicon) > MAX_WORDS:
             raise UserError(f"Lesions are fitted on at most {MAX_WORDS:,} words. Use fewer.")
         layer = L1 + lexicon.languages.index(language)
-        route = (SEMANTIC, layer)
-        self.readout, self.speech = readout, readout.speech(lexicon, layer)
-        self.knows_real_words = len(self.speech.real) > len(lexicon)
-        self.namers = [
-            Namer(*readout.drive(each, route), translation_strength(each, route))
-            for each in speakers
-        ]
-        # These two and `intact` are `[levels, speakers, words]`.
-        self.right, self.odds = torch.empty(2, len(LEVELS), len(speakers), len(lexicon))
-        for number, levels, chances, odds in self._selections():
-            self.right[levels, number] = chances.mul_(self.speech.same).sum(2)
-            self.odds[levels, number] = odds
-        strengths = torch.stack([namer.strengths for namer in self.namers])
-        slips = slip_chance(strengths, self.speech.lengths, LEVELS[:, None, None])
-        self.intact = self.speech.intact(slips)
-        self.slips = [self.speech.weights(each) for each in slips.unbind(1)]
+        route, speech = (SEMANTIC, layer), readout.speech(lexicon, layer)
+        self.knows_real_words = len(speech.real) > len(lexicon)
+        self.tasks = [readout.task(each, route) for each in speakers]
+        # A table of [words, kinds]: the six kinds of attempt, and then no attempt.
+        self.naming = torch.zeros(2, len(LEVELS), len(LEVELS), len(lexicon), 7)
+        for task in self.tasks:
+            _add_naming(self.naming[..., :-1], task, speech, 1 / len(speakers))
+        self.naming[..., -1] = (1 - self.naming.sum(-1)).clamp(min=0)
+        self.translations = _mean([translation_strength(each, route) for each in speakers])
+        pages = matching_pages(lexicon, layer, min(OPTIONS, len(lexicon) - 1))
+        back = comprehension_route(speakers[0], layer)
+        heard = [_matching(readout.task(each, back), pages) for each in speakers]
+        repeated = _mean([task.repetition(NOISES).mean(1) for task in self.tasks])
+        # A table of the shares matched and repeated.
+        self.tests = torch.stack(torch.broadcast_tensors(_mean(heard)[..., None], repeated), -1)
+
+    def retrieved(self, retrieval: Tensor) -> Tensor:
+        """The chance that each word comes under each of these lesions, `[lesions, words]`."""
+        return _mean([task.retrieved(1 - retrieval[:, None]) for task in self.tasks])
 
     def profiles(self, failures: float) -> Tensor:
-        """Each kind's share of the attempts, `[lexical, phonological, ATTEMPTS]`.
+        """A table of each kind's share of the trials in which a word comes.
 
-        Args:
-            failures: The share of trials with no attempt in this language. It matters because the
-                words that are still attempted are the easier ones.
+        The share of `failures` matters here because the words that still come are the easier ones.
         """
-        everywhere = torch.arange(len(LEVELS))
-        cautions = self.caution(everywhere, torch.full(LEVELS.shape, failures))
-        attempts = self.attempts(everywhere, cautions)
-        total = torch.zeros(len(LEVELS), len(LEVELS), len(ATTEMPTS))
-        for number, levels, chances, _ in self._selections():
-            chosen = chances.mul_(attempts[levels, number, :, None])
-            total[levels] += self.speech.profiles(chosen, *self.slips[number])[..., ATTEMPTS]
-        return total / total.sum(2, keepdim=True)
-
-    def attempts(self, lexical: Tensor, cautions: Tensor) -> Tensor:
-        """The chance of an attempt, `[lesions, speakers, words]`; `lexical` indexes `LEVELS`."""
-        return (self.odds[lexical] - cautions[:, None, None]).sigmoid()
-
-    def caution(self, lexical: Tensor, failures: Tensor) -> Tensor:
-        """The caution that gives each lesion its share of trials with no attempt, `[lesions]`."""
-        wanted = failures.clamp(FEWEST_FAILURES, 1 - FEWEST_FAILURES)
-        odds = self.odds[lexical].flatten(1)
-        found = _solve(lambda cautions: (cautions[:, None] - odds).sigmoid().mean(1), wanted)
-        return found.where(failures > 0, found.clamp(max=0))
-
-    def switching(self, attempts: Tensor, shares: Tensor) -> tuple[Tensor, Tensor]:
-        """The switching that puts these shares of the failures in the other language.
-
-        Returns:
-            The switching and the share that it gives, each `[lesions]`. Monolingual speakers have
-            no switching to give any share above 0, so it is NaN and they are granted the share.
-        """
-        translations = torch.stack([namer.translations for namer in self.namers]).flatten()
-        if not (shares.any() and translations.any()):
-            return shares.where(shares == 0, torch.nan), shares
-        failures = (1 - attempts).flatten(1) + 1e-12
-
-        def share(switching: Tensor) -> Tensor:
-            switches = switch_chance(translations, switching[:, None])
-            return (failures * switches).sum(1) / failures.sum(1)
-
-        found = _solve(lambda log: share(log.exp()), shares, 9).exp() * (shares > 0)
-        return found, share(found)
-
-    def accuracy(self, lexical: Tensor, phonological: Tensor, attempts: Tensor) -> Tensor:
-        """Each word's chance of being named under each lesion, `[lesions, words]`."""
-        return (attempts * self.right[lexical] * self.intact[phonological]).mean(1)
-
-    def _selections(self) -> Iterator[tuple[int, Tensor, Tensor, Tensor]]:
-        """Each speaker's number, a few places in `LEVELS`, and `Spreading.select` at those."""
-        for number, namer in enumerate(self.namers):
-            for levels in torch.arange(len(LEVELS)).split(max(1, BLOCK // namer.drive.numel())):
-                lexical = LEVELS[levels, None, None]
-                yield number, levels, *self.readout.select(namer.drive, namer.strengths, lexical)
+        retrieved, ready = self.retrieved(LEVELS[:-1]), 1 - self.naming[0, 0, 0, :, -1]
+        weights = retrieved[(retrieved @ ready / len(ready) - (1 - failures)).abs().argmin()]
+        return weights / weights.sum() @ self.naming
 
 
-def _solve(rising: Callable[[Tensor], Tensor], wanted: Tensor, bound: float = 64) -> Tensor:
-    """Where a rising function meets each of `wanted`, by bisection within ± `bound`."""
-    found = torch.zeros_like(wanted)
-    for halving in range(1, 17):
-        found += (wanted - rising(found)).sign() * bound / 2**halving
-    return found
+def at(table: Tensor, lesions: Tensor) -> Tensor:
+    """A `table[2, lexical, phonological, values]` at any lesions, as `[lesions, values]`.
+
+    Each row of `lesions` is a semantic, a lexical and a phonological one.
+    """
+    if not table.numel():  # as when no word was attempted
+        return lesions[:, :0]
+    places = (2 * lesions[:, [2, 1]] - 1).expand(2, 1, -1, 2)
+    own, astray = torch.nn.functional.grid_sample(
+        table.permute(0, 3, 1, 2), places, padding_mode="border", align_corners=True
+    )[:, :, 0]
+    return own.lerp(astray, lesions[:, 0].square()).T
+
+
+def _add_naming(table: Tensor, task: Selection, speech: Speech, share: float) -> None:
+    """Add a `share` of one speaker's attempts to a table of `[words, kinds]`."""
+    (others, chances), size = task.neighbours, len(task.drive)
+    settling = torch.zeros(size, size).scatter_(1, others, chances)
+    slips, step = speech.weights(task.slips(NOISES)), max(1, BLOCK // size)
+    for first in range(0, size, step):
+        targets = slice(first, first + step)
+        meanings = settling[targets].any(0).nonzero()[:, 0]
+        astray = settling[targets, meanings] @ task.select(GAINS, meanings)
+        chosen = torch.cat([task.select(GAINS, targets), astray]).transpose(0, 1)
+        said = torch.bmm(chosen, speech.said(*slips, targets).flatten(2))
+        kinds = said.view(len(said), 2, len(LEVELS), len(LEVELS), -1).permute(1, 2, 3, 0, 4)
+        table[:, :, :, targets].add_(kinds, alpha=share)
+
+
+def _matching(task: Selection, pages: Tensor) -> Tensor:
+    """The share of words matched, `[2, lexical]`, from the task of comprehension."""
+    others, chances = task.neighbours
+    meanings = torch.cat([pages[:, :1], others], 1)
+    drive = task.drive[meanings[..., None], pages[:, None]].permute(2, 0, 1)  # options first
+    right = (HEALTHY_GAIN * GAINS[..., None] * drive).softmax(1)[:, 0]
+    return torch.stack([right[..., 0], (right[..., 1:] * chances).sum(2)]).mean(2)
+
+
+def _mean(values: Sequence[Tensor]) -> Tensor:
+    return torch.stack(list(values)).mean(0)

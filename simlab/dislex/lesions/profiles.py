@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from simlab.dislex.lesions.foygel_dell import KINDS
-from simlab.errors import listing, suggestion
+from simlab.dislex.lesions.coding import FAILURES, KINDS, OTHER, TESTS
+from simlab.errors import UserError, listing, suggestion
+from simlab.questions import Option, stopping_once
 from simlab.style import language_name
 from simlab.tables import (
     Account,
@@ -14,29 +15,28 @@ from simlab.tables import (
     Keys,
     Sheet,
     Source,
+    ask_about_columns,
     fold,
-    in_time_order,
     match_key,
     read_sheet,
 )
-from simlab.tables.keys import alternatives, setting
+from simlab.tables.keys import alternatives
 from simlab.tables.participants import DESCRIPTIONS, PERSON_HEADERS
 
 PROFILE = ["patient", "visit", "language"]
-FAILURES = ("no_response", "wrong_language")  # trials with no attempt in the language asked for
 TRIALS = 175  # the Philadelphia Naming Test's
 ROUNDING = 0.031  # how far proportions may miss 1, as six with two decimals can
 MOST_DECIMALS = 6
 
-_ALIASES = {
+ALIASES = {
     "visit": ("session", "time", "timepoint", "time_point", "date", "test_date"),
     "formal": ("phonological",),
     "nonword": ("nonwords", "non-word", "non_word", "neologism"),
     "no_response": ("omission", "omissions", "nr"),
 }
-_LABELS = [
+LABELS = [
     Column("patient", "label", aliases=PERSON_HEADERS),
-    Column("visit", "label", required=False, aliases=_ALIASES["visit"]),
+    Column("visit", "label", required=False, aliases=ALIASES["visit"]),
     Column("language", "label", required=False),
 ]
 _NUMBERS = [
@@ -44,17 +44,19 @@ _NUMBERS = [
         Column(
             kind,
             "number",
-            required=kind in KINDS,
+            required=kind == "correct",
             blank=True,
             minimum=0,
-            aliases=_ALIASES.get(kind, ()),
+            aliases=ALIASES.get(kind, ()),
         )
         for kind in (*KINDS, *FAILURES)
     ),
     Column("trials", "count", required=False, minimum=1, aliases=("total", "n")),
 ]
+_TESTS = [Column(test, "proportion", required=False, blank=True) for test in TESTS]
 
 
+@stopping_once()
 def read_profiles(
     source: Source,
     languages: Sequence[str],
@@ -66,7 +68,8 @@ def read_profiles(
 
     Args:
         source: A file or data frame with counts or proportions of correct, semantic, formal, mixed,
-            unrelated and nonword responses, and optionally of no_response and wrong_language.
+            unrelated and nonword responses, and optionally of no_response and wrong_language. A
+            kind of error that it lacks is not coded. It may add the shares of `TESTS`.
         languages: The codes that the lexicon has. A cell may give a language's name instead.
         trials: What proportions are out of, unless the table has a column `trials`.
         keys: What the user said about the table.
@@ -76,38 +79,62 @@ def read_profiles(
         The profiles as counts, by patient and in the order of their visits, with '' for a visit or
         a language that the table does not give; and the account of its rows and columns.
     """
-    sheet = read_sheet(source, [*_LABELS, *_NUMBERS], keys or Keys()).where()
-    labels = sheet.select(_LABELS).reindex(columns=PROFILE, fill_value="")
-    numbers = sheet.select(_NUMBERS)
+    sheet = read_sheet(source, [*LABELS, *_NUMBERS, *_TESTS], keys or Keys()).where()
+    labels, numbers = read_labels(sheet, languages), sheet.select(_NUMBERS)
+    tests = sheet.select(_TESTS)
     for header in alternatives(omissions):
         sheet.require(header, "omissions")
         if fold(header) in sheet.unused():
             more = sheet.select([Column(header, "number", blank=True, minimum=0)])[header]
             numbers["no_response"] = more.add(numbers.get("no_response", 0), fill_value=0)
-    counts = _counts(sheet, numbers, trials, omissions)
-    labels["language"] = _codes(sheet, labels.language, languages)
-    if (twice := labels.duplicated(keep=False)).any():
+    counts = _counts(sheet, numbers, trials)
+    _refuse_repeats(sheet, labels)
+    return in_order(sheet, labels.join([counts, tests])), sheet.account
+
+
+def read_tests(source: Source, languages: Sequence[str], profiles: pd.DataFrame) -> Account:
+    """Add to the `profiles` of a table of trials the shares of `TESTS` that another table gives."""
+    sheet = read_sheet(source, [*LABELS, *_TESTS])
+    labels, tests = read_labels(sheet, languages), sheet.select(_TESTS)
+    if tests.columns.empty:
+        raise UserError(
+            f"{sheet.source} has no column {' or '.join(TESTS)}. Beside responses, which give the "
+            "naming, profiles can add only those. Remove one of the two keys."
+        )
+    _refuse_repeats(sheet, labels)
+    ours, theirs = (pd.MultiIndex.from_frame(t[PROFILE].map(match_key)) for t in (profiles, labels))
+    if (unknown := ~theirs.isin(ours)).any():
+        message = "the responses have no such sitting. Write the patient, visit and language alike."
+        raise sheet.error(labels.index[unknown], message)
+    profiles[tests.columns] = tests.set_axis(theirs).reindex(ours).to_numpy()
+    return sheet.account
+
+
+def read_labels(sheet: Sheet, languages: Sequence[str]) -> pd.DataFrame:
+    """Each row's `PROFILE`, with '' for a visit or a language that the table does not give."""
+    labels = sheet.select(LABELS).reindex(columns=PROFILE, fill_value="")
+    return labels.assign(language=_codes(sheet, labels.language, languages))
+
+
+def in_order(sheet: Sheet, profiles: pd.DataFrame) -> pd.DataFrame:
+    """The profiles by patient, and in the order of their visits wherever a patient has several."""
+    repeated = profiles.groupby("patient").visit.transform("nunique") > 1
+    visits = sheet.in_time_order(profiles.visit[repeated].unique()) if repeated.any() else []
+    times = pd.Index(visits).get_indexer(profiles.visit)
+    return profiles.iloc[np.lexsort((times, pd.factorize(profiles.patient)[0]))]
+
+
+def _refuse_repeats(sheet: Sheet, labels: pd.DataFrame) -> None:
+    twice = labels.duplicated(keep=False)
+    if twice.any() and not ask_about_columns(sheet, labels, one_row_each=True):
         raise sheet.error(
             labels.index[twice],
             f"{labels.patient[twice].iloc[0]} has more than one profile. Tell them apart with a "
             "column visit or language, or choose one with where.",
         )
-    return labels.join(counts).iloc[_order(labels)], sheet.account
 
 
-def _order(labels: pd.DataFrame) -> list[int]:
-    """Each patient's rows by visit. Names of visits that do not tell keep that patient's order."""
-    order, visits = [], labels.visit.tolist()
-    for rows in labels.groupby("patient", sort=False).indices.values():
-        own = list(dict.fromkeys(visits[row] for row in rows))
-        own = in_time_order(own) if len(own) > 1 else own
-        order += [row for visit in own for row in rows if visits[row] == visit]
-    return order
-
-
-def _counts(
-    sheet: Sheet, numbers: pd.DataFrame, trials: int, omissions: Sequence[str]
-) -> pd.DataFrame:
+def _counts(sheet: Sheet, numbers: pd.DataFrame, trials: int) -> pd.DataFrame:
     given = numbers[[kind for kind in (*KINDS, *FAILURES) if kind in numbers]].fillna(0)
     totals, whole = given.sum(axis=1), (given % 1 == 0).all(axis=1)
     # A row of 1 and zeros is a perfect score, unless the table is one of counts.
@@ -115,13 +142,15 @@ def _counts(
     stated = numbers.get("trials", pd.Series(np.inf, given.index))
     spare = (stated - totals).where(counted, 1)
     if (over := spare < 0).any():
-        raise sheet.error(
-            given.index[over], "there are more responses than trials. Check the counts."
-        )
-    _refuse_unknown_kinds(sheet, spare, counted.any(), omissions)
-    for kind in KINDS:  # an empty cell is 0 only where the other counts use up the trials
+        message = "there are more responses than trials. Check the counts."
+        raise sheet.error(given.index[over], message)
+    _ask_about_unknown_kinds(sheet, spare, counted.any(), [k for k in KINDS if k not in given])
+    for kind in given.columns.intersection(KINDS):
+        # An empty cell is 0 only where the other counts use up the trials.
         if (unknown := numbers[kind].isna() & (spare > 0)).any():
             raise sheet.error(given.index[unknown], f"{kind} has no value. Write 0 for none.")
+    given = _with_uncoded(sheet, given, spare.where(counted, 1 - totals))
+    totals = given.sum(axis=1)
     if (empty := totals == 0).any():
         raise sheet.error(given.index[empty], "there are no responses. Remove the row.")
     if (wrong := ~counted & ((totals - 1).abs() > ROUNDING)).any():
@@ -131,7 +160,7 @@ def _counts(
             "Give whole counts, proportions that sum to 1, or percentages with their % sign. Any "
             "omissions belong under no_response.",
         )
-    if "trials" in numbers and (short := counted & (spare > 0)).any():
+    if "trials" in numbers and (short := counted & (totals < stated)).any():
         sheet.account.remark(
             f"the responses are fewer than the trials (rows {listing(given.index[short])}), and "
             "the rest were left out. Any omissions belong under no_response."
@@ -144,6 +173,19 @@ def _counts(
     sizes = stated.where(stated.between(2, np.inf, "left"), trials).astype(int)
     behind = _trials_behind(sheet, given[~counted], sizes[~counted])
     return given.mul((behind / totals).where(~counted, 1), axis=0)
+
+
+def _with_uncoded(sheet: Sheet, given: pd.DataFrame, rest: pd.Series) -> pd.DataFrame:
+    """Where some kinds have no column, the trials that are left over are errors of those kinds."""
+    coded, known = len(given.columns.intersection(KINDS)), np.isfinite(rest).all()
+    if coded == 1 and not known:
+        raise UserError(
+            f"{sheet.source} counts no kind of error. Add columns for {listing(KINDS[1:])}, or a "
+            "column trials, of which the correct responses are a part."
+        )
+    if coded == 1 or (coded < len(KINDS) and known and (rest > ROUNDING).any()):
+        given.insert(coded, OTHER, rest.clip(lower=0).round(12))
+    return given
 
 
 def _trials_behind(sheet: Sheet, shares: pd.DataFrame, sizes: pd.Series) -> pd.Series:
@@ -174,14 +216,13 @@ def _trials_behind(sheet: Sheet, shares: pd.DataFrame, sizes: pd.Series) -> pd.S
     return found
 
 
-def _refuse_unknown_kinds(
-    sheet: Sheet, spare: pd.Series, counted: bool, omissions: Sequence[str]
+def _ask_about_unknown_kinds(
+    sheet: Sheet, spare: pd.Series, counted: bool, lacking: Sequence[str]
 ) -> None:
     """A further column that could hold responses would change every share if it did.
 
     It could if its numbers are of the same sort, and fit in each row's `spare` trials.
     """
-    suspects = {}
     for name in sheet.unused():
         if (
             name in sheet.keys.mentioned
@@ -194,16 +235,18 @@ def _refuse_unknown_kinds(
         values = values.where(~cells.str.endswith("%"), values / 100)
         possible = values.between(0, spare) & (values % 1 == 0 if counted else True)
         if possible.all() and values.any():
-            suspects[sheet.headers[name]] = values > 0
-    if suspects:
-        verb = "is not a known kind" if len(suspects) == 1 else "are not known kinds"
-        raise sheet.error(
-            sheet.cells.index[np.any(list(suspects.values()), axis=0)],
-            f"{listing(suspects)} {verb} of response; the kinds are "
-            f"{listing([*KINDS, *FAILURES], 8)}. Count descriptions and the like as no_response "
-            f"with {setting('omissions', *omissions, *suspects)}, or leave out what holds no "
-            f"responses with {sheet.keys.to_ignore(*suspects)}.",
-        )
+            header = sheet.headers[name]
+            sheet.ask(
+                f"{header} is not a known kind of response, but could count some (rows "
+                f"{listing(sheet.cells.index[values > 0])}).",
+                Option("omissions", "to count them as no_response", choices=(header,), many=True),
+                *(
+                    Option(f"columns.{kind}", "if they are of that kind", header)
+                    for kind in lacking
+                ),
+                sheet.keys.ignoring(header, effect="if it holds no responses"),
+                name=name,
+            )
 
 
 def _codes(sheet: Sheet, cells: pd.Series, languages: Sequence[str]) -> pd.Series:

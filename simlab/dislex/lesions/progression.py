@@ -3,42 +3,49 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from simlab.dislex.assessment.spreading import Impairment, impair
+from simlab.dislex.assessment.spreading import LESIONS, Impairment
 from simlab.dislex.lesions.damage import lesion
+from simlab.dislex.lesions.impairment import impair
 from simlab.dislex.network.speaker import Speaker
 
 
 @dataclass(frozen=True)
 class Disease:
-    """The damage at the last stage.
+    """The damage at the last stage. Each lesion is as in `Impairment`, and grows in equal steps.
 
     Attributes:
-        semantic: The share of the semantic map's units that are lost. Each stage takes the same
+        spread: With `diffuse` or `focal`, `semantic` is instead the share of the semantic map's
+            units that are lost, at random or outwards from one place. Each stage takes the same
             share of those that are left.
-        lexical: As in `Impairment`, in every language. It grows in equal steps.
-        phonological: Likewise.
-        spread: How the units are lost: `diffuse` at random, or `focal` outwards from one place.
     """
 
     semantic: float = 0.0
     lexical: float = 0.0
     phonological: float = 0.0
-    spread: str = "diffuse"
+    spread: str | None = None
+    retrieval: float = 0.0
+
+    def impairment(self, reached: float) -> Impairment:
+        """The lesions when this share of the course has been run, apart from any loss of units."""
+        names = [name for name in LESIONS if not (self.spread and name == "semantic")]
+        return Impairment(**{name: reached * getattr(self, name) for name in names})
 
 
-# Assumptions, chosen to reach a severe stage: they were fitted to no patients.
+# Assumptions, set so that the last stage resembles the published means of each variant's groups.
 VARIANTS = {
-    "semantic": Disease(semantic=0.95),
-    "logopenic": Disease(lexical=0.3, phonological=0.3),
-    "nonfluent": Disease(phonological=0.5),
+    "semantic": Disease(semantic=0.6, retrieval=0.6),
+    "logopenic": Disease(lexical=0.25, phonological=0.3, retrieval=0.25),
+    "nonfluent": Disease(phonological=0.3),
 }
+ATROPHY = Disease(semantic=0.95, spread="diffuse")  # the semantic variant as a loss of units alone
 
 
 def decline(speaker: Speaker, disease: Disease, stages: int, epochs: int) -> Iterator[Speaker]:
     """Follow a speaker through a disease.
 
     At each stage the damage grows, and the speaker then lives on, hearing their languages as they
-    last did and learning from them.
+    last did and learning from them. Learning may work round lost units. The other lesions are
+    those that it leaves standing, so they are applied when the speaker is tested.
 
     Args:
         speaker: Who falls ill. They are left as they are.
@@ -53,10 +60,11 @@ def decline(speaker: Speaker, disease: Disease, stages: int, epochs: int) -> Ite
     for stage in range(1, stages + 1):
         reached = stage / stages
         lost = 1 - (1 - disease.semantic) ** reached
-        speaker = lesion(speaker, "semantic_map", disease.spread, lost)
-        if disease.lexical or disease.phonological:
-            speaker = impair(
-                speaker, Impairment(reached * disease.lexical, reached * disease.phonological)
-            )
+        speaker = (
+            lesion(speaker, "semantic_map", disease.spread, lost)
+            if disease.spread
+            else speaker.clone()
+        )
         speaker.live(speaker.life.epochs + epochs)
-        yield speaker
+        impairment = disease.impairment(reached)
+        yield speaker if impairment == Impairment() else impair(speaker, impairment)

@@ -10,9 +10,10 @@ import torch
 from torch import Tensor
 
 from simlab.dislex.assessment.readouts import Peak, named, readout_of
-from simlab.dislex.assessment.spreading import Impairment, Spreading, impair
+from simlab.dislex.assessment.spreading import Impairment, Spreading
 from simlab.dislex.engine.launch import in_parallel
 from simlab.dislex.lesions.damage import Lesion
+from simlab.dislex.lesions.impairment import impair
 from simlab.dislex.network.grid import Activity
 from simlab.dislex.network.pathways import Pathway
 from simlab.dislex.network.speaker import L1, SEMANTIC, Speaker

@@ -79,7 +79,7 @@ class SelfOrganisingMap(nn.Module):
         start = shares[..., -1:] * self.start[..., units, :]
         return (shares[..., :-1] @ self.vectors.double() + start).float()
 
-    def with_weights(self, weights: Tensor, noise: float = 0.0) -> "SelfOrganisingMap":
+    def with_weights(self, weights: Tensor, noise: float | Tensor = 0.0) -> "SelfOrganisingMap":
         """This map with other weights; its lost units stay lost.
 
         Args:

@@ -95,7 +95,19 @@ def from_format_1(content: Content) -> Content:
 def from_format_2(content: Content) -> Content:
     """Every speaker of format 2 has the paper's architecture, and the same rules throughout."""
     added = {"architecture": asdict(papers_architecture()), "rules": {}}
+    readout = content["model"].get("readout")
+    if readout and readout["name"] == OWN_PARTS["readout"]["spreading"]:
+        added["readout"] = readout | {"constants": {}}
+        content = content | {"old_readout": readout["constants"]}
     return content | {"model": content["model"] | added}
+
+
+def with_old_readout(speaker: Any, content: Content) -> Any:
+    """The speaker, in whose network is now any impairment that format 2 kept in the read-out."""
+    if "old_readout" not in content:
+        return speaker
+    migrate = pkgutil.resolve_name("simlab.dislex.lesions.migration.from_format_2")
+    return migrate(speaker, content["old_readout"])
 
 
 MIGRATIONS = (from_format_1, from_format_2)

@@ -171,9 +171,12 @@ class Speaker(nn.Module):
         It comes by every route of the task that joins the two, or else by their own pathway.
         """
         route = self.layout.number(source), self.layout.number(target)
-        task = self._task if self._task and self._task.route == route else self.layout.task(route)
-        first, *others = map(self._along, task.paths)
+        first, *others = map(self._along, self.task_on(route).paths)
         return sum(others, first)
+
+    def task_on(self, route: Route) -> Task:
+        """The task that the speaker is `doing` between two maps, or else the layout's first."""
+        return self._task if self._task and self._task.route == route else self.layout.task(route)
 
     def propagate(self, activity: Activity, source: int, target: int) -> Tensor:
         """What one pathway brings its target from any activity of its source, `[rows, units]`."""
@@ -377,7 +380,8 @@ class Speaker(nn.Module):
         """
         content = storage.load(path, "speaker", FORMAT, saved.MIGRATIONS)
         lexicon, model = Lexicon(**content["lexicon"]), saved.restore(content["model"], parts)
-        return cls.from_state(lexicon, model, [Life(**content["life"])], content["state"])
+        speaker = cls.from_state(lexicon, model, [Life(**content["life"])], content["state"])
+        return saved.with_old_readout(speaker, content)
 
     def _attrition(self, layer: int) -> Attrition | None:
         attrition: Any = self._modules.get(f"{self.layout.names[layer]}_attrition")

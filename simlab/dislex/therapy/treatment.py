@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
+from simlab.dislex.assessment.activation import semantic_activation, strength
 from simlab.dislex.assessment.readouts import THRESHOLD, greatest
-from simlab.dislex.assessment.spreading import Spreading, strength
-from simlab.dislex.assessment.tasks import naming_chance, naming_routes
+from simlab.dislex.assessment.spreading import Spreading
+from simlab.dislex.assessment.tasks import naming_chance
 from simlab.dislex.network.model import Model, require
 from simlab.dislex.network.speaker import L1, L2, SEMANTIC, Route, Speaker
 from simlab.errors import UserError, suggestion
@@ -142,7 +143,7 @@ def give_session(
 
     The semantic and the treated map learn by equations 1 to 3, or by the model's own rules. The
     untreated map hears nothing and does not move, but its pathways learn from `_echoes`. Under the
-    spreading read-out, neighbours in meaning are practised too, and learning mends the lesion.
+    spreading read-out, neighbours in meaning are practised too.
 
     Args:
         speaker: Who is treated.
@@ -164,7 +165,6 @@ def give_session(
     direct: float | Tensor = rate
     if spreading:
         units = {layer: speaker.maps[layer].winners() for layer in speaker.maps}
-        room = _room(speaker, units)
         practice = _practice(speaker, trained).to(speaker.device)[order]
         for layer in (SEMANTIC, treated):
             winners[layer] = units[layer][order].masked_fill_(practice == 0, -1)
@@ -175,8 +175,6 @@ def give_session(
         indirect = direct * treatment.transfer * drive
         rates |= {route: indirect for route in routes if untreated in route}
     speaker.associate(winners, around, rates)
-    if spreading:
-        _mend(speaker, (_room(speaker, units) / room).clamp(max=1))
 
 
 def _echoes(speaker: Speaker, treated: int) -> tuple[Tensor, Tensor]:
@@ -215,23 +213,6 @@ def _practice(speaker: Speaker, trained: Tensor) -> Tensor:
     readout = speaker.model.readout
     if trained.all() or not trained.any() or readout.threshold == 1:
         return trained.float()
-    active = readout.activation(speaker)[trained].amax(0)
+    active = semantic_activation(speaker, readout.spread)[trained].amax(0)
     above = (active - readout.threshold).clamp(min=0) / (1 - readout.threshold)
     return above.masked_fill_(trained, 1)
-
-
-def _room(speaker: Speaker, units: dict[int, Tensor]) -> Tensor:
-    """How far each word's connection from meaning to sound is below 1, `[languages, words]`."""
-    rows, rooms = units[SEMANTIC], []
-    for route in naming_routes(speaker):
-        pathway = speaker.pathways[route]
-        rooms.append(1 - pathway.strengths[rows, units[route[1]]].double() / pathway.scales[rows])
-    return torch.stack(rooms).cpu().clamp(min=1e-6)
-
-
-def _mend(speaker: Speaker, left: Tensor) -> None:
-    """A word's lesion shrinks as its connection's room does, to the share `left` of itself."""
-    readout = speaker.model.readout
-    repair = 1 - left * (1 - torch.tensor(readout.repair or 0.0, dtype=left.dtype))
-    mended = replace(readout, repair=tuple(map(tuple, repair.tolist())))
-    speaker.model = replace(speaker.model, readout=mended)

@@ -19,7 +19,7 @@ from simlab.studies.schemas.tables import TableKeys
 
 @dataclass(config=CHECKED, kw_only=True)
 class ProfileColumns:
-    """The headers of a table of profiles, where they are not these names."""
+    """The headers of a table of profiles or of responses, where they are not these names."""
 
     patient: str | None = Field(None, description="The header of the patient's id.")
     visit: str | None = Field(None, description="The header of the visit.")
@@ -33,6 +33,10 @@ class ProfileColumns:
     no_response: str | None = Field(None, description="The header of the omissions.")
     wrong_language: str | None = Field(None, description="The header of the intrusions.")
     trials: str | None = Field(None, description="The header of the number of trials.")
+    matching: str | None = Field(None, description="The header of word–picture matching.")
+    repetition: str | None = Field(None, description="The header of word repetition.")
+    item: str | None = Field(None, description="In responses, the header of the word asked for.")
+    response: str | None = Field(None, description="In responses, the header of the kind.")
 
 
 @dataclass(config=CHECKED, kw_only=True)
@@ -51,6 +55,9 @@ class LesionFitConfig(SpeakersConfig, TableKeys):
     profiles: Path | None = Field(
         None, description="Each patient's responses of each kind; omit for simulated ones."
     )
+    responses: Path | None = Field(
+        None, description="Or a row for each trial: the item, and whether or how it was named."
+    )
     columns: ProfileColumns = Field(default_factory=ProfileColumns)
     trials: int = Field(175, ge=1, le=10**6, description="What proportions are out of.")
     omissions: Many[str] = Field(
@@ -64,5 +71,6 @@ class LesionFitConfig(SpeakersConfig, TableKeys):
     lexicon: PatientsLexiconConfig = Field(default_factory=PatientsLexiconConfig)
     model: ModelConfig = Field(default_factory=spreading_model)
     instances: int = Field(3, ge=1, le=10, description="Speakers of each history, to average.")
+    set_size: int = Field(20, ge=1, le=200, description="Words in a trained and a control set.")
     plots: int = Field(24, ge=0, le=120, description="Patients whose own errors are drawn.")
     show_ids: bool = Field(False, description="Write patients' ids on the map of the cohort.")

@@ -1,21 +1,19 @@
 """From a table of profiles to the speakers who stand for its patients, and their fits."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
 import numpy as np
 import pandas as pd
 
-from simlab.dislex.lesions.fitting import (
-    PARAMETERS,
-    fit_foygel_dell,
-    fit_lesions,
-    fit_trivial,
-)
-from simlab.dislex.lesions.grid import LEVELS, LesionGrid
+from simlab.dislex.lesions.coding import TESTS, Coding, Trials
+from simlab.dislex.lesions.fitting import LesionFits, fit_lesions
+from simlab.dislex.lesions.grid import LesionGrid
+from simlab.dislex.lesions.peers import fit_foygel_dell, fit_trivial
 from simlab.dislex.lesions.profiles import PROFILE
+from simlab.dislex.lesions.provenance import history_label, lexicon_label
 from simlab.dislex.lexicon.words import Lexicon
 from simlab.dislex.network.histories import History, read_histories
 from simlab.dislex.network.model import Life
@@ -25,9 +23,9 @@ from simlab.studies.lesion_fit.keys import LesionFitConfig
 from simlab.studies.result import Context
 from simlab.studies.shared.speakers.inputs import check_rows, lexicon_of, lives_of, trained
 from simlab.studies.shared.speakers.method import history_notices
-from simlab.tables import match_key
+from simlab.tables import Account, match_key
 
-TEST_LANGUAGE = "en"  # of the Philadelphia Naming Test
+MISFIT = 0.01  # the p below which a profile is not fitted
 
 
 @dataclass(frozen=True)
@@ -36,8 +34,18 @@ class Background:
 
     languages: tuple[str, ...]
     life: Life  # of the first instance
-    from_history: bool
+    history: History | None
     notices: tuple[str, ...]  # on the history
+
+
+@dataclass(frozen=True)
+class Clinic:
+    """All that the user's files say."""
+
+    profiles: pd.DataFrame
+    trials: Mapping[Hashable, Trials]  # by the profiles' index, if they were given trial by trial
+    patients: Mapping[str, Background]
+    accounts: Sequence[Account]
 
 
 @dataclass(frozen=True)
@@ -46,38 +54,10 @@ class CohortFit:
 
     fits: pd.DataFrame
     dell: pd.DataFrame
-    trivial: pd.DataFrame
-    chances: list[np.ndarray]  # of naming each word
-    deviances: np.ndarray  # [profiles, PARAMETERS, LEVELS]
-    lexicons: list[Lexicon]
+    chances: np.ndarray  # [profiles, words]: of naming each
+    deviances: np.ndarray  # [profiles, LESIONS, LEVELS]
+    lexicons: dict[str, Lexicon]  # one for each language that was tested
     pooled: list[str]  # the languages in which nonwords and formal errors are one kind
-
-    def predicted_words(self) -> pd.DataFrame:
-        """A row for each profile and word."""
-        spellings = {
-            c: w for each in self.lexicons for c, w in zip(each.languages, each.words, strict=True)
-        }
-        size = len(self.lexicons[0])
-        labels = self.fits[PROFILE].astype("category")
-        table = labels.iloc[np.repeat(np.arange(len(labels)), size)].reset_index(drop=True)
-        numbers, names = pd.factorize(np.array(list(spellings.values()), dtype=object).ravel())
-        sides = self.fits.language.map({code: side for side, code in enumerate(spellings)})
-        words = pd.Categorical.from_codes(numbers.reshape(-1, size)[sides].ravel(), names)
-        return table.assign(
-            word=words, p_correct=np.concatenate(self.chances).astype(float).round(4)
-        )
-
-
-def language_tested(offered: Sequence[str], chosen: bool) -> str:
-    """The language of a table that names none: the only one, or English unless two were chosen."""
-    if len(offered) == 1:
-        return offered[0]
-    if TEST_LANGUAGE in offered and not chosen:
-        return TEST_LANGUAGE
-    raise UserError(
-        f"The profiles do not say which of {listing(offered)} was tested. Add a column language, "
-        f"or for monolingual patients set lexicon.languages={offered[0]}."
-    )
 
 
 def backgrounds(
@@ -104,9 +84,9 @@ def backgrounds(
         if key not in shared:
             life = lives_of(speaking(config, languages), config.speaker, history)[0]
             notices = history_notices(history, languages) if history else []
-            shared[key] = Background(languages, life, history is not None, tuple(notices))
+            shared[key] = Background(languages, life, history, tuple(notices))
         found[patient] = shared[key]
-    if histories and not any(each.from_history for each in found.values()):
+    if histories and not any(each.history for each in found.values()):
         raise UserError(
             f"{config.history} has the patients {listing(filter(None, histories))}, and none of "
             f"the profiles' ({listing(found)}). Use the same ids in both."
@@ -119,44 +99,77 @@ def speaking(config: LesionFitConfig, languages: Sequence[str]) -> LesionFitConf
     return replace(config, lexicon=replace(config.lexicon, languages=list(languages)))
 
 
-def fit_cohort(
-    config: LesionFitConfig,
-    context: Context,
-    profiles: pd.DataFrame,
-    patients: Mapping[str, Background],
-) -> CohortFit:
+def fit_cohort(config: LesionFitConfig, context: Context, clinic: Clinic) -> CohortFit:
     """Train each background's speakers once, and fit the profiles of all who share it."""
-    rows: dict[tuple[str, ...], dict[Life, dict[str, list[int]]]] = {}
-    for row, (patient, language) in enumerate(
-        zip(profiles.patient, profiles.language, strict=True)
-    ):
-        own = patients[patient]
-        by_language = rows.setdefault(own.languages, {}).setdefault(own.life, {})
-        by_language.setdefault(language, []).append(row)
-    parts, lexicons, pooled = [], [], set()
-    chances: dict[int, np.ndarray] = {}
-    deviances = np.empty((len(profiles), len(PARAMETERS), len(LEVELS)), dtype=np.float32)
+    profiles, rows = clinic.profiles, defaultdict[tuple[str, ...], dict[Life, list[Hashable]]](dict)
+    for row, patient in profiles.patient.items():
+        own = clinic.patients[patient]
+        rows[own.languages].setdefault(own.life, []).append(row)
+    fitted: list[LesionFits] = []
+    lexicons, codings = {}, {}
     for languages, by_life in rows.items():
-        lexicons.append(lexicon := lexicon_of(speaking(config, languages)))
+        lexicon = lexicon_of(speaking(config, languages))
         check_rows(len(profiles) * len(lexicon), "Choose fewer profiles with where.")
         for speakers in _instances(config, context, lexicon, list(by_life)):
-            for language, places in by_life[speakers[0].life].items():
-                grid, own_rows = LesionGrid(speakers, language), profiles.iloc[places]
-                fitted = fit_lesions(own_rows, grid)
-                others = fit_foygel_dell(own_rows, grid), fit_trivial(own_rows, profiles, grid)
-                parts.append((fitted.table, *others))
-                chances |= dict(zip(places, fitted.words, strict=True))
-                deviances[places] = fitted.deviances
-                if not grid.knows_real_words:
-                    pooled.add(language)
-                context.progress("Fitting lesions", len(chances), len(profiles))
-    fits, dell, trivial = (
-        pd.concat(tables).loc[profiles.index] for tables in zip(*parts, strict=True)
-    )
-    in_order = [chances[row] for row in range(len(profiles))]
+            alike = profiles.loc[by_life[speakers[0].life]]
+            grids = {code: LesionGrid(speakers, code) for code in alike.language.unique()}
+            fitted += _fit_languages(alike, grids, clinic.trials)
+            for code, grid in grids.items():
+                lexicons[code], codings[code] = lexicon, Coding.of(profiles, grid.knows_real_words)
+            context.progress("Fitting lesions", sum(len(f.table) for f in fitted), len(profiles))
+    table = pd.concat(each.table for each in fitted)
+    order = table.index.get_indexer(profiles.index)
+    fits, dell = _beside_peers(profiles, table.iloc[order], codings)
+    histories = {name: history_label(own.history) for name, own in clinic.patients.items()}
+    fits["lexicon"] = fits.language.map({c: lexicon_label(own, c) for c, own in lexicons.items()})
+    fits["history"] = fits.patient.map(histories)
     return CohortFit(
-        profiles[PROFILE].join(fits), dell, trivial, in_order, deviances, lexicons, sorted(pooled)
+        fits.assign(from_history=fits.history != "none"),
+        dell,
+        np.concatenate([each.words for each in fitted])[order],
+        np.concatenate([each.deviances for each in fitted])[order],
+        lexicons,
+        sorted(code for code, own in codings.items() if own.classes.shape[1] < len(own.attempts)),
     )
+
+
+def _fit_languages(
+    profiles: pd.DataFrame, grids: Mapping[str, LesionGrid], trials: Mapping[Hashable, Trials]
+) -> list[LesionFits]:
+    """The languages of a visit share the semantic map, so each is fitted again given the other."""
+    tables = [(profiles[profiles.language == code], grid) for code, grid in grids.items()]
+    apart = [fit_lesions(own, grid, trials) for own, grid in tables]
+    if not profiles.duplicated(["patient", "visit"]).any():
+        return apart
+    semantic = pd.concat(pd.DataFrame(each.deviances[:, 0], each.table.index) for each in apart)
+    others = semantic.groupby([profiles.patient, profiles.visit]).transform("sum") - semantic
+    return [
+        fit_lesions(own, grid, trials, others.loc[own.index].to_numpy()) for own, grid in tables
+    ]
+
+
+def _beside_peers(
+    profiles: pd.DataFrame, fits: pd.DataFrame, codings: Mapping[str, Coding]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The fits with the observed shares and the other models' scores; and Foygel and Dell's own."""
+    groups = [(profiles[profiles.language == code], coding) for code, coding in codings.items()]
+    dell = pd.concat(fit_foygel_dell(own, coding) for own, coding in groups).loc[profiles.index]
+    trivial = pd.concat(fit_trivial(own, profiles, coding) for own, coding in groups)
+    counts = profiles.drop(columns=[*PROFILE, *TESTS], errors="ignore")
+    trials = counts.sum(axis=1)
+    others = {
+        "misfit": fits.p_fit < MISFIT,
+        **{f"{name}_dell": dell[name] for name in ("held_out_loss", "rmsd", "p_fit")},
+        "dell_semantic": dell.s.where(dell.rmsd.notna()),
+        "dell_phonological": dell.p.where(dell.rmsd.notna()),
+        # The errors of one patient's cohort are that patient's own.
+        "rmsd_trivial": trivial.rmsd if profiles.patient.nunique() > 1 else np.nan,
+        "trials": trials.round(6),
+    }
+    observed = counts.div(trials, axis=0).add_prefix("observed_")
+    table = fits.assign(**others).join([observed, profiles.drop(columns=counts.columns)])
+    columns = list(dict.fromkeys([*PROFILE, "rmsd", "misfit", *table.columns]))
+    return table[columns].reset_index(drop=True), dell.reset_index(drop=True)
 
 
 def _instances(

@@ -4,11 +4,12 @@ from math import ceil
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from simlab.dislex.lesions.plots import ERROR_COLOURS
+from simlab.studies.shared.speakers.kinds import KIND_COLOURS, kind_name
 from simlab.style import (
     GREY,
     colour,
@@ -20,14 +21,12 @@ from simlab.style import (
 )
 
 CROWD = 150  # profiles; with more, intervals and paths would hide the points
-KIND_COLOURS = {"correct": "#DDE1E6"} | {
-    kind.replace("phonological", "formal"): ink for kind, ink in ERROR_COLOURS.items()
+AXES = {
+    "semantic": "Semantic lesion: the meaning",
+    "lexical": "Lexical lesion: choosing the word",
+    "phonological": "Phonological lesion: its sounds",
+    "retrieval": "Retrieval lesion: reaching the word",
 }
-
-
-def kind_name(kind: str) -> str:
-    """A kind of response, for a title or a legend."""
-    return kind.replace("_", " ").capitalize()
 
 
 def kinds_in(fits: pd.DataFrame) -> list[str]:
@@ -42,8 +41,8 @@ def plot_agreement(fits: pd.DataFrame, dell: pd.DataFrame) -> Figure:
     figure, axes = panels(2, ceil(len(kinds) / 2), height=4.9)
     for panel, kind in zip(axes.flat, kinds, strict=False):
         observed, ours = fits[f"observed_{kind}"], fits[f"fitted_{kind}"]
-        theirs = dell[f"fitted_{kind}"]
-        top = max(observed.max(), ours.max(), theirs.max(), 0.05) * 1.06
+        theirs = dell[f"fitted_{kind}"][fits.index]
+        top = max(0.05, observed.max(), ours.max(), theirs.max()) * 1.06
         style = {"ms": 1.5 if crowded else 3.5, "rasterized": crowded}
         panel.plot([0, top], [0, top], color="black", lw=0.6)
         panel.plot(observed, theirs, "x", color=GREY, label="Foygel and Dell", **style)
@@ -63,35 +62,44 @@ def plot_agreement(fits: pd.DataFrame, dell: pd.DataFrame) -> Figure:
 @styled
 def plot_cohort(fits: pd.DataFrame, show_ids: bool) -> Figure:
     """Each profile in the space of lesions, with a path through each patient's visits."""
-    figure, ((panel,),) = panels(width=6.2, height=5.2)
-    fits = fits.dropna(subset="lexical")
+    figure, ((left, right),) = panels(1, 2, height=4.2)
+    _plot_plane(left, fits, "semantic", "phonological", show_ids)
+    _plot_plane(
+        right,
+        fits,
+        "lexical",
+        "retrieval" if fits.retrieval.notna().any() else "phonological",
+        show_ids,
+    )
+    shared_legend(figure, 3)
+    return figure
+
+
+def _plot_plane(panel: Axes, fits: pd.DataFrame, x: str, y: str, show_ids: bool) -> None:
+    fits = fits.dropna(subset=[x, y])
     for code, ink in language_colours(fits.language).items():
         own = fits[fits.language == code]
         if len(fits) <= CROWD:
-            ends = (["lexical_low", "phonological", "lexical_high", "phonological"],
-                    ["lexical", "phonological_low", "lexical", "phonological_high"])  # fmt: skip
+            ends = [f"{x}_low", y, f"{x}_high", y], [x, f"{y}_low", x, f"{y}_high"]
             bars = np.concatenate([own[columns].to_numpy().reshape(-1, 2, 2) for columns in ends])
             panel.add_collection(LineCollection(list(bars), colors=ink, lw=0.6, alpha=0.25))
-            visits = own.groupby("patient", sort=False)[["lexical", "phonological"]]
-            paths = [path.to_numpy() for _, path in visits]
+            paths = [path.to_numpy() for _, path in own.groupby("patient", sort=False)[[x, y]]]
             panel.add_collection(LineCollection(paths, colors=ink, lw=1, alpha=0.8))
         earlier, name = own.duplicated("patient", keep="last"), language_name(code)
         last = f"{name}, last visit" if earlier.any() else name
         for rows, face, label in ((earlier, "white", f"{name}, earlier"), (~earlier, ink, last)):
             if rows.any():
-                points = own.lexical[rows], own.phonological[rows]
-                panel.plot(*points, "o", color=ink, mfc=face, ms=4.5, label=label)
+                panel.plot(
+                    own[x][rows], own[y][rows], "o", color=ink, mfc=face, ms=4.5, label=label
+                )
     if (poor := fits[fits.misfit]).size:
-        panel.plot(poor.lexical, poor.phonological, "kx", ms=7, label="Not fitted well")
+        panel.plot(poor[x], poor[y], "kx", ms=7, label="Not fitted well")
     if show_ids:
-        for row in fits.drop_duplicates(["patient", "language"], keep="last").itertuples():
-            place = row.lexical, row.phonological
+        for _, row in fits.drop_duplicates(["patient", "language"], keep="last").iterrows():
+            place = row[x], row[y]
             panel.annotate(row.patient, place, (4, 4), textcoords="offset points", fontsize=7)
-    reach = fits[["lexical_high", "phonological_high"]].max().fillna(1) + 0.03
-    panel.set(xlim=(-0.02, reach.iloc[0]), ylim=(-0.02, reach.iloc[1]))
-    panel.set(xlabel="Lexical lesion: choosing the word", ylabel="Phonological lesion: its sounds")
-    shared_legend(figure, 3)
-    return figure
+    wide, tall = fits[[f"{x}_high", f"{y}_high"]].max().fillna(1).clip(lower=0.3) + 0.03
+    panel.set(xlim=(-0.02, wide), ylim=(-0.02, tall), xlabel=AXES[x], ylabel=AXES[y])
 
 
 @styled

@@ -1,89 +1,77 @@
 """The work of `lesion_fit`."""
 
-import pandas as pd
+from collections.abc import Sequence
 
 from simlab.data import FOLDER
-from simlab.dislex.lesions.profiles import PROFILE, read_profiles
+from simlab.dislex.lesions.profiles import read_profiles, read_tests
+from simlab.dislex.lesions.trials import read_responses
 from simlab.dislex.lexicon.words import lexicon_languages
-from simlab.errors import UserError
-from simlab.stats.intervals import mean_interval
-from simlab.studies.lesion_fit import report
-from simlab.studies.lesion_fit.changes import changes
+from simlab.errors import UserError, listing
+from simlab.questions import stopping_once
+from simlab.studies.lesion_fit import comparison, lesions, report, words
 from simlab.studies.lesion_fit.keys import LesionFitConfig
-from simlab.studies.lesion_fit.patients import CohortFit, backgrounds, fit_cohort, language_tested
+from simlab.studies.lesion_fit.patients import Clinic, backgrounds, fit_cohort, speaking
 from simlab.studies.result import Context, Result
+from simlab.studies.shared.speakers.inputs import lexicon_of
 from simlab.tables import Keys, fold
 
 SIMULATED_PROFILES = FOLDER / "naming" / "simulated_profiles.csv"
+TEST_LANGUAGE = "en"  # of the Philadelphia Naming Test
+
+
+@stopping_once()
+def read(config: LesionFitConfig) -> Clinic:
+    """Read the profiles or the trials, and the patients' histories."""
+    if config.model.readout != "spreading":
+        raise UserError("Lesions are fitted with the spreading read-out. Set dislex=spreading.")
+    chosen = [fold(code) for code in config.lexicon.languages]
+    offered, keys = chosen or list(lexicon_languages(config.lexicon.words)), Keys.of(config)
+    responses = read_responses(config.responses, offered, keys) if config.responses else None
+    if responses:
+        profiles, accounts = responses.profiles, [responses.sheet.account]
+        if config.profiles:
+            accounts.append(read_tests(config.profiles, offered, profiles))
+    else:
+        source = config.profiles or SIMULATED_PROFILES
+        profiles, *accounts = read_profiles(source, offered, config.trials, keys, config.omissions)
+    if not profiles.language.any():
+        profiles["language"] = _language_tested(offered, bool(chosen))
+    trials = {}
+    if responses:
+        tested = profiles.language.unique()
+        trials = responses.trials({code: lexicon_of(speaking(config, [code])) for code in tested})
+    return Clinic(profiles, trials, backgrounds(config, profiles, offered), accounts)
 
 
 def run(config: LesionFitConfig, context: Context) -> Result:
     """Fit every profile, and set Foygel and Dell's model and the trivial one beside the fits."""
-    if config.model.readout != "spreading":
-        raise UserError("Lesions are fitted with the spreading read-out. Set dislex=spreading.")
-    chosen = [fold(code) for code in config.lexicon.languages]
-    offered = chosen or list(lexicon_languages(config.lexicon.words))
-    source = config.profiles or SIMULATED_PROFILES
-    profiles, account = read_profiles(
-        source, offered, config.trials, Keys.of(config), config.omissions
-    )
-    if not profiles.language.any():
-        profiles["language"] = language_tested(offered, bool(chosen))
-    patients = backgrounds(config, profiles, offered)
-    cohort = fit_cohort(config, context, profiles, patients)
-    fits = _fits(profiles, cohort)
-    fits["from_history"] = [patients[name].from_history for name in fits.patient]
-    models = _models(fits)
-    return Result(
-        title="Lesions fitted to naming errors" + ("" if config.profiles else " (simulated)"),
-        finding=report.finding(fits, models, simulated=config.profiles is None),
-        sections=[
-            report.fit_section(fits, models, cohort, config),
-            report.lesion_section(fits, changes(fits, cohort.deviances), config),
-            report.words_section(cohort),
-            report.data_section(account),
-        ],
+    clinic = read(config)
+    cohort = fit_cohort(config, context, clinic)
+    simulated = not (config.profiles or config.responses)
+    parts = [
+        report.speakers(config, clinic, cohort, simulated),
+        comparison.part(cohort, config, simulated),
+        lesions.part(cohort, config),
+        lesions.tests_part(cohort.fits),
+        words.part(cohort, clinic, config),
+        report.data(clinic.accounts),
+    ]
+    return Result.from_parts(
+        parts,
+        title="Lesions fitted to naming errors" + (" (simulated)" if simulated else ""),
         main_table="fits",
-        metrics={
-            "mean_rmsd": float(fits.rmsd.mean()),
-            "mean_rmsd_dell": float(fits.rmsd_dell.mean()),
-            "mean_rmsd_trivial": float(fits.rmsd_trivial.mean()),
-            "profiles": len(fits),
-            "misfits": int(fits.misfit.sum()),
-        },
         objective="mean_rmsd",
-        method=report.method(config, cohort, patients),
-        notices=[*report.notices(config, fits, cohort, patients), *account.notices()],
+        headline=["held_out_loss", "held_out_loss_dell", "misfits"],
     )
 
 
-def _fits(profiles: pd.DataFrame, cohort: CohortFit) -> pd.DataFrame:
-    """Each profile's fit, with the observed shares and the other models' RMSD."""
-    counts = profiles.drop(columns=PROFILE)
-    trials = counts.sum(axis=1)
-    others = {
-        "misfit": cohort.fits.p_fit < report.MISFIT,
-        "rmsd_dell": cohort.dell.rmsd,
-        "p_fit_dell": cohort.dell.p_fit,
-        "dell_semantic": cohort.dell.s,
-        "dell_phonological": cohort.dell.p,
-        # The errors of one patient's cohort are that patient's own.
-        "rmsd_trivial": cohort.trivial.rmsd if profiles.patient.nunique() > 1 else float("nan"),
-        "trials": trials.round(6),
-    }
-    observed = counts.div(trials, axis=0).add_prefix("observed_")
-    fits = cohort.fits.assign(**others).join(observed).reset_index(drop=True)
-    return fits[list(dict.fromkeys([*PROFILE, "rmsd", "misfit", *fits.columns]))]
-
-
-def _models(fits: pd.DataFrame) -> pd.DataFrame:
-    """Each model's mean RMSD, and its excess over the lesion's, with patients as the sample."""
-    rows = []
-    for model, column in report.MODELS.items():
-        excess = (fits[column] - fits.rmsd).groupby(fits.patient).mean()
-        own = column == "rmsd"
-        interval = [float("nan")] * 3 if own else mean_interval(excess)
-        rows.append((model, fits[column].mean(), fits[column].max(), *interval))
-    columns = ["model", "mean_rmsd", "worst_rmsd", "excess", "excess_low", "excess_high"]
-    misfits = pd.array([*(fits[["p_fit", "p_fit_dell"]] < report.MISFIT).sum(), None], "Int64")
-    return pd.DataFrame(rows, columns=columns).assign(misfits=misfits).dropna(subset="mean_rmsd")
+def _language_tested(offered: Sequence[str], chosen: bool) -> str:
+    """The language of a table that names none: the only one, or English unless two were chosen."""
+    if len(offered) == 1:
+        return offered[0]
+    if TEST_LANGUAGE in offered and not chosen:
+        return TEST_LANGUAGE
+    raise UserError(
+        f"The profiles do not say which of {listing(offered)} was tested. Add a column language, "
+        f"or for monolingual patients set lexicon.languages={offered[0]}."
+    )

@@ -15,12 +15,18 @@ class DiseaseConfig:
     """The damage at the last stage, in place of the variant's."""
 
     semantic: float | None = Field(
-        None, ge=0, lt=1, description="The share of the semantic map's units that are lost."
+        None,
+        ge=0,
+        lt=1,
+        description="The lesion of meanings; with a spread, the share of units lost.",
     )
     lexical: float | None = Field(None, ge=0, le=1, description="The lesion of word choice.")
     phonological: float | None = Field(None, ge=0, le=1, description="The lesion of sounds.")
-    spread: Literal["diffuse", "focal"] = Field(
-        "diffuse", description="Units are lost at random, or outwards from one place."
+    retrieval: float | None = Field(
+        None, ge=0, le=1, description="The lesion that gives omissions."
+    )
+    spread: Literal["diffuse", "focal"] | None = Field(
+        None, description="Lose semantic units instead: at random, or outwards from one place."
     )
 
 
@@ -31,7 +37,8 @@ class ProgressionConfig(OneLifeConfig):
     study: Literal["progression"] = "progression"
     model: ModelConfig = Field(default_factory=spreading_model)
     variant: Literal["semantic", "logopenic", "nonfluent"] = Field(
-        "semantic", description="Meanings are lost; words and sounds are blurred; or sounds slip."
+        "semantic",
+        description="Meanings blur and words fail; words and sounds blur; or sounds slip.",
     )
     disease: DiseaseConfig = Field(default_factory=DiseaseConfig)
     stages: int = Field(5, ge=1, le=40, description="Stages after the healthy one.")

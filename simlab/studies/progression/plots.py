@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from simlab.studies.lesion_fit.plots import KIND_COLOURS, kind_name
+from simlab.studies.shared.speakers.kinds import KIND_COLOURS, kind_name
 from simlab.style import (
     GREY,
     colour,
@@ -26,6 +26,7 @@ TASKS = {
     "naming": ("Naming", "-", "o"),
     "matching": ("Word–picture matching", "--", "s"),
     "association": ("Semantic association", ":", "^"),
+    "repetition": ("Repetition", "-.", "v"),
 }
 BANDS = {"common": ("-", "o"), "middle": ("--", "s"), "rare": (":", "^")}
 
@@ -34,14 +35,14 @@ BANDS = {"common": ("-", "o"), "middle": ("--", "s"), "rare": (":", "^")}
 def plot_tests(means: pd.DataFrame, options: int) -> Figure:
     """Each task's accuracy, with a panel for each language."""
     figure, axes = _by_language(means[means.language != ""])
-    inks = dict(zip(TASKS, (colour(6), colour(2), colour(4)), strict=True))
+    inks = dict(zip(TASKS, (colour(6), colour(2), colour(4), colour(0)), strict=True))
     for code, panel in axes.items():
         panel.axhline(1 / options, color=GREY, lw=0.7, label="Chance in a forced choice")
         for task, rows in means[means.language.isin([code, ""])].groupby("task", sort=False):
             label, dashes, mark = TASKS[str(task)]
             _course(panel, rows, inks[str(task)], label=label, ls=dashes, marker=mark)
     figure.axes[0].set_ylabel("Correct")
-    shared_legend(figure, 4)
+    shared_legend(figure, 3)
     return figure
 
 

@@ -4,12 +4,14 @@ from functools import partial
 
 import pandas as pd
 
+from simlab.dislex.assessment.spreading import LESIONS
 from simlab.dislex.lesions.progression import Disease
 from simlab.dislex.network.histories import epoch_at
+from simlab.phrases import joined
 from simlab.studies.progression import plots
 from simlab.studies.progression.keys import ProgressionConfig
 from simlab.studies.progression.stages import MEASURES, over_instances
-from simlab.studies.result import Passage, Plot, Section, Table, Word
+from simlab.studies.result import Part, Passage, Plot, Section, Table, Word
 from simlab.studies.shared.descriptions import Descriptions
 from simlab.style import language_name
 
@@ -19,6 +21,10 @@ ERRORS = (
     "alike, as in Spanish, more errors of meaning count as mixed, so compare languages on the sum "
     "of semantic and mixed."
 )
+ASSUMED = (
+    "These speakers are simulated. The damage at the last stage, its steady growth and the years "
+    "that it takes are assumptions: read the order of the losses, not their timing."
+)
 ERROR_NAMES = {
     "phonological": "formal errors",
     "no_response": "omissions",
@@ -27,10 +33,8 @@ ERROR_NAMES = {
 }
 
 
-def finding(
-    accuracy: pd.DataFrame, errors: pd.DataFrame, core: pd.Series | None, config: ProgressionConfig
-) -> str:
-    """The fall of naming and matching, the commonest error at the end, and the core lexicon."""
+def _finding(accuracy: pd.DataFrame, errors: pd.DataFrame, config: ProgressionConfig) -> str:
+    """The fall of naming and matching, and the commonest error at the end."""
     means = accuracy.groupby(["language", "task", "stage"]).accuracy.mean()
     falls = []
     for code in errors.language.unique():
@@ -41,28 +45,26 @@ def finding(
             f"{matching.iloc[-1]:.0%}"
         )
     commonest = str(errors[errors.stage == config.stages].groupby("outcome").share.mean().idxmax())
-    text = (
+    return (
         f"Over {config.years:g} simulated years, {'; '.join(falls)} (guessing matches "
         f"{1 / config.options:.0%}). The commonest errors at the end are "
         f"{ERROR_NAMES.get(commonest, f'{commonest} errors')}."
     )
-    if core is not None and core.notna().all():
-        text += (
-            f" In the picture description the core lexicon goes from {core.iloc[0]:.0%} to "
-            f"{core.iloc[-1]:.0%}, falling at {(core.diff() < 0).sum()} of {config.stages} stages."
-        )
-    return text
 
 
-def tests_section(
-    accuracy: pd.DataFrame, errors: pd.DataFrame, config: ProgressionConfig
-) -> Section:
+def tests(
+    accuracy: pd.DataFrame,
+    errors: pd.DataFrame,
+    profiles: pd.DataFrame,
+    disease: Disease,
+    config: ProgressionConfig,
+) -> Part:
     """Accuracy in each task, and the kinds of naming error."""
     means = over_instances(accuracy, ["task", "language"], "accuracy")
     shares = over_instances(errors, ["language", "outcome"], "share")
     draw = partial(plots.plot_tests, means, config.options)
-    return Section(
-        "Naming, matching and association",
+    section = Section(
+        "Naming and the other tests",
         [
             Plot(
                 "progression",
@@ -79,24 +81,37 @@ def tests_section(
             ),
             Table("progression", accuracy, "Each speaker's accuracy.", rows=0),
             Table("errors", errors, "Each speaker's errors.", rows=0),
+            Table("profiles", profiles, "One naming test at each stage, for lesion_fit.", rows=0),
         ],
     )
+    method = [
+        f"After that life, damage grew in {config.stages} steps to {_damage(disease)}. At each "
+        f"step the speaker lived and learnt for {epoch_at(config.years / config.stages)} epochs, "
+        "with their last exposures, and was then tested.",
+        f"Matching offers {config.options} pictures: the target and its nearest neighbours in "
+        "meaning. Association offers the nearest word of another category, among that word's "
+        "neighbours. Naming and repetition are expected accuracies; each forced choice is one "
+        "trial a word.",
+    ]
+    return Part(section, _finding(accuracy, errors, config), method, ASSUMED)
 
 
-def frequency_sections(frequency: pd.DataFrame, config: ProgressionConfig) -> list[Section]:
+def frequency(frequency: pd.DataFrame, config: ProgressionConfig) -> Part:
     """Naming of rare and of common words; nothing if all words were heard alike."""
     if frequency.empty:
-        return []
+        return Part()
     means = over_instances(frequency, ["language", "words"], "accuracy")
     items: list[Plot | Table] = [
         Plot("frequency", partial(plots.plot_frequency, means), BAND),
         Table("frequency_stages", _by_stage(means, "words", config), "Mean naming of each third."),
         Table("frequency", frequency, "Each speaker's naming of each third.", rows=0),
     ]
-    return [Section("Rare and common words", items)]
+    return Part(Section("Rare and common words", items))
 
 
-def speech_section(texts: pd.DataFrame, levels: pd.DataFrame, healthy: Descriptions) -> Section:
+def speech(
+    texts: pd.DataFrame, levels: pd.DataFrame, healthy: Descriptions, config: ProgressionConfig
+) -> Part:
     """The measures of the descriptions, beside the course that Pakhomov et al. simulate."""
     means = {measure: over_instances(texts, [], measure) for measure in MEASURES}
     stages = texts.groupby("stage", as_index=False)[MEASURES].mean()
@@ -115,61 +130,43 @@ def speech_section(texts: pd.DataFrame, levels: pd.DataFrame, healthy: Descripti
     for stage, text in zip(first.stage, first.text, strict=True):
         words = [Word(word.removeprefix("FILLEDPAUSE_")) for word in text.split()]
         items.append(Passage(f"One description, at stage {stage}", [words]))
-    return Section("Describing the picture", items)
-
-
-def notices(config: ProgressionConfig, healthy: Descriptions | None) -> list[str]:
-    """What a reader must know first."""
-    found = [
-        "These speakers are simulated. The damage at the last stage, its steady growth and "
-        "the years that it takes are assumptions, fitted to no patients' data: read the order of "
-        "the losses, not their timing."
-    ]
-    if healthy is None and config.tellings:
-        found.append(
-            "The picture is not described, as no healthy description has words of this lexicon. "
-            "Give some in one of its languages with description.transcripts."
+    core, finding = stages.core_lexicon, ""
+    if core.notna().all():
+        finding = (
+            f"In the picture description the core lexicon goes from {core.iloc[0]:.0%} to "
+            f"{core.iloc[-1]:.0%}, falling at {(core.diff() < 0).sum()} of {config.stages} stages."
         )
-    if healthy and config.description.transcripts is None:
-        found.append(
-            "The healthy descriptions are model-written. Give real ones in description.transcripts."
-        )
-    return found
+    method = (
+        f"Each speaker retold {config.tellings} descriptions at every stage. A word that was "
+        f"not found, and {config.description.withheld:.0%} of wrong words, gave way to a pause "
+        "and a vague word. The language model and core lexicon came from "
+        f"{len(healthy.reference)} other healthy descriptions."
+    )
+    notice = (
+        "The healthy descriptions are model-written. Give real ones in description.transcripts."
+    )
+    own = config.description.transcripts is not None
+    return Part(Section("Describing the picture", items), finding, method, "" if own else notice)
 
 
-def method(config: ProgressionConfig, disease: Disease, healthy: Descriptions | None) -> list[str]:
-    """The paragraphs of the Method section on the disease and the tests."""
-    paragraphs = [
-        f"After that life, damage grew in {config.stages} steps to {_damage(disease)}. After each "
-        "step the speaker lived and learnt for "
-        f"{epoch_at(config.years / config.stages)} epochs, with their last exposures, and was then "
-        "tested.",
-        f"Matching offers {config.options} pictures: the target and its nearest neighbours in "
-        "meaning. Association offers the nearest word of another category, among that word's "
-        "neighbours. Naming is the expected accuracy; each forced choice is one trial a word.",
-    ]
-    if healthy:
-        paragraphs.append(
-            f"Each speaker retold {config.tellings} descriptions at every stage. A word that was "
-            f"not found, and {config.description.withheld:.0%} of wrong words, gave way to a pause "
-            "and a vague word. The language model and core lexicon came from "
-            f"{len(healthy.reference)} other healthy descriptions."
-        )
-    return paragraphs
+def no_speech(config: ProgressionConfig) -> Part:
+    """Why the picture is not described, if it was asked for."""
+    notice = (
+        "The picture is not described, as no healthy description has words of this lexicon. "
+        "Give some in one of its languages with description.transcripts."
+    )
+    return Part(notices=notice if config.tellings else "")
 
 
 def _damage(disease: Disease) -> str:
-    parts = [
-        f"a {name} lesion of {getattr(disease, name):g}"
-        for name in ("lexical", "phonological")
-        if getattr(disease, name)
-    ]
-    if disease.semantic:
+    last = disease.impairment(1)
+    parts = [f"a {name} lesion of {size:g}" for name in LESIONS if (size := getattr(last, name))]
+    if disease.spread and disease.semantic:
         parts.append(
             f"the loss of {disease.semantic:.0%} of the semantic map's units ({disease.spread}; "
             "each step took the same share of those left)"
         )
-    return " and ".join(parts) or "nothing"
+    return joined(parts) or "nothing"
 
 
 def _by_stage(means: pd.DataFrame, columns: str, config: ProgressionConfig) -> pd.DataFrame:

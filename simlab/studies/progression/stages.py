@@ -10,6 +10,7 @@ from simlab import discourse
 from simlab.discourse.measures.severity import SUBSTITUTES, THRESHOLDS
 from simlab.dislex.assessment import forced_choice, tasks
 from simlab.dislex.assessment.outcomes import CORRECT, OUTCOMES
+from simlab.dislex.assessment.spreading import Spreading
 from simlab.dislex.network.speaker import Speaker
 from simlab.seeds import numpy_stream
 from simlab.studies.progression.keys import ProgressionConfig
@@ -17,6 +18,7 @@ from simlab.studies.shared.descriptions import Descriptions
 
 BANDS = ("rare", "middle", "common")  # thirds of the lexicon
 MEASURES = ["perplexity", "oov_rate", "core_lexicon"]
+KINDS = [name.replace("phonological", "formal") for name in OUTCOMES]  # as in `lesion_fit`
 WHEN = ["instance", "stage"]
 
 
@@ -27,19 +29,26 @@ class Record:
     accuracy: list[tuple[int, int, str, str, float]] = field(default_factory=list)
     errors: list[tuple[int, int, str, str, float]] = field(default_factory=list)
     frequency: list[tuple[int, int, str, str, float]] = field(default_factory=list)
+    profiles: list[dict[str, object]] = field(default_factory=list)
     texts: list[tuple[int, int, str, str]] = field(default_factory=list)
 
     def test(self, speaker: Speaker, stage: int, options: int) -> None:
-        """Add naming, with its errors and by frequency, matching and association."""
+        """Add naming, with its errors and by frequency, and the other tests."""
         lexicon, when = speaker.lexicon, (speaker.life.instance, stage)
-        named = tasks.expected(speaker, tasks.naming_routes(speaker)).double()
+        routes = tasks.naming_routes(speaker)
+        named = tasks.expected(speaker, routes).double()
         matched = forced_choice.matching(speaker, options).double().mean(1)
+        sitting, readout = tasks.score(speaker, routes, trial=stage), speaker.model.readout
         for side, code in enumerate(lexicon.languages):
             shares = named[side].mean(0).tolist()
-            self.accuracy += [
-                (*when, "naming", code, shares[CORRECT]),
-                (*when, "matching", code, float(matched[side])),
-            ]
+            scores = {"naming": shares[CORRECT], "matching": float(matched[side])}
+            if isinstance(readout, Spreading):
+                task = readout.task(speaker, routes[side])
+                scores["repetition"] = float(task.repetition(task.damage.phonetic_noise).mean())
+            self.accuracy += [(*when, name, code, score) for name, score in scores.items()]
+            counts = zip(KINDS, sitting[side].bincount(minlength=len(KINDS)).tolist(), strict=True)
+            labels = {"patient": f"sim{when[0] + 1}", "visit": stage, "language": code}
+            self.profiles.append(labels | dict(counts))
             self.errors += [
                 (*when, code, *each) for each in zip(OUTCOMES[1:], shares[1:], strict=True)
             ]

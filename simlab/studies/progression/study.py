@@ -4,14 +4,15 @@ from dataclasses import asdict, replace
 
 import pandas as pd
 
-from simlab.dislex.lesions.progression import VARIANTS, Disease, decline
+from simlab.dislex.assessment.spreading import Impairment
+from simlab.dislex.lesions.progression import ATROPHY, VARIANTS, Disease, decline
 from simlab.dislex.lexicon.words import Lexicon
 from simlab.dislex.network.histories import epoch_at
 from simlab.errors import UserError
 from simlab.studies.progression import report
 from simlab.studies.progression.keys import ProgressionConfig
 from simlab.studies.progression.stages import MEASURES, Record, score_descriptions
-from simlab.studies.result import Context, Result, Series
+from simlab.studies.result import Context, Part, Result, Series
 from simlab.studies.shared.descriptions import Descriptions
 from simlab.studies.shared.speakers.inputs import history_of, lexicon_of, lives_of, trained
 from simlab.studies.shared.speakers.method import speaker_method, speaker_notices
@@ -32,25 +33,32 @@ def run(config: ProgressionConfig, context: Context) -> Result:
                     record.describe(patient, stage, healthy, config.tellings)
             context.progress("Following the disease", speaker.life.instance + 1, config.instances)
     accuracy, errors, frequency, texts = record.tables()
-    sections = [report.tests_section(accuracy, errors, config)]
-    sections += report.frequency_sections(frequency, config)
-    curves = _curves(accuracy, lexicon.languages)
+    curves, speech = _curves(accuracy, lexicon.languages), report.no_speech(config)
     if healthy:
         texts, levels = score_descriptions(texts, healthy, config)
         curves |= {name: texts.groupby("stage")[name].mean() for name in MEASURES}
-        sections.append(report.speech_section(texts, levels, healthy))
-    usual = replace(disease, spread="diffuse") == VARIANTS[config.variant]
-    kind = f"{config.variant} variant" if usual else "damage as given"
+        speech = report.speech(texts, levels, healthy, config)
     life = config, lexicon, lives[0], history
-    return Result(
+    parts = [
+        Part(method=speaker_method(*life)),
+        report.tests(accuracy, errors, pd.DataFrame(record.profiles), disease, config),
+        report.frequency(frequency, config),
+        speech,
+        Part(
+            notices=speaker_notices(*life),
+            metrics={f"last_{name}": float(curve.iloc[-1]) for name, curve in curves.items()},
+        ),
+    ]
+    given = any(
+        value is not None for name, value in vars(config.disease).items() if name != "spread"
+    )
+    kind = "damage as given" if given else f"{config.variant} variant"
+    return Result.from_parts(
+        parts,
         title=f"Progression of a simulated aphasia ({kind})",
-        finding=report.finding(accuracy, errors, curves.get("core_lexicon"), config),
-        sections=sections,
         main_table="progression",
-        metrics={f"last_{name}": float(curve.iloc[-1]) for name, curve in curves.items()},
         objective="last_naming_l1",
-        method=[*speaker_method(*life), *report.method(config, disease, healthy)],
-        notices=[*report.notices(config, healthy), *speaker_notices(*life)],
+        headline=["last_matching_l1", "last_repetition_l1"],
         series=[
             Series(f"stages/{name}", curve.index.tolist(), curve.tolist())
             for name, curve in curves.items()
@@ -72,9 +80,12 @@ def _descriptions(config: ProgressionConfig, lexicon: Lexicon) -> Descriptions |
 
 def _disease(config: ProgressionConfig) -> Disease:
     given = {name: value for name, value in asdict(config.disease).items() if value is not None}
-    disease = replace(VARIANTS[config.variant], **given)
-    if (disease.lexical or disease.phonological) and config.model.readout != "spreading":
-        raise UserError("Lexical and phonological damage need dislex=spreading.")
+    spreading, disease = config.model.readout == "spreading", VARIANTS[config.variant]
+    if config.variant == "semantic" and ("spread" in given or not spreading):
+        disease = ATROPHY
+    disease = replace(disease, **given)
+    if not spreading and disease.impairment(1) != Impairment():
+        raise UserError("Lexical, phonological and retrieval damage need dislex=spreading.")
     return disease
 
 

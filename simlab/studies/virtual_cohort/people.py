@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from simlab.dislex.assessment.spreading import Impairment, impair
+from simlab.dislex.assessment.spreading import Impairment
 from simlab.dislex.lesions.damage import SITES, Lesion, check_site, check_strength
+from simlab.dislex.lesions.impairment import impair
 from simlab.dislex.lexicon.words import Lexicon
 from simlab.dislex.network.model import Life
 from simlab.dislex.network.scenarios import scenario

@@ -72,7 +72,7 @@ def test_cognates_sound_alike_and_other_translations_do_not():
     pairs = [("ˈpja.no", "pi.ˈæ.noʊ"), ("tɾen", "tɹeɪn"), ("ˈpe.ro", "dɔɡ"), ("ˈme.sa", "ˈteɪ.bəl")]
     pairs += [("man.ˈsa.na", "ˈæ.pəl"), ("ˈsi.ʝa", "tʃɛɹ"), ("ˈka.ma", "bɛd")]
     likeness = cognate_likeness([form(a, "es") for a, _ in pairs], [form(b) for _, b in pairs])
-    assert likeness[:2].min() > 0.3 and likeness[2:].max() < 0.15
+    assert likeness[:2].min() > 0.15 and likeness[2:].max() == 0
 
 
 def test_the_embedded_lists_are_written_as_the_lexicon_is():

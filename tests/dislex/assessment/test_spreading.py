@@ -1,4 +1,5 @@
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,9 +14,12 @@ from simlab.dislex.assessment.forced_choice import (
     matching,
     matching_pages,
 )
+from simlab.dislex.assessment.forms import cognate_likeness, forms_of
 from simlab.dislex.assessment.outcomes import OUTCOMES, SILENCE, related_in_meaning
 from simlab.dislex.assessment.readouts import Peak
-from simlab.dislex.assessment.spreading import Impairment, Spreading, impair, lengths
+from simlab.dislex.assessment.spreading import LESIONS, Impairment, Spreading, lengths
+from simlab.dislex.lesions.impairment import impair
+from simlab.dislex.network.architecture import Architecture
 from simlab.errors import UserError
 from tests.dislex.assessment.speakers import (
     english,
@@ -27,6 +31,7 @@ from tests.dislex.assessment.speakers import (
 from tests.dislex.reference import embedded, small_speaker
 
 MODERATE = Impairment(lexical=0.3, phonological=0.2)
+NAMED_IN_FORMAT_2 = [0.416, 0.628]  # as release 0.2.0 scored the stored speaker
 
 
 def profile(speaker, layer=1):
@@ -38,14 +43,52 @@ def share_of_errors(shares, *kinds):
     return sum(shares[kind] for kind in kinds) / (1 - shares["correct"])
 
 
-def test_healthy_speakers_name_nearly_all_and_err_in_meaning():
-    for shares in profile(monolingual()), profile(english_dominant(), 2):
-        assert shares["correct"] >= 0.95
-        assert share_of_errors(shares, "semantic", "mixed") > 0.5
+def test_healthy_speakers_name_nearly_all_and_translate_as_well():
+    assert profile(monolingual())["correct"] >= 0.97
+    named, _, translated = tasks.accuracy(english_dominant()).mean(1).view(3, 2)
+    assert named[1] >= 0.97 and (named - translated).abs().max() < 0.04
+
+
+def test_semantic_errors_come_from_the_order_of_the_map():
+    speaker = monolingual().view()
+    order = torch.randperm(1200, generator=torch.Generator().manual_seed(0))
+    speaker.maps[0] = speaker.maps[0].with_weights(speaker.maps[0].copy_weights()[order])
+    speaker.pathways[0, 1] = speaker.pathways[0, 1].rows(order)
+    ordered, shuffled = (
+        profile(impair(s, Impairment(semantic=0.5))) for s in (monolingual(), speaker)
+    )
+    assert share_of_errors(ordered, "semantic", "mixed") > 0.65
+    assert share_of_errors(shuffled, "semantic", "mixed") < 0.15
+
+
+def test_words_go_where_the_pathway_sends_them():
+    speaker, units = monolingual().view(), monolingual().maps[1].winners()
+    weights = speaker.pathways[0, 1].copy_weights()
+    weights[:, units[[0, 100]]] = weights[:, units[[100, 0]]]
+    speaker.pathways[0, 1] = speaker.pathways[0, 1].with_weights(weights)
+    assert tasks.respond(speaker, [(0, 1)])[0, [0, 100]].tolist() == [100, 0]
+    noisy = profile(lesion(monolingual(), "production", "noise", 0.3))
+    assert noisy["correct"] < 0.5 and share_of_errors(noisy, "no_response", "nonword") < 0.1
+
+
+@pytest.mark.parametrize("name", LESIONS)
+def test_a_lesion_is_in_the_weights_and_learning_wears_it_away(name):
+    impairment, healthy = Impairment(**{name: 0.4}), monolingual()
+    patient = impair(healthy, impairment).clone().with_readout(healthy.model.readout)
+    before = tasks.naming_chance(patient).mean()
+    foreseen = healthy.model.readout.task(healthy, (0, 1)).under(impairment).accuracy().mean()
+    assert before == pytest.approx(foreseen.item(), abs=0.01) and before < 0.85
+    around = patient.present()
+    for session in range(10):
+        winners = patient.hear(
+            patient.draw_words("test", session, torch.ones(1, 1, 1)), around, 0.02
+        )
+        patient.associate(winners, around, dict.fromkeys(patient.routes, 0.02))
+    assert before + 0.03 < tasks.naming_chance(patient).mean() < 0.97
 
 
 def test_sampled_trials_follow_the_exact_chances_on_every_route():
-    patient = impair(english_dominant(), Impairment(0.3, 0.15, caution=3, switching=1))
+    patient = impair(english_dominant(), Impairment(0.3, 0.15, 3, 1, semantic=0.3, retrieval=0.1))
     exact = tasks.expected(patient)
     assert exact.sum(2).flatten().tolist() == pytest.approx([1] * 1800, abs=1e-4)
     scores = torch.stack([tasks.score(patient, trial=trial) for trial in range(8)])
@@ -73,11 +116,13 @@ def test_an_intrusion_is_the_translation_and_goes_to_the_weaker_language():
 
 
 def test_each_lesion_gives_its_own_errors():
-    lexical, phonological = (
-        profile(impair(monolingual(), each)) for each in (Impairment(0.4, 0), Impairment(0, 0.3))
+    semantic, lexical, phonological, retrieval = (
+        profile(impair(monolingual(), Impairment(**{name: 0.4}))) for name in LESIONS
     )
-    assert lexical["nonword"] < 0.001 and lexical["semantic"] > 0.04
+    assert share_of_errors(semantic, "semantic", "mixed") > 0.65
+    assert share_of_errors(lexical, "phonological", "unrelated") > 0.8 > lexical["nonword"] * 100
     assert share_of_errors(phonological, "nonword", "phonological") > 0.9
+    assert share_of_errors(retrieval, "no_response") > 0.95
 
 
 def test_rare_and_long_words_fail_first_and_about_equally():
@@ -117,7 +162,7 @@ def test_semantic_damage_harms_naming_more_than_matching(damage, strength):
     patient = lesion(monolingual(), "semantic_map", damage, strength)
     shares = profile(patient)
     assert shares["correct"] < matching(patient).float().mean() - 0.03 < 0.95
-    assert share_of_errors(shares, "semantic", "no_response") > 0.5
+    assert share_of_errors(shares, "semantic", "mixed", "no_response") > 0.35
 
 
 def test_a_phonological_lesion_spares_matching_and_association():
@@ -145,8 +190,41 @@ def test_the_foils_are_related():
 
 
 def test_a_language_never_heard_is_never_spoken():
-    speaker = grown(load_lexicon(lexicon_template().iloc[::10]), Life(exposure_l2=0), rows=12)
-    assert profile(speaker, 2)["correct"] < 0.1 and profile(speaker, 1)["correct"] > 0.8
+    words = lexicon_template().iloc[::10]
+    speaker = grown(load_lexicon(words.assign(en_ipa=words.es_ipa)), Life(exposure_l2=0), rows=12)
+    assert profile(speaker, 2)["correct"] < 1e-6 and profile(speaker, 1)["correct"] > 0.9
+
+
+def test_a_chance_likeness_makes_no_cognate():
+    lexicon = english_dominant().lexicon
+    likeness = dict(
+        zip(
+            lexicon.concepts,
+            cognate_likeness(forms_of(lexicon, 0), forms_of(lexicon, 1)),
+            strict=True,
+        )
+    )
+    assert (
+        likeness["train"] > 0.5 and likeness["cheese"] == likeness["house"] == likeness["tent"] == 0
+    )
+
+
+def test_repetition_and_reading_go_round_the_damage():
+    lexicon = load_lexicon(lexicon_template().iloc[::6], languages="en")
+    for name in ("repetition", "reading"):
+        speaker = grown(lexicon, Life(), rows=12, columns=16, architecture=Architecture.load(name))
+        patient = impair(speaker, Impairment(lexical=0.5, retrieval=0.3))
+        scores = assess(patient).groupby("task").correct.mean()
+        assert scores.naming < 0.4 and scores[name] > scores.naming + 0.3
+
+
+def test_a_speaker_impaired_and_treated_in_format_2_names_as_they_did():
+    opened = Speaker.load(Path(__file__).with_name("treated_v2.pt"))
+    assert tasks.naming_chance(opened).mean(1).tolist() == pytest.approx(
+        NAMED_IN_FORMAT_2, abs=0.01
+    )
+    trained, untrained = tasks.naming_chance(opened)[1].view(-1, 2).mean(0)
+    assert trained > untrained + 0.1
 
 
 def test_a_lesion_survives_cloning_damage_and_saving(tmp_path):
@@ -154,7 +232,6 @@ def test_a_lesion_survives_cloning_damage_and_saving(tmp_path):
     patient = lesion(impair(english_dominant(), lesions), "l1_map", "diffuse", 0.1).clone()
     patient.save(tmp_path / "patient.pt")
     opened = Speaker.load(tmp_path / "patient.pt")
-    assert [opened.model.readout.impairment(layer) for layer in (1, 2)] == lesions
     assert assess(opened).equals(assess(patient))
 
 

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 import torch
 
-from simlab.dislex.assessment.spreading import Impairment, impair
+from simlab.dislex.assessment.spreading import Impairment
 from simlab.dislex.assessment.tasks import naming_chance
 from simlab.dislex.clinical.patients import Patient
+from simlab.dislex.lesions.impairment import impair
 from simlab.dislex.lesions.stroke import Stroke
 from simlab.dislex.network.model import Life, Model
 from simlab.dislex.network.speaker import Speaker

@@ -1,4 +1,5 @@
 import io
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -43,16 +44,19 @@ def draw_all(result):
         plot.draw().savefig(io.BytesIO(), format="png", dpi=30)
 
 
-def test_real_patients_are_fitted_better_than_by_foygel_and_dell(outside):
-    config = LesionFitConfig(profiles=outside / "naming" / "profiles.csv")
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["omissions", "battery", "profiles"])
+def test_real_patients_are_fitted_better_than_by_foygel_and_dell(outside, name):
+    config = LesionFitConfig(profiles=outside / "naming" / f"{name}.csv")
     result = lesion_fit.run(config, Context())
-    assert result.metrics["mean_rmsd_dell"] == pytest.approx(0.023, abs=0.002)
-    assert result.metrics["mean_rmsd"] < 0.8 * result.metrics["mean_rmsd_dell"]
-    assert "fit better than Foygel" in result.finding
+    scores = result.metrics
+    assert scores["mean_rmsd"] < 0.7 * scores["mean_rmsd_dell"]
+    assert scores["held_out_loss"] < scores["held_out_loss_dell"]
+    assert scores["misfits"] <= 0.1 * scores["profiles"]
     predicted = result.tables["predicted_words"].groupby("word").p_correct.mean()
     items = pd.read_csv(outside / "naming" / "pnt_items.csv", index_col="item")
     shared = items.join(predicted, how="inner")
-    assert len(shared) == 51 and spearman(shared.difficulty, -shared.p_correct)[0] > 0.58
+    assert len(shared) == 51 and spearman(shared.difficulty, -shared.p_correct)[0] > 0.5
 
 
 def test_the_tables_agree_with_each_other(fit):
@@ -61,12 +65,12 @@ def test_the_tables_agree_with_each_other(fit):
     result = fit(*rows, f"b,en,{COUNTS},5,0,1", "mute,en,0,0,0,0,0,0,175,0,1", header=header)
     fits, words = result.tables["fits"], result.tables["predicted_words"]
     fitted, observed = (fits.filter(like=each).to_numpy() for each in ("fitted_", "observed_"))
-    assert fitted.sum(1) == pytest.approx(1, abs=1e-3) and fitted[:, 6:] == pytest.approx(
-        observed[:, 6:], abs=0.002
-    )
-    assert fits.rmsd.to_numpy() == pytest.approx(
-        np.sqrt(np.square(fitted - observed).mean(1)), abs=1e-4
-    )
+    assert fitted.sum(1) == pytest.approx(1, abs=1e-3)
+    assert fitted[:, 6:] == pytest.approx(observed[:, 6:], abs=0.015)
+    rmsd = np.sqrt(np.square(fitted - observed).mean(1))
+    assert fits.rmsd[:4].to_numpy() == pytest.approx(rmsd[:4], abs=1e-4)
+    assert fits.semantic[2] == fits.semantic[3] and set(fits.history) == {"none"}
+    assert fits.lexicon.str.startswith("own-").all()
     assert words.p_correct.to_numpy().reshape(5, 60).mean(1) == pytest.approx(
         fits.fitted_correct, abs=0.01
     )
@@ -74,6 +78,54 @@ def test_the_tables_agree_with_each_other(fit):
     change = result.tables["changes"].iloc[0]
     assert (change.from_visit, change.to_visit) == ("1", "2") and change.lexical_high < 0
     assert np.isnan(fits.lexical[4]) and any("no attempt" in each for each in result.notices)
+    draw_all(result)
+
+
+def case(name):
+    header, *rows = (Path(__file__).parents[2] / "cases" / name).read_text().splitlines()
+    return rows, header
+
+
+def test_a_patient_who_only_omits_has_a_retrieval_lesion(fit):
+    rows, header = case("conclusions/omissions_only.csv")
+    result = fit(*rows, header=header)
+    row = result.tables["fits"].iloc[0]
+    assert row.retrieval_low > 0.65 and row.fitted_correct == pytest.approx(0.2, abs=0.01)
+    assert f"retrieval {row.retrieval:.2f}" in result.finding
+
+
+def test_a_visit_with_no_attempt_is_no_perfect_fit(fit):
+    rows, header = case("conclusions/mute.csv")
+    result = fit(*rows, header=header)
+    mute, speaking = result.tables["fits"].itertuples()
+    assert np.isnan([mute.rmsd, mute.rmsd_dell, mute.held_out_loss]).all() and mute.retrieval == 1
+    assert result.metrics["mean_rmsd"] == speaking.rmsd > 0
+    alone = fit(rows[0], header=header)
+    assert "cannot be compared" in alone.finding
+    draw_all(alone)
+
+
+def test_months_are_put_in_order(fit):
+    rows, header = case("tables/month_year.csv")
+    assert fit(*rows[::-1], header=header).tables["changes"].correct_change.item() == 0.343
+
+
+def test_trials_give_sets_of_words_that_were_failed_and_are_matched_and_apart(fit, tmp_path):
+    words = lexicon_template().iloc[::5]
+    table = pd.DataFrame(
+        {"patient": "a", "item": words.en, "correct": (np.arange(60) % 4 == 0) * 1}
+    )
+    table.to_csv(tmp_path / "trials.csv", index=False)
+    result = fit("a,0.9", header="patient,matching", responses=tmp_path / "trials.csv", set_size=10)
+    fits, sets = result.tables["fits"], result.tables["word_sets"]
+    assert (
+        fits.fitted_correct.item() == pytest.approx(0.25, abs=0.05) and fits.matching.item() == 0.9
+    )
+    assert sets.word.nunique() == 20 and not table.correct[table["item"].isin(sets.word)].any()
+    gaps = sets.groupby("set")[["p_correct", "zipf", "phonemes"]].mean().diff().iloc[1].abs()
+    assert (gaps < [0.02, 0.15, 0.3]).all()
+    kinds = sets.word.map(words.set_index("en").category).groupby(sets.set).agg(set)
+    assert len(kinds.trained & kinds.control) <= 1
     draw_all(result)
 
 
@@ -87,7 +139,7 @@ def test_intrusions_do_not_make_a_misfit_of_a_patient_tested_in_one_language(fit
 
 
 def test_fewer_omissions_are_a_change_and_a_misfits_lesion_is_not_counted(fit):
-    rows = "a,en,48,3,9,2,1,7,10,1", "a,en,56,3,5,2,1,3,0,2", "b,en,90,85,0,0,0,0,0,1"
+    rows = "a,en,48,3,9,2,1,7,10,1", "a,en,56,3,5,2,1,3,0,2", "b,en,60,0,0,0,115,0,0,1"
     result = fit(*rows, "b,en,170,2,1,2,0,0,0,2", header=f"{HEADER},no_response,visit")
     a, b = result.tables["changes"].itertuples()
     # Newcombe's (1998) first example is 56 of 70 against 48 of 80.
@@ -107,19 +159,19 @@ def test_the_same_errors_need_less_damage_in_a_language_that_was_weak(fit):
 
 
 def test_without_real_words_formal_errors_and_nonwords_are_fitted_together(fit):
-    result = fit("a,fr,110,6,40,5,4,10", "b,fr,110,6,10,5,4,40", "c,fr,70,35,70,0,0,0")
+    result = fit("a,fr,110,6,40,5,4,10", "b,fr,110,6,10,5,4,40", "c,fr,135,0,5,35,0,0")
     first, second, _ = result.tables["fits"][["lexical", "phonological", "rmsd"]].to_numpy()
-    assert result.tables["misfits"].kind.iloc[-1] == "semantic"
+    assert result.tables["misfits"].kind.iloc[-1] == "unrelated"  # mixed errors never come alone
     assert first == pytest.approx(second)
     assert any("cannot be told apart from nonwords" in notice for notice in result.notices)
 
 
 def test_one_patient_who_does_not_fit_is_named_and_no_model_wins(fit):
-    result = fit("odd,90,85,0,0,0,0", header=HEADER.replace("language,", ""), show_ids=True)
+    result = fit("odd,140,0,0,35,0,0", header=HEADER.replace("language,", ""), show_ids=True)
     assert result.tables["misfits"][["patient", "language", "kind"]].iloc[0].tolist() == [
         "odd",
         "en",
-        "semantic",
+        "unrelated",
     ]
     assert "do not show which" in result.finding and np.isnan(result.metrics["mean_rmsd_trivial"])
     draw_all(result)

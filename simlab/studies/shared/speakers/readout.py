@@ -19,8 +19,9 @@ def readout_method(readout: ReadOut | None) -> str:
     """A paragraph on how responses are made and coded; None is the paper's read-out."""
     if isinstance(readout, Spreading):
         return (
-            "A word is chosen by chance, as activation spreads to neighbours in meaning (spread "
-            f"{readout.spread:g}) and in sound (feedback {readout.feedback:g}); a drive below "
+            "A word is chosen by chance, as activation spreads over the semantic map (spread "
+            f"{readout.spread:g}), passes through the pathway, and reaches words that sound alike "
+            f"(feedback {readout.feedback:g}); a drive below "
             f"{readout.threshold:g} tends to give no response, or the word of the other language. "
             "Each phoneme of the chosen word may then slip, with a bias of "
             f"{readout.lexical_bias:g} towards real words. {_SEMANTIC} It is formal (phonological) "

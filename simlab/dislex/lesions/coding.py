@@ -1,0 +1,123 @@
+"""Which kinds of response a table of profiles tells apart, and how well a model fits them."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import torch
+from scipy.special import chdtrc, xlogy
+from torch import Tensor
+
+KINDS = ("correct", "semantic", "formal", "mixed", "unrelated", "nonword")
+OTHER = "other_error"  # errors of the kinds that a table does not code
+FAILURES = ("no_response", "wrong_language")  # trials with no attempt in the language asked for
+TESTS = ("matching", "repetition")
+FLOOR = 1e-4  # added to every expected share, so that one stray response rules out no lesion
+
+
+class Trials(NamedTuple):
+    """One sitting's responses. Both are `[trials]`."""
+
+    words: Tensor  # places in the lexicon
+    columns: Tensor  # places among the `Coding`'s attempts, followed by its failures
+
+
+@dataclass(frozen=True)
+class Coding:
+    """How a model's six kinds of attempt, and its failures to make one, meet a table's columns.
+
+    A kind with no column is not coded. It belongs to `OTHER` if the table has that, and otherwise
+    the shares are taken among the rest.
+    """
+
+    attempts: list[str]  # the table's columns of attempts
+    failures: list[str]
+    columns: Tensor  # [KINDS and no attempt, attempts]
+    classes: Tensor  # [attempts, classes]: the columns that the fit tells apart
+
+    @classmethod
+    def of(cls, profiles: pd.DataFrame, knows_real_words: bool) -> "Coding":
+        """With no list of real words, formal errors and nonwords are one class."""
+        attempts = [kind for kind in (*KINDS, OTHER) if kind in profiles]
+        homes = [kind if kind in profiles else OTHER for kind in (*KINDS, "no_response")]
+        columns = torch.tensor([[home == kind for kind in attempts] for home in homes]).float()
+        merged = {} if knows_real_words else {"nonword": "formal"}
+        names = [merged.get(kind, kind) for kind in attempts]
+        classes = torch.tensor([[name == each for each in dict.fromkeys(names)] for name in names])
+        failures = [kind for kind in FAILURES if kind in profiles]
+        return cls(attempts, failures, columns, classes.float())
+
+    @property
+    def pool(self) -> Tensor:
+        """`[KINDS and no attempt, classes]`."""
+        return self.columns @ self.classes
+
+    def counts(self, profiles: pd.DataFrame) -> Tensor:
+        """The attempts of each class, `[profiles, classes]`."""
+        return torch.tensor(profiles[self.attempts].to_numpy(), dtype=torch.float32) @ self.classes
+
+    def shares(self, profiles: pd.DataFrame) -> np.ndarray:
+        """Each column's share of the trials, `[profiles, attempts and failures]`."""
+        counts = profiles[[*self.attempts, *self.failures]].to_numpy(float)
+        return np.asarray(counts / counts.sum(1, keepdims=True))
+
+    def failure_shares(self, profiles: pd.DataFrame) -> Tensor:
+        """The last columns of `shares`, `[profiles, failures]`."""
+        return torch.tensor(self.shares(profiles)[:, len(self.attempts) :], dtype=torch.float32)
+
+    def agreement(
+        self, profiles: pd.DataFrame, attempts: Tensor, failures: Tensor, parameters: int
+    ) -> dict[str, np.ndarray]:
+        """The RMSD, the deviance with its p, and the fitted shares.
+
+        A profile with no attempt has no RMSD and no test, as every model would fit it perfectly.
+
+        Args:
+            profiles: The counts.
+            attempts: The model's chances of the columns of attempts, in any unit.
+            failures: Its shares of all trials for the columns of failures.
+            parameters: How many it fitted to the attempts.
+        """
+        among = (attempts / attempts.sum(1, keepdim=True).clamp(min=1e-30)).double().numpy()
+        failed = failures.double().numpy()
+        fitted = np.hstack([among * (1 - failed.sum(1, keepdims=True)), failed])
+        compared = torch.block_diag(self.classes, torch.eye(len(self.failures))).numpy()
+        gaps = (self.shares(profiles) - fitted) @ compared
+        counts = self.counts(profiles).double().numpy()
+        made = np.where(counts.any(1), counts.sum(1), np.nan)[:, None]
+        expected = made * floored(torch.from_numpy(among) @ self.classes.double()).numpy()
+        deviance = 2 * xlogy(counts, counts / expected).sum(1).clip(min=0)  # NaN with no attempt
+        names = [*self.attempts, *self.failures]
+        return {
+            "rmsd": np.where(counts.any(1), np.sqrt(np.square(gaps).mean(1)), np.nan),
+            "deviance": deviance,
+            "p_fit": chdtrc(max(counts.shape[1] - 1 - parameters, 1), deviance),
+            **{f"fitted_{name}": shares for name, shares in zip(names, fitted.T, strict=True)},
+        }
+
+
+def floored(shares: Tensor) -> Tensor:
+    """`shares[..., classes]` with `FLOOR` added, scaled to sum to 1."""
+    raised = shares / shares.sum(-1, keepdim=True).clamp(min=1e-30) + FLOOR
+    return raised / raised.sum(-1, keepdim=True)
+
+
+def held_out_loss(weights: Tensor, chances: Tensor, counts: Tensor) -> Tensor:
+    """The mean loss in nats on a trial that is left out of the fit, `[profiles]`.
+
+    The chance of a response, averaged over the posterior given all the *other* trials, is the
+    harmonic mean of its chances over the posterior given all of them. So no fit is repeated.
+
+    Args:
+        weights: The posterior of each profile in any unit, `[profiles, lesions]`.
+        chances: Those of each class of response, `[lesions, classes]`.
+        counts: `[profiles, classes]`.
+    """
+    losses = (weights @ chances.reciprocal() / weights.sum(1, keepdim=True)).log()
+    return (counts * losses).sum(1) / counts.sum(1)
+
+
+def posterior(likelihoods: Tensor) -> Tensor:
+    """From log likelihoods `[profiles, lesions]`, in place, weights of which the greatest is 1."""
+    return likelihoods.sub_(likelihoods.amax(1, keepdim=True)).clamp_(min=-50).exp_()
