@@ -36,9 +36,9 @@ def stop_with(stop: OpenQuestions, command: Command, folder: Path) -> UserError:
         return stop
     words = [f"experiment={path}", *(f"--config-dir={own}" for own in command.experiment.folders)]
     again = " ".join(["python -m simlab", *map(shell_word, words)])
-    return UserError(
-        f"{stop}\n\nAdd your answers to the command. Or fill in {path} and run:\n{again}"
-    )
+    files = f"{path}, with the table beside it," if stop.files else f"{path}"
+    advice = f"Add your answers to the command. Or fill in {files} and run:"
+    return UserError(f"{stop}\n\n{advice}\n{again}")
 
 
 def write_questions(stop: OpenQuestions, command: Command, folder: Path) -> Path:
