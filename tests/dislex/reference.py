@@ -1,5 +1,6 @@
 """Speakers that several test files share. No test may alter them."""
 
+from dataclasses import replace
 from functools import cache
 
 import torch
@@ -32,6 +33,20 @@ def few_words(step=10):
         whole.meanings[part].clone(),
         tuple(sounds[part].clone() for sounds in whole.sounds),
         tuple(words[part] for words in whole.ipa),
+    )
+
+
+@cache
+def many_languages(count, step=10):
+    """Each language after English has the Spanish words, dealt to other meanings."""
+    two = few_words(step)
+    orders = [torch.arange(len(two)).roll(7 * n) for n in range(1, count - 1)]
+    return replace(
+        two,
+        languages=("es", "en", "fr", "de", "it")[:count],
+        words=(*two.words, *(tuple(two.words[0][n] for n in order) for order in orders)),
+        sounds=(*two.sounds, *(two.sounds[0][order] for order in orders)),
+        ipa=(*two.ipa, *(tuple(two.ipa[0][n] for n in order) for order in orders)),
     )
 
 

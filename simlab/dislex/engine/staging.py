@@ -38,7 +38,7 @@ class MapStage:
         # A rule may overwrite its buffers, so the active units and their levels are kept apart.
         active = np.empty(len(buffers[0]), np.int64), np.empty(len(buffers[0]), np.float32)
         shared = (weights.numpy(), noise.numpy(), np.zeros(len(weights)), *active)
-        searched = (vectors.numpy(), alive.numpy(), self.bias, bounds, guesses)
+        searched = (vectors.numpy(), alive.numpy(), self.bias, bounds, guesses, self.bias.copy())
         self._load = (*shared, *searched, *(each.numpy() for each in buffers))
         self._store = (*shared, np.float32(rate))
 
@@ -72,11 +72,12 @@ class PathwayStage:
         _exchange_rows(learnt, first, last, *self._arrays)
 
 
-@njit(fastmath={"reassoc", "contract"}, _nrt=False)
+@njit(fastmath={"reassoc", "contract"}, _nrt=False, error_model="numpy")
 def _squared_distance(one: Array, other: Array) -> np.float32:
     total = np.float32(0)
     for feature in range(len(one)):
-        total += (one[feature] - other[feature]) ** 2
+        gap = one[feature] - other[feature]
+        total += gap * gap
     return total
 
 
@@ -102,6 +103,7 @@ def _load_map(
     bias: Array,
     bounds: Array,  # [words, units]: a distance as last measured, plus the way travelled till then
     guesses: Array,  # [words]: the last winner
+    lowest: Array,  # scratch [units]
     rows: Array,  # with the next three, the rule's buffers
     vector: Array,
     levels: Array,
@@ -109,10 +111,12 @@ def _load_map(
 ) -> tuple[int, int]:
     wanted, winner, known = vectors[word], guesses[word], bounds[word]
     best = _squared_distance(weights[winner], wanted) + (bias[winner] - noise[winner])
+    for unit in range(len(weights)):  # apart from the next loop, so that it is vectorised
+        least = max(known[unit] - travelled[unit], 0.0)
+        lowest[unit] = least * least + (bias[unit] - noise[unit])
     for unit in range(len(weights)):
-        least, handicap = max(known[unit] - travelled[unit], 0.0), bias[unit] - noise[unit]
-        if least * least + handicap <= best and alive[unit]:
-            squared = _squared_distance(weights[unit], wanted)
+        if lowest[unit] <= best and alive[unit]:
+            squared, handicap = _squared_distance(weights[unit], wanted), bias[unit] - noise[unit]
             known[unit] = (sqrt(squared) + travelled[unit]) * SLACK
             if squared + handicap < best or (squared + handicap == best and unit < winner):
                 winner, best = unit, squared + handicap

@@ -19,7 +19,7 @@ from simlab.dislex.network.grid import Neighbourhood
 from simlab.dislex.network.rules import Step
 from simlab.errors import UserError
 
-ROWS_AT_ONCE = 32  # of a pathway; these and a rule's scratch stay in the processor's cache
+ROWS_AT_ONCE = 48  # of a pathway; these and a rule's scratch stay in the processor's cache
 STATE = "rule_"  # a part keeps its rule's tensors as buffers, under this prefix
 
 
@@ -57,7 +57,7 @@ class Learner:
     def checked(self, learnt: object, rows: Tensor) -> np.ndarray:
         """What the rule returned for these `rows`, as the engine needs it."""
         if isinstance(learnt, Tensor) and learnt.shape == rows.shape and learnt.dtype == rows.dtype:
-            return learnt.contiguous().numpy(force=True)
+            return (learnt.detach() if learnt.requires_grad else learnt).contiguous().numpy()
         found = type(learnt).__name__
         if isinstance(learnt, Tensor):
             found = f"{learnt.dtype} {list(learnt.shape)}"

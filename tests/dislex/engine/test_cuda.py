@@ -3,16 +3,18 @@
 import os
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 import torch
 
-from simlab.dislex import Model, Speaker, lesion, naming, train_many, treat
+from simlab.dislex import lesion, naming, train_many, treat
 from simlab.dislex.engine import launch
+from simlab.dislex.training import resources
 from simlab.errors import UserError
 from tests.dislex.reference import SMALL, few_words, short_life, small_speaker
+
+CPU = torch.device("cpu")
 
 
 def assert_alike(ours, theirs):
@@ -24,23 +26,11 @@ def assert_alike(ours, theirs):
         assert torch.allclose(part.weights.cpu(), other.weights, atol=1e-5)
 
 
-def two_speakers():
-    lives = [short_life(instance=0, delay=0), short_life(instance=1, delay=1)]
-    model = Model(rows=4, columns=9, half_life=0.5, frequency_power=0.3, retention=1)
-    # The simulator draws each starting weight in Python, so the words have few features.
-    meanings, *sounds = torch.rand(3, 5, 4, generator=torch.Generator().manual_seed(0))
-    lexicon = replace(few_words(60), meanings=meanings, sounds=tuple(sounds))
-    population = Speaker.newborn(lexicon, model, lives)
-    population.pathways[0, 1] = population.pathways[0, 1].without(torch.arange(36) % 2 == 0)
-    population.live(2)
-    return population.members()
-
-
 def compare_under_the_simulator():
     from simlab.dislex.engine import cuda
 
     torch.set_num_threads(1)
-    expected, launched = two_speakers(), set()
+    on_cpu, launched = resources.trial_population(CPU), set()
 
     def simulate(name, *arguments):
         launched.add(name)
@@ -52,8 +42,12 @@ def compare_under_the_simulator():
         if module and vars(module).get("launch") is launch.launch and module is not launch:
             module.launch = simulate
     launch.launch = simulate
-    for ours, theirs in zip(two_speakers(), expected, strict=True):
+    simulated = resources.trial_population(CPU)
+    for ours, theirs in zip(simulated.members(), on_cpu.members(), strict=True):
         assert_alike(ours, theirs)
+    # The trial that a run makes of a GPU is thus one that sound kernels pass.
+    resources.trial_population = lambda device: on_cpu if device == CPU else simulated
+    assert resources.gpu_fault(torch.device("cuda")) is None
     assert launched == {"fill_uniform", "draw_words", "adapt_map", "adapt_pathway", "fade"}
 
 
@@ -68,6 +62,26 @@ def test_the_cuda_kernels_agree_with_the_cpu_under_the_simulator():
         timeout=600,
     )
     assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize("fault", ["did not learn as on the CPU", "failed .RuntimeError: no PTX"])
+def test_a_gpu_that_fails_its_trial_is_not_trusted(monkeypatch, fault):
+    def trial(device, sound=resources.trial_population):
+        population = sound(CPU)
+        if device != CPU and fault.startswith("failed"):
+            raise RuntimeError("no PTX")
+        if device != CPU:
+            population.l1_to_l2.strengths[1, 3, 4] += 0.01
+        return population
+
+    monkeypatch.setattr(resources, "find_spec", lambda name: name)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(resources, "trial_population", trial)
+    monkeypatch.setattr(resources, "gpu_fault", resources.gpu_fault.__wrapped__)
+    with pytest.warns(UserWarning, match=fault):
+        assert resources.speaker_device("auto", 320) == CPU
+    with pytest.raises(UserError, match=f"device=cuda: .*{fault}"):
+        resources.speaker_device("cuda")
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="this machine has a GPU")
