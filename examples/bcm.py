@@ -10,21 +10,21 @@ import torch
 
 @dataclass(frozen=True)
 class BCM:
-    """Δa = rate · η · y (y − θ), with a threshold θ for each target unit.
+    """Δa = rate · η · η′ (η′ − θ), where θ follows the target unit's mean of η′².
 
-    A unit's response y is the mean of its own activation and of what the pathway brings it. Above
-    the threshold, its connections from the active units grow, and below it they shrink. The
-    threshold follows y² over the words that activate the unit, which keeps the weights in bounds.
+    A target unit that is more active than its threshold θ strengthens its connections from the
+    active source units, and one that is less active weakens them. A connection to a silent unit
+    would never change, so each row is then brought to length 1, as in the paper.
     """
 
-    sliding: float = 0.3  # how fast a threshold follows; it must outpace the weights
+    set_point: float = 0.1  # the mean of η′² at which the threshold is 1
+    sliding: float = 0.01  # how fast a threshold follows that mean
 
     def start(self, weights):
-        return {"threshold": torch.ones(weights.shape[1])}
+        return {"threshold": torch.zeros(weights.shape[1])}
 
     def connect(self, weights, source, target, rate, step):
-        threshold, activation = step.state["threshold"], target[0]
-        brought = (source * weights).sum(0) / source.sum()
-        response = (activation + brought) / 2
-        threshold.lerp_(response.square(), self.sliding * activation)
-        return (weights + rate * source * response * (response - threshold)).clamp(min=0)
+        threshold = step.state["threshold"]
+        learnt = weights + rate * source * target * (target - threshold)
+        threshold.lerp_(target.amax(0).square() / self.set_point, self.sliding)
+        return torch.nn.functional.normalize(learnt.clamp(min=0), dim=1)

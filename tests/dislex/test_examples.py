@@ -39,7 +39,11 @@ def test_an_architecture_of_ones_own_and_ojas_rule_run_in_a_parallel_multirun(ex
         "--config-dir . architecture=mediated architecture.sizes.semantic=[11,13] lesion=kiran2013 "
         "model.pathway_rule=oja.Oja model.constants.decay=1,4 lesion.strengths=[0,0.2]"
     )
-    tasks = pd.read_csv("out/1/means.csv").groupby(["strength", "task"]).accuracy.mean()
+    tasks = (
+        pd.read_csv(max(Path("out").glob("*/means.csv")))
+        .groupby(["strength", "task"])
+        .accuracy.mean()
+    )
     assert tasks[0].min() > 0.75 and tasks[0.2].translation == tasks[0].translation
     assert tasks[0.2].mediated_translation < 0.3
     sweeps = map(pd.read_csv, sorted(Path("out").glob("*/means.csv")))
@@ -70,9 +74,9 @@ def test_bcm_learns_to_name_and_its_thresholds_follow_their_units(example):
     )
     speaker = Speaker.load("out/speakers/speaker_0.pt")
     assert naming(speaker).float().mean() > 0.8
-    # Late in life a word activates its winner alone, so the thresholds sum to 1.
+    # Late in life a word activates its winner alone, so the thresholds sum to 1 / set_point.
     thresholds = speaker.semantic_to_l1.rule_threshold
-    assert thresholds[speaker.l1.winners().unique()].sum() == pytest.approx(1, abs=0.05)
+    assert thresholds[speaker.l1.winners().unique()].sum() == pytest.approx(10, abs=0.5)
 
 
 def test_crosstalk_is_a_kind_of_damage(example):

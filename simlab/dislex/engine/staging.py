@@ -81,7 +81,7 @@ def _squared_distance(one: Array, other: Array) -> np.float32:
     return total
 
 
-@njit(_nrt=False)  # with no fast mathematics, so that a NaN stays to be reported
+@njit(fastmath=False, _nrt=False)  # so that a NaN stays, to be reported
 def _copy_without_traces(source: Array, target: Array) -> None:
     for place in range(len(source)):
         target[place] = np.float32(0) if abs(source[place]) <= TRACE else source[place]

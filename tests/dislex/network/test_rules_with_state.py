@@ -106,6 +106,18 @@ def test_a_rule_may_return_the_buffer_of_its_targets():
     assert (ours.l1_to_l2.weights - papers.l1_to_l2.weights).abs().max() < 1e-5
 
 
+@pytest.mark.parametrize("role", ["map_rule", "pathway_rule"])
+def test_an_undefined_weight_is_never_taken_for_a_trace(role):
+    class Undefined:
+        def move(self, weights, *others):
+            return weights * torch.nan
+
+        connect = move
+
+    with pytest.raises(UserError, match="Undefined made weights infinite or undefined"):
+        train(few_words(), short_life(epochs=2), replace(SMALL, **{role: Undefined()}))
+
+
 @pytest.mark.parametrize(
     ("rules", "message"),
     [
