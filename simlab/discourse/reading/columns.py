@@ -18,9 +18,11 @@ _NOTES = regex.compile(r"(?i)(note|comment|observation|gloss|translation|target|
 _OTHER = regex.compile(r"(?i)(begin|start|end|time|speaker)[^\d?!]*|#|n[or]\.?|number|line|turn")
 
 
-def join_columns(texts: list[str]) -> list[Turn]:
+def join_columns(text: str) -> list[Turn]:
     """A turn for each line. A label that has a column is put before the speech, with a colon."""
-    rows = _under_titles([_cells(text) for text in texts])
+    if "\t" not in text and not _DELIMITED.search(text):
+        return [Turn(UNLABELLED, line) for line in text.splitlines()]
+    rows = _under_titles([_cells(line) for line in text.splitlines()])
     worded = [[c for c in row if not (row[1:] and _NO_WORDS.fullmatch(c))] for row in rows]
     alike: dict[int, list[list[str]]] = defaultdict(list)
     for cells in worded:

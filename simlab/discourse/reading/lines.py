@@ -67,7 +67,9 @@ def split_lines(turns: Sequence[Turn]) -> list[Line]:
     """Take apart the lines of one file. Numbers and times of day are speech unless they recur."""
     texts = [turn.text.strip() for turn in turns]
     filled = sum(map(bool, texts))
-    numbers = [int(found[1]) for text in texts if (found := _NUMBER.match(text))]
+    numbers = [
+        int(found[1]) for text in texts if text[:1].isdigit() and (found := _NUMBER.match(text))
+    ]
     if len(numbers) > max(2, filled / 2) and all(a < b for a, b in pairwise(numbers)):
         texts = [text[found.end() :] if (found := _NUMBER.match(text)) else text for text in texts]
     opened = sum(":" in text and _OPENING_TIME.match(text) is not None for text in texts) > 1
@@ -79,11 +81,16 @@ def split_lines(turns: Sequence[Turn]) -> list[Line]:
 def _split(text: str, opened: bool, closed: bool) -> Line:
     words = text.split(None, 5)
     sentence = text.endswith((".", "?", "!")) or len(words) > 5
-    if not text or (sentence and not _MARKS.search(text) and not _is_role(words[0])):
+    if not text or (sentence and not _MARKS.search(text) and not is_role(words[0])):
         return Line(text)
     spoken = not opened and _TIME_OF_DAY.match(text) and text.count(":") == 1 < len(words)
     text, times = (text, ()) if spoken else _without_opening_time(text)
-    found = {name: match for name, layout in LAYOUTS.items() if (match := layout.match(text))}
+    layouts = (
+        {"colon": LAYOUTS["colon"]}
+        if words[0].endswith(":") and words[0][:-1].isalpha()
+        else LAYOUTS
+    )
+    found = {name: match for name, layout in layouts.items() if (match := layout.match(text))}
     if (closing := _closing_time(text)) and (closed or not _TIME_OF_DAY.fullmatch(closing[0])):
         text, times = text[: closing.start()].rstrip(), times or span_of(closing[0])
     openings = {}
@@ -96,7 +103,8 @@ def _split(text: str, opened: bool, closed: bool) -> Line:
 
 
 @lru_cache(maxsize=2**14)
-def _is_role(word: str) -> bool:
+def is_role(word: str) -> bool:
+    """True of `Examiner`, `Patient` and `Speaker 2`."""
     return ROLE.fullmatch(word) is not None
 
 
@@ -111,6 +119,8 @@ def is_name(label: str) -> bool:
 
 def span_of(text: str) -> tuple[Span, ...]:
     """The start and end that a time stamp gives, or nothing if it lacks either."""
+    if len(text) < 3:
+        return ()
     if marks := _MILLISECONDS.fullmatch(text):
         times = [int(marks[1]) / 1000, int(marks[2]) / 1000]
     else:
@@ -130,4 +140,8 @@ def _without_opening_time(text: str) -> tuple[str, tuple[Span, ...]]:
 
 
 def _closing_time(text: str) -> regex.Match[str] | None:
-    return _CLOSING_TIME.match(text) if text[-1:] in "0123456789])>}#sM" else None
+    return (
+        _CLOSING_TIME.match(text)
+        if text[-1:] in "0123456789])>}#M" or text[-2:-1].isdigit()
+        else None
+    )

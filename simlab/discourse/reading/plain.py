@@ -9,10 +9,10 @@ import regex
 
 from simlab.discourse.language import is_function_word, plain_characters
 from simlab.discourse.reading.columns import join_columns
-from simlab.discourse.reading.lines import LAYOUTS, Line, Opening, is_name, split_lines
+from simlab.discourse.reading.lines import LAYOUTS, Line, Opening, is_name, is_role, split_lines
 from simlab.discourse.reading.records import Reading
 from simlab.discourse.reading.speakers import SPEECH, Marks
-from simlab.discourse.reading.turns import ROLE, UNLABELLED, Dialogue, Span, Turn
+from simlab.discourse.reading.turns import UNLABELLED, Dialogue, Span, Turn
 from simlab.tables import match_key
 
 TOKENISED = "tokenised text"
@@ -28,7 +28,6 @@ _HEADING = regex.compile(
     r"|transcribed by |.{0,40} (?:started|stopped) transcription\s*$"
     r"|\W*end of (?:recording|transcript(?:ion)?|interview|audio)\W*$)"
 )
-_MAY_BE_HEADING = regex.compile(r"(?i)[:@]|transcri|end of")
 _NEXT_TURN = regex.compile(
     r"(?<=\w.*\D[.?!)\]]) +(?<!\b(?i:mrs?|ms|sra?|dra?)\. )"
     r"(?=(?:(?:(?:Mrs?|Ms|Dra?)\. )?\p{Lu}\w*(?: \w+)?|\[[^\[\]]+\]): )"
@@ -45,7 +44,7 @@ def read_plain(text: str, reading: Reading) -> Dialogue:
     if not reading.clean:
         return Dialogue([Turn(UNLABELLED, text)], format=TOKENISED)
     text = _WRAPPED_NOTE.sub(lambda note: " ".join(note[0].split()), plain_characters(text))
-    return Dialogue(join_columns(text.splitlines() or [""]), typed=True)
+    return Dialogue(join_columns(text), typed=True)
 
 
 def label_turns(
@@ -58,12 +57,18 @@ def label_turns(
     labels are found too, and are left for the user to confirm.
     """
     given = {match_key(name) for name in (*reading.speakers, *reading.labels)}
-    files = [
-        _File(dialogue, own, given, bool(reading.labels)) if dialogue.typed else None
-        for dialogue, own in zip(dialogues, marks, strict=True)
-    ]
-    layouts = {name for f in files if f for name in f.apparent if any(map(f.knows, f.found[name]))}
-    return [f.labelled(layouts) if f else d for f, d in zip(files, dialogues, strict=True)]
+    labelled, layouts, undecided = list(dialogues), set[str](), {}
+    for place, (dialogue, own) in enumerate(zip(dialogues, marks, strict=True)):
+        if dialogue.typed:
+            file = _File(dialogue, own, given, bool(reading.labels))
+            layouts.update(name for name in file.apparent if any(map(file.knows, file.found[name])))
+            if file.found.keys() - file.apparent:
+                undecided[place] = file  # the others are not kept, as their lines fill the memory
+            else:
+                labelled[place] = file.labelled(())
+    for place, file in undecided.items():
+        labelled[place] = file.labelled(layouts)
+    return labelled
 
 
 class _File:
@@ -73,9 +78,11 @@ class _File:
         self.dialogue, self.given = dialogue, given | {k for k, m in marks.items() if m}
         self.headings, self.inside, turns = list[str](), set[int](), list[Turn]()
         for turn in dialogue.turns:
-            if _MAY_BE_HEADING.search(turn.text) and _HEADING.match(turn.text):
+            lower = turn.text.lower()
+            possible = ":" in lower or "@" in lower or "transcri" in lower or "end of" in lower
+            if possible and _HEADING.match(turn.text):
                 self.headings.append(turn.text.strip())
-            elif turn.text.find(": ", turn.text.find(" ")) > 0:  # E: Go on. P: A boy.
+            elif possible and lower.find(": ", lower.find(" ")) > 0:  # E: Go on. P: A boy.
                 parts = self._turns_of_line(turn.text)
                 self.inside.update(range(len(turns) + 1, len(turns) + len(parts)))
                 turns += [turn._replace(text=part) for part in parts]
@@ -84,8 +91,9 @@ class _File:
         self.lines = split_lines(turns)
         self.filled = [line for line in self.lines if line.text]
         self.found: dict[str, Counter[str]] = {}
-        for name in {name for line in self.filled for name in line.openings}:
-            seen = Counter(x.openings[name].label for x in self.filled if name in x.openings)
+        opened = [line.openings for line in self.filled if line.openings]
+        for name in set().union(*opened):
+            seen = Counter(own[name].label for own in opened if name in own)
             for label, times in list(seen.items()):
                 marked = name in ("tag", "colon", "bracket") or not label.islower() or times > 1
                 named = (marked and is_name(label)) or (times > 1 and name in PUNCTUATED)
@@ -97,7 +105,7 @@ class _File:
         self.apparent = set(filter(self._seems_labelled, self.found))
 
     def knows(self, label: str) -> bool:
-        return bool(ROLE.fullmatch(label)) or match_key(label) in self.given
+        return is_role(label) or match_key(label) in self.given
 
     def _turns_of_line(self, text: str) -> list[str]:
         """A label may follow the end of a sentence. One that is known may follow any word."""
@@ -129,7 +137,7 @@ class _File:
         opens = any(
             x.openings[layout].label in seen for x in self.filled[:3] if layout in x.openings
         )
-        names = layout != "alone" or all(label.istitle() for label in seen)
+        names = layout != "alone" or sum(name.istitle() or name.isupper() for name in seen) > 1
         return (opens and names) or (max(seen.values()) > 1 and (opens or len(seen) > 1))
 
     def labelled(self, corpus: Collection[str]) -> Dialogue:
@@ -138,14 +146,14 @@ class _File:
         layouts = [name for name in layouts if name != "space" or name in self.apparent]
         fits = {n: (sum(map(self.knows, self.found[n])), n in PUNCTUATED) for n in layouts}
         main = max(layouts, key=lambda name: (fits[name], self.found[name].total()), default="")
-        openings = [self._opening(line, main) for line in self.lines] if main else []
-        filled = [n for n, line in enumerate(self.lines) if line.text] if main else []
+        openings = [self._opening(x, main) if main and x.openings else None for x in self.lines]
+        filled = [n for n, line in enumerate(self.lines) if line.text]
         for above, n in pairwise(filled):  # a name on a line of its own has speech under it
             head, own = openings[above], openings[n]
             usual = own and main != "alone" and own == self.lines[n].openings.get(main)
             if head and not head.rest and own and not (usual or self.knows(own.label)):
                 openings[n] = None
-        turns = _turns(self.lines, openings or [None] * len(self.lines), self.dialogue.unit)
+        turns = _turns(self.lines, openings, self.dialogue.unit)
         labels = list(dict.fromkeys(turn.speaker for turn in turns if turn.speaker))
         unsure = [label for label in labels if not self._is_sure(label, main, openings)]
         turns = turns if labels else _at_changes(turns)
@@ -153,7 +161,7 @@ class _File:
 
     def _opening(self, line: Line, main: str) -> Opening | None:
         """A line's label: in the main layout, or punctuated, or one of the file's mistyped."""
-        for name in (main, *LAYOUTS) if line.openings else ():
+        for name in (main, *LAYOUTS):
             if (opening := line.openings.get(name)) is None:
                 continue
             label, sentence = opening.label, opening.rest[:1].isupper() or opening.label.isupper()
@@ -175,7 +183,7 @@ class _File:
             and main != "alone"
             and any(x.text != x.text.upper() for x in self.filled)
         )
-        if self.knows(label) or code or regex.search(r"\d", label):
+        if code or self.knows(label) or any(map(str.isdigit, label)):
             return True
         if main in ("tag", "timed") and label in self.found[main]:
             return True

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 import pandas as pd
 
 from simlab.discourse.reading.records import Reading
-from simlab.discourse.reading.turns import EVERYONE, PARTICIPANT, Dialogue
+from simlab.discourse.reading.turns import EVERYONE, PARTICIPANT, Dialogue, Turn
 from simlab.errors import listing
 from simlab.phrases import count
 from simlab.questions import Option, Preview, Question, ask, stopping_once
@@ -108,7 +108,7 @@ def _naming_every_turn(dialogue: Dialogue) -> tuple[Dialogue, dict[str, str]]:
     for turn in dialogue.turns:
         before = turn.speaker or before
         if not turn.speaker and turn.text.strip():
-            turn = turn._replace(speaker=f"(after {before})" if before else NO_LABEL)
+            turn = Turn(f"(after {before})" if before else NO_LABEL, *turn[1:])
             follows[turn.speaker] = before
         turns.append(turn)
     return replace(dialogue, turns=turns), follows

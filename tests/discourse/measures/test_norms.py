@@ -9,6 +9,7 @@ from scipy import stats
 
 from simlab import discourse
 from simlab.discourse import Estimator, Norms, Scoring, Transcript, read_transcripts
+from tests.discourse.writers import retellings
 
 
 @pytest.fixture(scope="module")
@@ -214,9 +215,7 @@ def test_jargon_is_ranked_as_an_impairment(examples, kind):
 
 
 def test_real_stories_are_told_apart(outside):
-    pieman, baseball = (
-        read_transcripts(outside / "transcripts" / s) for s in ("pieman", "baseball")
-    )
+    pieman, baseball = (retellings(outside, s) for s in ("pieman", "baseball"))
     for own, other in ((pieman, baseball), (baseball, pieman)):
         flags = Norms.build(own[:20]).score([*own, *other]).table.flag
         assert flags.tolist() == [""] * len(own) + ["another story"] * len(other)
@@ -236,7 +235,7 @@ def test_version_2_norms_still_open():
 @pytest.mark.slow
 @pytest.mark.parametrize("size", [5, 10, 20])
 def test_few_new_healthy_speakers_pass_the_limit_of_small_norms(outside, size):
-    people, stream = read_transcripts(outside / "transcripts/pieman"), np.random.default_rng(size)
+    people, stream = retellings(outside), np.random.default_rng(size)
     tables = []
     for seed in range(max(100, 1500 // size)):
         dealt = [people[n] for n in stream.permutation(len(people))]
@@ -251,7 +250,7 @@ def test_few_new_healthy_speakers_pass_the_limit_of_small_norms(outside, size):
 
 @pytest.mark.slow
 def test_random_halves_of_real_speakers_differ_at_the_nominal_rate(outside):
-    people, stream = read_transcripts(outside / "transcripts/pieman"), np.random.default_rng(0)
+    people, stream = retellings(outside), np.random.default_rng(0)
     tests = []
     for split in range(300):
         dealt = [people[n] for n in stream.permutation(len(people))]
@@ -269,7 +268,7 @@ def test_random_halves_of_real_speakers_differ_at_the_nominal_rate(outside):
 
 @pytest.mark.parametrize("shorter", ["by nature", "by cutting"])
 def test_a_difference_made_by_length_alone_vanishes_in_real_speakers(outside, shorter):
-    people = read_transcripts(outside / "transcripts/pieman")
+    people = retellings(outside)
     if shorter == "by nature":
         people = sorted(people, key=lambda t: -t.words)
     else:

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from simlab.discourse import EXAMPLE_TRANSCRIPTS, Estimator, read_arpa, read_transcripts, write_arpa
 from simlab.errors import UserError
+from tests.discourse.writers import retellings
 
 SMALL = """made by another tool
 
@@ -96,7 +97,7 @@ def test_kenlm_loads_our_file_and_agrees_on_every_word(path, order, smoothing):
 @pytest.mark.skipif(not shutil.which("lmplz"), reason="KenLM's lmplz is not on the PATH")
 @pytest.mark.parametrize("order", [1, 2, 3, 4, 5])
 def test_training_agrees_with_lmplz(outside, path, order):
-    texts = [t.text for t in read_transcripts(outside / "transcripts/pieman")]
+    texts = [t.text for t in retellings(outside)]
     command = ["lmplz", "-o", str(order), "-S", "100M", "--discount_fallback", "--arpa", path]
     training = "\n".join([*texts[:100], ""]).encode()
     subprocess.run(command, input=training, capture_output=True, check=True)
