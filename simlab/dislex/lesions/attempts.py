@@ -9,19 +9,19 @@ from torch import Tensor
 
 from simlab.dislex.lesions.coding import (
     FLOOR,
-    TESTS,
     Coding,
     Trials,
     floored,
     held_out_loss,
     posterior,
+    score_chances,
+    score_counts,
 )
 from simlab.dislex.lesions.grid import LEVELS, STEP, LesionGrid, at
 
 CELLS = torch.cartesian_prod(LEVELS, LEVELS, LEVELS)  # semantic, lexical and phonological lesions
 NUDGES = STEP * torch.cartesian_prod(torch.arange(-2.0, 3), *[torch.linspace(-1, 1, 9)] * 2)
 FAILURE_STEP = 0.1  # profiles are tabulated at shares of failures this far apart
-TEST_TRIALS = 30  # what a score of matching or repetition counts for, as clinics' tests differ
 WINDOW = 12  # trials are fitted where the log likelihood of their counts is this near its best
 BATCH = 8  # profiles, whose likelihoods then fit in the processor's cache
 
@@ -40,7 +40,7 @@ def fit_counts(
     profiles: pd.DataFrame, grid: LesionGrid, coding: Coding, elsewhere: Tensor
 ) -> AttemptFits:
     """By the multinomial likelihood of each profile. The arguments are as in `fit_lesions`."""
-    attempts, scores = coding.counts(profiles), _test_counts(profiles)
+    attempts, scores = coding.counts(profiles), score_counts(profiles)
     counts, parts = torch.cat([attempts, scores], 1), []
 
     def chances(table: Tensor, lesions: Tensor) -> Tensor:
@@ -75,7 +75,7 @@ def fit_trials(
     trials: Sequence[Trials],
 ) -> AttemptFits:
     """By the likelihood of each response to its own word."""
-    attempts, scores, parts = coding.counts(profiles), _test_counts(profiles), []
+    attempts, scores, parts = coding.counts(profiles), score_counts(profiles), []
     pooled, test_logs = grid.naming @ coding.pool, _test_chances(grid, CELLS, scores).log()
     for row, (words, columns) in enumerate(trials):
         made = columns < len(coding.attempts)
@@ -114,16 +114,6 @@ def _search(likelihoods: Tensor, elsewhere: Tensor, coding: Coding) -> tuple[Ten
     return CELLS[preference.numpy().argmax(1)], deviances, weights
 
 
-def _test_counts(profiles: pd.DataFrame) -> Tensor:
-    """The trials of `TESTS` that were passed, and then failed; no columns if none is given."""
-    shares = torch.tensor(profiles.reindex(columns=TESTS).to_numpy(float), dtype=torch.float32)
-    counts = TEST_TRIALS * torch.cat([shares, 1 - shares], 1).nan_to_num()
-    return counts if counts.any() else counts[:, :0]
-
-
 def _test_chances(grid: LesionGrid, lesions: Tensor, counts: Tensor) -> Tensor:
-    """The chances that go with `_test_counts`, `[lesions, columns]`."""
-    if not counts.numel():
-        return lesions[:, :0]
-    passed = at(grid.tests, lesions).clamp(0.01, 0.99)  # anyone may have a lapse
-    return torch.cat([passed, 1 - passed], 1)
+    """The chances that go with these `score_counts`, `[lesions, columns]`."""
+    return score_chances(at(grid.tests, lesions)) if counts.numel() else lesions[:, :0]

@@ -13,6 +13,7 @@ KINDS = ("correct", "semantic", "formal", "mixed", "unrelated", "nonword")
 OTHER = "other_error"  # errors of the kinds that a table does not code
 FAILURES = ("no_response", "wrong_language")  # trials with no attempt in the language asked for
 TESTS = ("matching", "repetition")
+TEST_TRIALS = 30  # what a score on one counts for, as clinics' tests differ from the model's
 FLOOR = 1e-4  # added to every expected share, so that one stray response rules out no lesion
 
 
@@ -67,7 +68,12 @@ class Coding:
         return torch.tensor(self.shares(profiles)[:, len(self.attempts) :], dtype=torch.float32)
 
     def agreement(
-        self, profiles: pd.DataFrame, attempts: Tensor, failures: Tensor, parameters: int
+        self,
+        profiles: pd.DataFrame,
+        attempts: Tensor,
+        failures: Tensor,
+        parameters: int,
+        tests: Tensor | None = None,
     ) -> dict[str, np.ndarray]:
         """The RMSD, the deviance with its p, and the fitted shares.
 
@@ -78,6 +84,7 @@ class Coding:
             attempts: The model's chances of the columns of attempts, in any unit.
             failures: Its shares of all trials for the columns of failures.
             parameters: How many it fitted to the attempts.
+            tests: Its shares for `TESTS`, if any scores that are given were fitted too.
         """
         among = (attempts / attempts.sum(1, keepdim=True).clamp(min=1e-30)).double().numpy()
         failed = failures.double().numpy()
@@ -88,13 +95,32 @@ class Coding:
         made = np.where(counts.any(1), counts.sum(1), np.nan)[:, None]
         expected = made * floored(torch.from_numpy(among) @ self.classes.double()).numpy()
         deviance = 2 * xlogy(counts, counts / expected).sum(1).clip(min=0)  # NaN with no attempt
+        freedom = np.full(len(counts), counts.shape[1] - 1 - parameters)
+        if tests is not None:
+            scores = score_counts(profiles).double().numpy()
+            ratios = scores / (TEST_TRIALS * score_chances(tests).numpy()[:, : scores.shape[1]])
+            deviance += 2 * xlogy(scores, ratios).sum(1)
+            freedom += (scores.sum(1) / TEST_TRIALS).round().astype(int)
         names = [*self.attempts, *self.failures]
         return {
             "rmsd": np.where(counts.any(1), np.sqrt(np.square(gaps).mean(1)), np.nan),
             "deviance": deviance,
-            "p_fit": chdtrc(max(counts.shape[1] - 1 - parameters, 1), deviance),
+            "p_fit": chdtrc(freedom.clip(min=1), deviance),
             **{f"fitted_{name}": shares for name, shares in zip(names, fitted.T, strict=True)},
         }
+
+
+def score_counts(profiles: pd.DataFrame) -> Tensor:
+    """The trials of `TESTS` that were passed, and then failed; no columns if none is given."""
+    shares = torch.tensor(profiles.reindex(columns=TESTS).to_numpy(float), dtype=torch.float32)
+    counts = TEST_TRIALS * torch.cat([shares, 1 - shares], 1).nan_to_num()
+    return counts if counts.any() else counts[:, :0]
+
+
+def score_chances(shares: Tensor) -> Tensor:
+    """From a model's `shares[..., TESTS]`, the chances that go with `score_counts`."""
+    passed = shares.clamp(0.01, 0.99)  # anyone may have a lapse
+    return torch.cat([passed, 1 - passed], -1)
 
 
 def floored(shares: Tensor) -> Tensor:

@@ -66,7 +66,7 @@ def fit_lesions(
         "caution": 0.0,  # omissions are the retrieval lesion's
         "switching": switching.double().round(decimals=4),
         "held_out_loss": found.losses.double(),
-        **coding.agreement(profiles, found.shares @ coding.columns, failures, parameters=3),
+        **coding.agreement(profiles, found.shares @ coding.columns, failures, 3, predicted),
         **{f"predicted_{test}": predicted[:, n] for n, test in enumerate(TESTS)},
     }
     # As in the fitted shares, responses of a kind that is not coded count for nothing.

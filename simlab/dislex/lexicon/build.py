@@ -12,7 +12,7 @@ from simlab.dislex.lexicon import embeddings, espeak
 from simlab.dislex.lexicon.languages import base_code
 from simlab.dislex.lexicon.meanings import folded, read_features, refuse_duplicates
 from simlab.dislex.lexicon.phonology import pronounce
-from simlab.dislex.lexicon.usage import RAREST, corpus_zipf, read_zipf
+from simlab.dislex.lexicon.usage import RAREST, corpus_zipf, has_other_uses, read_zipf
 from simlab.dislex.lexicon.words import FEATURES, WORDS, lexicon_template, refuse_too_many
 from simlab.errors import UserError, listing
 from simlab.tables import Account, Column, Keys, Sheet, Source, fold, read_sheet
@@ -217,8 +217,17 @@ def _add_frequencies(draft: DraftLexicon, sheet: Sheet, code: str) -> None:
             draft.notices.append(f"Only `dislex=spreading` needs word frequencies. {error}")
             return
         zipf[spellings.index], sources[spellings.index] = found, "wordfreq"
-        for row in spellings.index[found <= RAREST]:
-            draft.doubts.append(Doubt(row, code, "it is very rare, or misspelt"))
+        for row, word, value in zip(spellings.index, _without_sense(spellings), found, strict=True):
+            # A sense in brackets says that this spelling has others.
+            concept = draft.words.concept[row]
+            told_apart = word != spellings[row] or fold(_SENSE.sub("", concept)) == fold(
+                word
+            ) != fold(concept)
+            if value <= RAREST:
+                draft.doubts.append(Doubt(row, code, "it is very rare, or misspelt"))
+            elif told_apart or has_other_uses(word, code, value):
+                reason = f"its frequency counts all its senses; correct {name} if others are common"
+                draft.doubts.append(Doubt(row, code, reason))
     draft.words[name], draft.words[f"{name}_source"] = zipf.astype(float), sources
 
 

@@ -32,6 +32,8 @@ _RESPELLINGS = {
     "de": "??=ʊɐ̯",
     "fr": "yˈi=ɥˈi yˌi=ɥˌi yi=ɥi",
     "ga": "A=ɑ",
+    "ko": "q=k -=\u0348 tʃh=tɕʰ ph=pʰ th=tʰ kh=kʰ",
+    "pt-br": "y=i æ=ɐ",
     "ru": 'ɪ^=ʲ u"=u ɭ=l',
     "yue": "nɡ=ŋ ˈŋ=ˈŋ̩ aa=aː yu=y oe=œ eo=ɵ ph=pʰ th=tʰ kh=kʰ",
     "cmn": "ts.=ʈʂ s.=ʂ i.=ɨ i̪=ɨ o-=ɤ ər=ɚ nɡ=ŋ h=ʰ χ=x ʲ= ˈ= ˌ=",
@@ -64,6 +66,8 @@ def transcribe(spellings: Sequence[str], voice: str) -> list[Draft]:
     written = _speak(lines, voice, "--ipa")
     if voice == MANDARIN:
         written = list(map(_with_whole_tones, written, _speak(lines, voice, "-x")))
+    if voice == "ko":
+        written = list(map(_with_tense_affricates, written, _speak(lines, voice, "-x")))
     return [_draft(ipa, voice) for ipa in written]
 
 
@@ -85,6 +89,12 @@ def _with_whole_tones(ipa: str, mnemonics: str) -> str:
     """Its IPA keeps one digit of a tone, so that 55 and 51 are alike; its mnemonics keep all."""
     tones = iter(re.findall(r"\d+", mnemonics))
     return re.sub(r"[\dɜ](\S*)", lambda tone: tone[1] + next(tones, ""), ipa)
+
+
+def _with_tense_affricates(ipa: str, mnemonics: str) -> str:
+    """Its IPA writes Korean's plain and tense affricates alike; its mnemonics do not."""
+    marks = iter(re.findall("tS;(-?)", mnemonics))
+    return re.sub("tɕ", lambda sound: sound[0] + next(marks, ""), ipa)
 
 
 def _speak(lines: Sequence[str], voice: str, notation: str) -> list[str]:

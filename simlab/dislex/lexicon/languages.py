@@ -17,6 +17,7 @@ class Habits:
     affricates: tuple[str, ...] = ()  # one sound without a tie bar, as tʃ and dʒ always are
     diphthongs: tuple[str, ...] = ()  # besides those that close towards i, u or y
     germanic: bool = False  # st may start a syllable inside a word; ŋ, lj and nw may not
+    stresses_last_part: bool = False  # of a compound that has a stress mark on each
     pitch: bool = True  # it may tell words apart; if not, marks of tone are passed over
     tonal: bool = False  # every syllable has a tone, and adjacent vowels share a syllable
     tones: str = ""  # its own tone numbers and accents, each as mark=levels
@@ -53,8 +54,11 @@ _KNOWN = {
     "vi": Habits("final", tonal=True, tones=_VIETNAMESE_TONES),
     "th lo my shn": Habits("final", tonal=True),
 }
+_LAST_PART = {"fr", "es", "gl", "pt", "ca", "it", "ro", "ht", "el", "pl", "he", "fa"}
 HABITS = {
-    code: replace(habits, pitch=habits.tonal or code in _PITCH_ACCENT)
+    code: replace(
+        habits, pitch=habits.tonal or code in _PITCH_ACCENT, stresses_last_part=code in _LAST_PART
+    )
     for codes, habits in _KNOWN.items()
     for code in codes.split()
 }

@@ -77,7 +77,8 @@ def syllabify(text: str, habits: Habits) -> Pronunciation:
         raise UserError(f"has {len(syllables)} syllables; the limit is {MAX_SYLLABLES}.")
     syllables[-1].coda = _sounds(between)
     syllables[-1].tone += _tone(between)
-    return Pronunciation(syllables, stressed[0] if stressed else _usual_stress(syllables, habits))
+    stressed = stressed or [_usual_stress(syllables, habits)]
+    return Pronunciation(syllables, stressed[-1 if habits.stresses_last_part else 0])
 
 
 def _sounds(tokens: list[Token]) -> list[Phoneme]:

@@ -12,6 +12,7 @@ from simlab.tables import Column, Sheet
 
 RAREST = 2.0  # on the Zipf scale: corpora say little of words under 0.1 per million
 UNSPACED = ("zh", "ja", "ko")
+COMMON = 5.5  # few things that can be pictured are named so often
 COMMONEST = 8.0  # above any word of any language
 
 
@@ -35,6 +36,17 @@ def corpus_zipf(words: Sequence[str], language: str) -> Tensor:
     else:
         values = [wordfreq.zipf_frequency(word, base) for word in words]
     return torch.tensor(values).clamp(min=RAREST)
+
+
+def has_other_uses(word: str, language: str, zipf: float) -> bool:
+    """Whether a noun's spelling may owe much of its frequency to another word, as `can` does."""
+    if zipf >= COMMON or base_code(language) != "en":
+        return zipf >= COMMON
+    import lemminflect
+
+    lemmas = lemminflect.getAllLemmas(word.casefold())
+    other_verbs = set(lemmas.get("VERB", ())) - {word.casefold(), *lemmas.get("NOUN", ())}
+    return bool(other_verbs or lemmas.keys() - {"NOUN", "VERB"})
 
 
 def read_zipf(sheet: Sheet, code: str) -> tuple[Tensor | None, str | None]:

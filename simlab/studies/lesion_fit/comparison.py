@@ -21,8 +21,9 @@ METHOD = (
     "held-out loss is −ln of the chance that a model gives to one attempt after it has seen all "
     "the others of that sitting, averaged over its parameters under a flat prior. Omissions and "
     "intrusions play no part in it, and the other models were granted each patient's own. The "
-    "test of fit refers the attempts' deviance to χ², with a degree of freedom less for each "
-    "parameter, and at least one. Three constants of the read-out were chosen, from 27 settings, "
+    "test of fit refers the deviance of the attempts, and of any other scores, to χ² with a "
+    "degree of freedom less for each parameter. "
+    "Three constants of the read-out were chosen, from 27 settings, "
     "on 93 published profiles of 45 people."
 )
 

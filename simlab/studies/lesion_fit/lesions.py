@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 
 from simlab.dislex.assessment.spreading import LESIONS
-from simlab.dislex.lesions.attempts import TEST_TRIALS
-from simlab.dislex.lesions.coding import TESTS
+from simlab.dislex.lesions.coding import TEST_TRIALS, TESTS
 from simlab.dislex.lesions.fitting import change_interval
 from simlab.dislex.lesions.grid import LEVELS, OPTIONS
 from simlab.dislex.lesions.profiles import PROFILE

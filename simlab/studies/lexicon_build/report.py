@@ -108,4 +108,9 @@ def notices(config: LexiconBuildConfig, draft: DraftLexicon) -> list[str]:
             "espeak-ng pronounces by rule, and can be wrong where nothing is flagged. Have a "
             "speaker of the language read words.csv before you publish."
         )
+    if draft.words.filter(like="_zipf_source").eq("wordfreq").any(axis=None):
+        found.append(
+            "A frequency counts every sense of a spelling. Only the plainest cases are flagged, so "
+            "lower it yourself for a word that is mostly used in another sense."
+        )
     return found

@@ -9,12 +9,15 @@ from simlab.dislex.lexicon.neighbours import meaning_neighbours, sound_alikes
 from simlab.dislex.lexicon.phonology import encode, pronounce
 from simlab.studies.lexicon_build import report
 from simlab.studies.lexicon_build.keys import LexiconBuildConfig
-from simlab.studies.result import Context, Embedding, Result
+from simlab.studies.result import Context, Embedding, Part, Result
 from simlab.tables import Keys
 
 
 def run(config: LexiconBuildConfig, context: Context) -> Result:
-    keys = Keys(config.columns, config.where, config.ignore, config.missing, config.sheet)
+    """Build the lexicon, and list what a person should check in it."""
+    keys = Keys(
+        config.columns, config.where, config.ignore, config.missing, config.sheet, config.header_row
+    )
     context.progress("Building the lexicon", 0, 1)
     draft = build_lexicon(
         config.words, config.languages, config.features, config.embedding, config.voices, keys
@@ -23,11 +26,9 @@ def run(config: LexiconBuildConfig, context: Context) -> Result:
     meanings = draft.features.drop(columns=["concept", "source"]).to_numpy(np.float32)
     doubts, alike = draft.to_check(), _alike(draft)
     neighbours = meaning_neighbours(draft.words, meanings)
-    return Result(
-        title="A lexicon from spellings",
+    part = Part(
         finding=report.finding(draft, doubts, alike),
         sections=report.sections(draft, doubts, alike, neighbours),
-        main_table="words",
         metrics={
             "words": len(draft.words),
             "to_check": len(doubts),
@@ -35,9 +36,15 @@ def run(config: LexiconBuildConfig, context: Context) -> Result:
             "homophones": int((alike.distance == 0).sum()),
             "same_category": neighbours.get("same_category", pd.Series(np.nan)).mean(),
         },
-        objective="to_check",
         method=report.method(draft),
         notices=[*report.notices(config, draft), *draft.notices, *draft.account.notices()],
+    )
+    return Result.from_parts(
+        [part],
+        title="A lexicon from spellings",
+        main_table="words",
+        objective="to_check",
+        headline=["to_correct", "homophones"],
         embeddings=[Embedding("meanings", torch.tensor(meanings), draft.words[["concept"]])],
     )
 

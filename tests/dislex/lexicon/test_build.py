@@ -11,9 +11,11 @@ from simlab.cli import main
 from simlab.dislex import Life, build_lexicon, load_lexicon, naming, pronounce, train
 from simlab.dislex.lexicon import embeddings, espeak
 from simlab.dislex.lexicon.neighbours import meaning_neighbours
+from simlab.dislex.lexicon.phonology import encode
 from simlab.errors import UserError
 from simlab.tables import Keys
 
+CASES = Path(__file__).parents[2] / "cases" / "lexicon"
 FRENCH = Path(__file__).with_name("model_written_french.csv")
 needs_espeak = pytest.mark.skipif(not shutil.which("espeak-ng"), reason="espeak-ng is missing")
 
@@ -208,3 +210,29 @@ def test_neighbours_share_a_category_that_people_gave(outside):
     meanings = build_lexicon(words).features.iloc[:, 2:].to_numpy()
     shared = meaning_neighbours(words, meanings).same_category[words.category != ""]
     assert shared.fillna(0).mean() >= 0.7
+
+
+@needs_espeak
+def test_a_french_compound_is_stressed_on_its_last_syllable():
+    words = build_lexicon(CASES / "compounds.csv", features=CASES / "compounds_features.csv").words
+    read = [pronounce(ipa, "fr") for ipa in words.fr_ipa]
+    assert [len(word.syllables) - word.stressed for word in read] == [1] * 5
+    assert str(pronounce("ˈaɪs ˈkɹim", "en")) == "ˈaɪs.kɹim"
+
+
+@needs_espeak
+def test_korean_keeps_its_three_series_and_brazilian_its_final_vowel(asked):
+    words = build_lexicon(CASES / "espeak_words.csv").words
+    assert [str(pronounce(ipa, "ko"))[1:-3] for ipa in words.ko_ipa] == ["p", "p\u0348", "pʰ"]
+    assert words["pt-br_ipa"].str.endswith("i").all()
+    for series in ("달 딸 탈", "자다 짜다 차다", "개 깨 캐", "살 쌀"):
+        read = [pronounce(each.ipa, "ko") for each in espeak.transcribe(series.split(), "ko")]
+        assert len(np.unique(encode(read), axis=0)) == len(read)
+
+
+@needs_espeak
+def test_a_frequency_that_other_senses_swell_is_flagged(asked):
+    words = table(
+        concept="can,well,saw,rose,bat (animal),dog,skis", en="can,well,saw,rose,bat,dog,skis"
+    )
+    assert build_lexicon(words).to_check().word.tolist() == ["can", "well", "saw", "rose", "bat"]

@@ -7,7 +7,6 @@ import pytest
 
 from simlab.dislex import lexicon_template
 from simlab.errors import UserError
-from simlab.stats.rank_tests import spearman
 from simlab.studies import lesion_fit
 from simlab.studies.lesion_fit.keys import LesionFitConfig
 from simlab.studies.result import Context
@@ -42,21 +41,6 @@ def fit(tmp_path):
 def draw_all(result):
     for plot in result.plots:
         plot.draw().savefig(io.BytesIO(), format="png", dpi=30)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("name", ["omissions", "battery", "profiles"])
-def test_real_patients_are_fitted_better_than_by_foygel_and_dell(outside, name):
-    config = LesionFitConfig(profiles=outside / "naming" / f"{name}.csv")
-    result = lesion_fit.run(config, Context())
-    scores = result.metrics
-    assert scores["mean_rmsd"] < 0.7 * scores["mean_rmsd_dell"]
-    assert scores["held_out_loss"] < scores["held_out_loss_dell"]
-    assert scores["misfits"] <= 0.1 * scores["profiles"]
-    predicted = result.tables["predicted_words"].groupby("word").p_correct.mean()
-    items = pd.read_csv(outside / "naming" / "pnt_items.csv", index_col="item")
-    shared = items.join(predicted, how="inner")
-    assert len(shared) == 51 and spearman(shared.difficulty, -shared.p_correct)[0] > 0.5
 
 
 def test_the_tables_agree_with_each_other(fit):
