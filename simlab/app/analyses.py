@@ -2,8 +2,7 @@
 
 from io import BytesIO
 
-from simlab.config.experiments import Experiment
-from simlab.config.keys import keys_of
+from simlab.config.keys import Key
 
 # Each one's usual keys and groups, with the user's data first. All others are folded away.
 USUAL = {
@@ -33,7 +32,7 @@ TEMPLATES = {
 WRITTEN = {"calibration": "calibration.pt", "reference.path": "norms.pt", "lesions": "fits.csv"}
 
 
-def blank_workbook(experiment: Experiment, key: str) -> bytes:
+def blank_workbook(keys: dict[str, Key], key: str) -> bytes:
     """A table to fill in, with each column's meaning as a comment on its header."""
     from openpyxl import Workbook
     from openpyxl.comments import Comment
@@ -44,7 +43,7 @@ def blank_workbook(experiment: Experiment, key: str) -> bytes:
     sheet.column_dimensions["A"].number_format = "@"  # text, so that the id 007 keeps its zeros
     for cell in sheet[1]:
         sheet.column_dimensions[cell.column_letter].width = 18
-        if column := keys_of(experiment.schema).get(f"columns.{cell.value}"):
+        if column := keys.get(f"columns.{cell.value}"):
             cell.comment = Comment(column.field.description or "", "simlab")
     book.save(content)
     return content.getvalue()

@@ -54,5 +54,10 @@ def start(work: Work) -> None:
             )
 
 
+def cancel_all() -> None:
+    for process in processes.values():
+        process.terminate()
+
+
 def log_of(work: Work) -> str:
     return work.log.read_text("utf-8", "replace") if work.log.is_file() else ""

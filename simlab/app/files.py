@@ -29,7 +29,7 @@ def file_box(work: Work, key: str, changed: Callable[[], object]) -> None:
         changed()
 
     def download_template() -> None:
-        ui.download.content(blank_workbook(work.experiment, key), f"{key}.xlsx")
+        ui.download.content(blank_workbook(work.keys, key), f"{key}.xlsx")
 
     with ui.column().classes("file-box").props(f"role=group aria-label='{label_of(key)}'"):
         ui.label(label_of(key)).classes("font-bold")

@@ -26,8 +26,11 @@ class Form:
             ui.button("Run", icon="play_arrow", on_click=self.start).props(remove="outline")
             self.status = ui.label().props("role=status").classes("w-2/3 line-clamp-2")
         self.redraw()
-        # The same work may be open in another tab.
-        ui.timer(1, lambda: work.file.exists() and work.choices != self.seen and self.redraw())
+        ui.timer(1, self.follow_other_tabs)
+
+    def follow_other_tabs(self) -> None:
+        if self.work.file.exists() and self.work.choices != self.seen:
+            self.redraw()
 
     def redraw(self) -> None:
         work = self.work

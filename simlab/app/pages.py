@@ -44,7 +44,13 @@ def work_page(name: str, message: str = "") -> None:
     {"not run": Form, "running": _progress, "finished": _report}[stage](work)
     if stage != "running":
         _record(work)
-    watch = ui.timer(0.2, lambda: commands.stage(work) != stage and (watch.cancel(), _go_to(work)))
+
+    def follow() -> None:
+        if commands.stage(work) != stage:
+            watch.cancel()
+            _go_to(work)
+
+    watch = ui.timer(0.2, follow)
 
 
 def _go_to(work: Work) -> None:

@@ -107,6 +107,8 @@ def _table(preview: Preview, asked: set[str]) -> None:
 def _role_changer(work: Work, preview: Preview, choose: Choose) -> None:
     def change() -> None:
         """Give the column its new role, and take away any other."""
+        if not (header.value and role.value):
+            return
         changes: Values = {}
         for other, key in preview.role_keys.items():
             holders = as_list(work.choices.get(key))
@@ -120,4 +122,4 @@ def _role_changer(work: Work, preview: Preview, choose: Choose) -> None:
     with ui.row().classes("items-center"):
         header = ui.select(preview.headers, label="Read the column", with_input=True)
         role = ui.select(list(preview.role_keys), label="in the role").classes("w-48")
-        ui.button("Change", on_click=lambda: header.value and role.value and change())
+        ui.button("Change", on_click=change)

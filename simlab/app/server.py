@@ -1,5 +1,6 @@
 """The server: who may reach it, and the files that go in and out."""
 
+import os
 import secrets
 import socket
 import webbrowser
@@ -28,8 +29,9 @@ def run_server(open_browser: bool) -> None:
     host, token = f"127.0.0.1:{listener.getsockname()[1]}", secrets.token_urlsafe(24)
     address = f"http://{host}/{token}/"
     print(f"{address}\nYour work is kept in {HOME.absolute()}. Stop with Ctrl-C.", flush=True)
+    os.environ["OTEL_SDK_DISABLED"] = "true"  # whatever the machine says, FastAPI reports to nobody
     api = FastAPI(openapi_url=None)
-    app.on_shutdown(lambda: [process.terminate() for process in commands.processes.values()])
+    app.on_shutdown(commands.cancel_all)
     ui.page("/", language="en-US")(pages.home)
     # Reading a large file can keep the server from answering for some seconds.
     ui.page("/work/{name}", language="en-US", reconnect_timeout=60)(pages.work_page)

@@ -34,7 +34,8 @@ class Work:
         self.name, self.experiment = self.folder.name, EXPERIMENTS[self.file.stem]
         self.inputs, self.results = self.folder / "inputs", self.folder / "results"
         self.log, self.usual = self.folder / "log.txt", USUAL[self.file.stem].split()
-        self.keys = keys_of(self.experiment.schema)
+        schema: type = self.experiment.schema
+        self.keys = keys_of(schema)
 
     @property
     def choices(self) -> Values:
