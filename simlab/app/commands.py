@@ -6,11 +6,14 @@ import subprocess
 import sys
 import threading
 import traceback
+from functools import cache
 from importlib import import_module
 
 from simlab.app.work import Work
 from simlab.config.compose import compose
 from simlab.config.experiments import load_experiment
+from simlab.config.keys import Values
+from simlab.config.manual import settings_of
 from simlab.errors import UserError
 from simlab.questions import OpenQuestions, stopping_once
 from simlab.runs.folder import is_finished
@@ -18,14 +21,22 @@ from simlab.runs.folder import is_finished
 PROGRESS = re.compile(r"^(.*) \.\.\. ?(\d*)%?\n", re.MULTILINE)  # a task, and its percentage
 
 processes: dict[str, subprocess.Popen[bytes]] = {}
-_one_reader = threading.Lock()  # Hydra composes one config at a time
+_hydra = threading.Lock()  # Hydra composes one config at a time
+
+
+@cache
+def defaults_of(experiment: str) -> tuple[Values, Values]:
+    """An experiment's values, and its choice in each group."""
+    with _hydra:
+        return settings_of(load_experiment(experiment))
 
 
 def read(work: Work) -> OpenQuestions:
     """Read the files as the run would: the previews, with any questions and any fault."""
     try:
-        with _one_reader, stopping_once() as gathered:
-            config = compose(load_experiment(str(work.file)), []).config
+        with stopping_once() as gathered:
+            with _hydra:
+                config = compose(load_experiment(str(work.file)), []).config
             import_module(f"simlab.studies.{config.study}.study").read(config)
         fault = ""
     except OpenQuestions as stop:

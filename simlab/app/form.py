@@ -7,7 +7,7 @@ from simlab.app.files import file_box
 from simlab.app.reading import plain, show_reading
 from simlab.app.settings import controls
 from simlab.app.work import Work
-from simlab.config.keys import Values
+from simlab.config.keys import Values, find_key
 from simlab.errors import UserError
 from simlab.phrases import count
 
@@ -33,20 +33,23 @@ class Form:
             self.redraw()
 
     def redraw(self) -> None:
-        work = self.work
-        offered = {n: key for n, key in work.keys.items() if key.choices or not key.takes_code}
-        paths = [name for name, key in offered.items() if key.is_path]
+        """The usual keys and those that are set come first, and the others fold away."""
+        work, groups = self.work, self.work.experiment.groups
+        keys = {name: key for name, key in work.keys.items() if key.choices or not key.takes_code}
+        paths = [name for name, key in keys.items() if key.is_path]
+        chosen = [find_key(work.experiment.schema, n).name for n in work.choices if n not in groups]
+        first = list(dict.fromkeys([*work.usual, *chosen]))
+        others = [name for name in (*groups, *keys) if name not in (*first, "study")]
         with self.files.clear():
-            for key in (key for key in paths if key in work.usual + work.given):
-                file_box(work, key, self.redraw)
+            for name in (name for name in first if name in paths):
+                file_box(work, name, self.redraw)
         with self.settings.clear():
-            controls(work, [name for name in work.usual if name not in paths], self.choose)
+            controls(work, [name for name in first if name not in paths], self.choose)
             with ui.expansion("All the other settings").classes("w-full"):
-                names, drawn = [*work.experiment.groups, *offered], [*work.usual, "study"]
-                controls(work, [n for n in names if n not in drawn + paths], self.choose)
-                for key in (key for key in paths if key not in drawn + work.given):
-                    if not offered[key].is_mapping:
-                        file_box(work, key, self.redraw)
+                controls(work, [name for name in others if name not in paths], self.choose)
+                for name in (name for name in others if name in paths):
+                    if not keys[name].is_mapping:
+                        file_box(work, name, self.redraw)
         self.read_again()
 
     def choose(self, changes: Values, redraw: bool = False) -> None:

@@ -64,13 +64,14 @@ def _option(work: Work, option: Option, choose: Choose) -> None:
 
 
 def _rows_to_tick(work: Work, option: Option, text: str, choose: Choose) -> None:
-    """A file whose last column is for the user to say yes or no in."""
+    """A file whose last column is for the user to say yes in."""
     headers, *rows = csv.reader(StringIO(text))
 
     def answer() -> None:
         ticked, filled = {row["row"] for row in table.selected}, StringIO()
-        lines = [[*row[:-1], "yes" if at in ticked else "no"] for at, row in enumerate(rows)]
-        csv.writer(filled).writerows([headers, *lines])
+        for at, row in enumerate(rows):  # no tick is no answer, so a file with none stays open
+            row[-1] = "yes" if at in ticked else row[-1].removeprefix("yes")
+        csv.writer(filled).writerows([headers, *rows])
         work.remove(option.key)
         work.add(option.key, [(str(option.value), BytesIO(filled.getvalue().encode()))])
         choose({})
@@ -102,6 +103,7 @@ def _table(preview: Preview, asked: set[str]) -> None:
     for row in table.rows:
         row["style"] = "marked" if row["row"] in preview.marked else ""
     table.props(':table-row-class-fn="row => row.style"')
+    ui.label("The first rows. Items, and words that are scored, are green.").classes("hint")
 
 
 def _role_changer(work: Work, preview: Preview, choose: Choose) -> None:

@@ -7,10 +7,10 @@ from typing import Any
 import yaml
 from nicegui import ui
 
+from simlab.app.commands import defaults_of
 from simlab.app.work import Work, as_list
 from simlab.config.experiments import question
 from simlab.config.keys import Key, Values, shown
-from simlab.config.manual import settings_of
 
 Choose = Callable[[Values], object]
 """Sets keys, and has the files read again."""
@@ -23,9 +23,9 @@ def label_of(name: str) -> str:
 def controls(work: Work, names: list[str], choose: Choose) -> None:
     """The controls of some keys and groups, each above its meaning and its default."""
     choices, groups = work.choices, work.experiment.groups
-    defaults, options = settings_of(work.experiment)
+    defaults, options = defaults_of(work.experiment.name)
     for name in choices.keys() & groups.keys():
-        defaults |= groups[name].values(choices[name])
+        defaults = defaults | groups[name].values(choices[name])
     with ui.element("div").classes("w-full grid md:grid-cols-2 gap-x-8 gap-y-3"):
         for name in names:
             with ui.column(align_items="stretch").classes("gap-0 min-w-0"):
