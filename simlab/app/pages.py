@@ -81,7 +81,7 @@ def _report(work: Work) -> None:
     def download() -> None:
         content = BytesIO()
         with ZipFile(content, "w", ZIP_DEFLATED) as archive:
-            for path in sorted(work.results.rglob("*")):
+            for path in sorted(work.results.rglob("[!.]*")):
                 archive.write(path, work.name / path.relative_to(work.results))
         ui.download.content(content.getvalue(), f"{work.experiment.name}_{work.name}.zip")
 

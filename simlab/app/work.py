@@ -109,7 +109,7 @@ class Work:
         for key in self.given:
             self.remove(key)
         ledger.withdraw(self.results, inputs=())
-        for file in (self.results / ledger.LEDGER, self.log, self.file):
+        for file in (self.results / ledger.LEDGER, self.results / ".lock", self.log, self.file):
             file.unlink(missing_ok=True)
         for folder in (self.results, self.inputs, self.folder):
             with suppress(OSError):

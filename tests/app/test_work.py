@@ -77,7 +77,7 @@ def test_uploads_stay_in_their_folder_and_replace_nothing():
     work = begin("perplexity")
     names = ["../../a.txt", "/b.txt", "C:\\c.txt", "con.txt", "lab/José 1.txt"]
     work.add("transcripts", [(name, BytesIO(b"first")) for name in names])
-    with pytest.raises(UserError, match="José 1.txt was not added"):
+    with pytest.raises(UserError, match=r"José 1\.txt was not added"):
         work.add("transcripts", [(names[-1], BytesIO(b"second"))])
     folder = work.inputs / "transcripts"
     stored = {
