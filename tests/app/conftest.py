@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-expect.set_options(timeout=90_000)
+expect.set_options(timeout=60_000)
 
 
 @dataclass
@@ -46,7 +46,7 @@ def browser():
 def page(browser, server):
     """A tab on the first screen. Whatever it asks for must be behind the launch's token."""
     context = browser.new_context(viewport={"width": 1366, "height": 768})
-    context.set_default_timeout(90_000)
+    context.set_default_timeout(60_000)
     asked, faults = [], []
     context.on("request", lambda request: asked.append(request.url))
     context.on("weberror", lambda fault: faults.append(fault.error))
