@@ -37,5 +37,5 @@ if __name__ == "__main__":
         for name, table in forms().items():
             table.to_csv(path, index=False)
             before = time.process_time()
-            read_responses(path)
+            read_responses(path, ignore=table.columns.intersection(["block", "key"]).tolist())
             print(f"{name:<24}{time.process_time() - before:6.2f} s")

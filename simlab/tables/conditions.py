@@ -139,6 +139,9 @@ def _open_columns(sheet: Sheet) -> Iterator[_Column]:
         used = sheet.account.columns.get(typed) in (USED, ROW_NUMBERS) and name not in narrowed
         if used or name in sheet.pooled or typed in roles:
             continue
+        first = sheet.cells[name][:5000].unique()
+        if len(first) > 2500 and is_number(first[0]):  # a measurement, which is slow to number
+            continue
         codes, levels = pd.factorize(sheet.texts(name).to_numpy())
         if dated := bool(day_of(levels[0] or levels[-1])):
             days = [

@@ -46,14 +46,8 @@ def read_dates(
 ) -> dict[str, date | None]:
     """Read a column of dates, and ask if the day and the month could stand either way round.
 
-    Args:
-        cells: Dates as typed. A time of day after one is left out.
-        order: The user's `date_order`, one of `DATE_ORDERS`.
-        source: The file, for a question.
-        header: The column, likewise.
-
-    Returns:
-        The date of each distinct cell, or None for one that is no date.
+    Each distinct cell gets its date, without any time of day, or None. `order` is the user's
+    `date_order`, and `source` and `header` are for the question.
     """
     readings = date_readings(cells, order)
     first, *others = readings.values()

@@ -32,6 +32,7 @@ FindHeader = Callable[[Sequence[Sequence[str]]], tuple[tuple[int, int], int]]
 _SPACES = str.maketrans({"\ufeff": "", "\u200b": "", "\xa0": " ", "\u202f": " "})
 _PADDED = re.compile(r'((?:"[^"]*"|\\.)*)(0+)')  # the formats that show 1 as 01 or as P01
 _ROW_NAME = re.compile(r'".*"\r?\n"\d+"')
+_UNREAD_PARTS = r".*(is not supported|no default style|no stylesheet|header or footer|Print area)"
 _MERGED = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 
 
@@ -190,7 +191,7 @@ def _worksheets(path: Path) -> list[Grid]:
         unpacked = sum(entry.file_size for entry in archive.infolist())
         check_size(path, unpacked, MAX_BYTES, "bytes when unpacked")
         with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", module="openpyxl")  # about parts that are not read
+            warnings.filterwarnings("ignore", _UNREAD_PARTS)
             for sheet in openpyxl.load_workbook(content, read_only=True, data_only=True).worksheets:
                 sheet.reset_dimensions()  # some programs record a wrong size
                 rows = []

@@ -10,14 +10,7 @@ _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0")
 
 
 def fold(name: str) -> str:
-    """The form in which headers are compared: `Sentence Type` is `sentence_type`.
-
-    Args:
-        name: A header as it was typed.
-
-    Returns:
-        It in lower case, with one underscore for each run of spaces.
-    """
+    """The form in which headers are compared: `Sentence Type` is `sentence_type`."""
     return _SEPARATORS.sub("_", unicodedata.normalize("NFKC", name).strip().casefold())
 
 
@@ -26,12 +19,6 @@ def match_key(text: str) -> str:
 
     Letter case, spacing and a final full stop do not count, so `p01`, `P 01` and `P01.` are one.
     Digits do: `01` is not `1`, and `1_2` is not `12`. But `1.0` is `1`, as a spreadsheet shows it.
-
-    Args:
-        text: An id or a label as it was typed.
-
-    Returns:
-        A string that is equal for all its spellings.
     """
     key = _NOT_BETWEEN_DIGITS.sub("", fold(text))
     key = key.removesuffix(".") or key
@@ -39,13 +26,6 @@ def match_key(text: str) -> str:
 
 
 def first_spellings(texts: Iterable[str]) -> dict[str, str]:
-    """One spelling for each id or label.
-
-    Args:
-        texts: Ids or labels, in order of preference.
-
-    Returns:
-        For each text, the first of those that match it.
-    """
+    """For each id or label, the first of these that matches it."""
     first: dict[str, str] = {}
     return {text: first.setdefault(match_key(text), text) for text in texts}

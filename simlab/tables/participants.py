@@ -13,6 +13,7 @@ from simlab.tables.keys import NO_KEYS, Keys
 from simlab.tables.matching import fold, match_key
 from simlab.tables.reading import Source, join_sheets, read_parts
 from simlab.tables.sheet import Sheet
+from simlab.tables.summaries import suggests_summary
 from simlab.tables.visits import VISIT_HEADER, visit_key
 
 _NUMBERED = ("id", "code", "nr", "no", "number")
@@ -34,15 +35,12 @@ PERSON_HEADERS = (
 )
 #: Those of a participants table, in which `id` can be nothing else.
 ID_HEADERS = tuple(dict.fromkeys(("person", "id", *PERSON_HEADERS)))
-#: Folded headers of what is true of a person.
-PERSON_FACT = re.compile(
+#: Folded headers that suggest a fact about the person or the sitting. They only raise questions.
+DESCRIPTIONS = re.compile(
     r"group|population|cohort|site|age|sex|gender|(fe)?male|(\w+[_-])?handed(ness)?|education"
     r"|bilingual|diagnosis|aphasi[ac]|(non.?)?fluent|hemip\w+|mpo|(wab.?)?aq|severity"
     r"|stroke|lesion(_.+)?|(years|months)(_.+)?|.+_\(?(years|months)\)?"
-)
-#: And those that describe the person or the sitting, and so hold no answers.
-DESCRIPTIONS = re.compile(
-    rf"{PERSON_FACT.pattern}|score(_?[(/].*)?|notes?|comments?|status|progress|finished|consent|filter_\W"
+    r"|score(_?[(/].*)?|notes?|comments?|status|progress|finished|consent|filter_\W"
     r"|(.+_)?completed?|duration(_.+)?|tester|examiner|rater|version"
 )
 
@@ -80,16 +78,9 @@ class Participants:
         return [person for person in people if match_key(person) not in listed]
 
     def of(self, people: Sequence[str], visits: Sequence[str] | None = None) -> pd.DataFrame:
-        """Look people up.
+        """A row of `values` for each id of another table, empty for anyone who is absent.
 
-        Args:
-            people: Ids as another table spells them.
-            visits: The visit that is meant for each of them, if the other table has visits.
-
-        Returns:
-            A row of `values` for each, indexed by those ids, and empty for anyone who is absent.
-            Where a person has a row for each visit, a value that changes between them is empty
-            unless the visit is given.
+        A value that changes between a person's visits is empty, unless their `visits` are given.
         """
         found = self._look_up(self.values, people)
         if visits is None or self._visit_header is None:
@@ -183,6 +174,8 @@ def read_participants(
         )
     sheet = replace(sheet, keys=Keys(missing=missing))
     sheet = sheet.without(sheet.cells[header] == "", "no id")
+    spreads = sheet.cells.apply(lambda cells: cells.str.contains(r"\d\s*(?:\(\d|±)")).any(axis=1)
+    sheet = sheet.without(spreads & sheet.cells[header].map(suggests_summary), "mean and SD")
     names = sheet.select([identifier])[first]
     values, unreadable = describe(sheet, sheet.unused())
     for name, message in unreadable.items():
@@ -195,12 +188,7 @@ def read_participants(
 def describe(sheet: Sheet, names: Iterable[str]) -> tuple[pd.DataFrame, dict[str, str]]:
     """Read columns that nobody declared: as numbers where most cells are, and else as labels.
 
-    Args:
-        sheet: A table.
-        names: Folded headers. A `group` is always labels.
-
-    Returns:
-        The columns that can be read, and for each of the others the message that says why not.
+    Returns those that can be read, and for each of the others the message that says why not.
     """
     values, unreadable = {}, {}
     for name in names:

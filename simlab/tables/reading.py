@@ -167,9 +167,8 @@ def _expected(columns: Sequence[Column], keys: Keys) -> _Expected:
         headers[role] = [header]
     required = [list(map(fold, headers[column.name])) for column in columns if column.required]
     names = {fold(name) for own in headers.values() for name in own}
-    return _Expected(
-        [*map(fold, next(iter(headers.values()), []))], required, names | keys.mentioned
-    )
+    ids = [*map(fold, next(iter(headers.values()), []))]
+    return _Expected(ids, required, names | keys.mentioned)
 
 
 def _file_parts(path: Path, expected: _Expected, keys: Keys, account: Account) -> list[Part]:
@@ -227,30 +226,22 @@ def _like_the_table(parts: list[Part], expected: _Expected, account: Account) ->
     if len(filled) < 2:
         return filled or parts[:1]
 
-    def fit(part: Part) -> tuple[int, bool, int]:
-        known = expected.names.intersection(part.titles)
-        return len(expected.found(part)), part.id_column is not None, len(known)
-
-    best = max(filled, key=fit)
+    best = max(filled, key=lambda part: (len(expected.found(part)), part.id_column is not None))
     columns, titles = expected.found(best), set(best.titles) - {""}
-
-    def is_alike(part: Part) -> bool:
-        shared = columns & expected.found(part)
-        # Controls may stand under `Control` where patients stand under `Patient`.
-        but_for_ids = part.id_column is None and len(titles - set(part.titles)) == 1 < len(titles)
-        return not columns or 2 * len(shared) > len(columns) or (but_for_ids and shared == no_ids)
-
-    no_ids = columns - {0}
-    alike = list(filter(is_alike, filled))
+    # Controls may stand under `Control` where patients stand under `Patient`.
+    but_for_ids = [part for part in filled if len(titles - set(part.titles)) == 1 < len(titles)]
+    alike = [
+        part
+        for part in filled
+        if not columns
+        or 2 * len(columns & expected.found(part)) > len(columns)
+        or (part.id_column is None and part in but_for_ids)
+    ]
     others = [part for part in filled if part not in alike]
     known = set().union(*(part.ids for part in alike)) if others else set()
-    for part in others:
-        ids = part.ids if known else set()
-        if 2 * len(ids - known) > len(ids):
-            alike.append(part)
-        else:
-            account.parts[part.name] = "lacks the table's columns"
+    alike += [part for part in others if known and 2 * len(part.ids - known) > len(part.ids)]
     if unread := [part.name for part in others if part not in alike]:
+        account.parts |= dict.fromkeys(unread, "lacks the table's columns")
         account.remark(f"not read, for lack of the table's columns: {listing(unread)}.")
     return alike
 

@@ -129,24 +129,14 @@ class Sheet:
         return in_time_order(visits, self.keys, self.source, self.headers.get(name, name))
 
     def select(self, columns: Iterable[Column]) -> pd.DataFrame:
-        """Convert some columns, and count them as used.
-
-        Args:
-            columns: What each is called and holds.
-
-        Returns:
-            Those that are here, under their declared names and indexed by row number.
-        """
+        """Convert those of some columns that are here, under their declared names."""
         found = {column: self.find(column) for column in columns}
-        for name in (name for name in found.values() if name and name in self.faults):
-            raise UserError(self.faults[name])
-        if lacking := [column for column, name in found.items() if column.required and not name]:
-            raise self.lacks(*lacking)
-        converted = {}
         for column, name in found.items():
             if name is not None:
                 self.use(name, column.name)
-                converted[column.name] = self.convert(name, column)
+        if lacking := [column for column, name in found.items() if column.required and not name]:
+            raise self.lacks(*lacking)
+        converted = {c.name: self.convert(name, c) for c, name in found.items() if name}
         return pd.DataFrame(converted, index=self.cells.index)
 
     def lacks(self, *columns: Column) -> UserError:
@@ -173,16 +163,13 @@ class Sheet:
         names = [name for name in self.unused() if self.headers[name] not in roles]
         headers = tuple(self.headers[name] for name in names)
         suggested = (self.headers[likely],) if likely else ()
-        options = [
-            Option(f"columns.{role}", "to name it", None, headers, False, suggested),
-            *others,
-        ]
+        naming = Option(f"columns.{role}", "to name it", choices=headers, suggested=suggested)
         if not self.identifier:
-            options.append(Option("header_row", "if these are not the table's headers"))
+            others += (Option("header_row", "if these are not the table's headers"),)
         first = (listing(self.texts(name)[:200].unique(), 4) for name in names[:40])
         evidence = (f"{header}: {cells:.70}" for header, cells in zip(headers, first, strict=False))
         text = f"It has no column {role}. Which column is that?"
-        return Question(self.source, text, tuple(options), tuple(evidence))
+        return Question(self.source, text, (naming, *others), tuple(evidence))
 
     def use(self, name: str, role: str = "") -> None:
         """Count a column as used, by its folded header. One with a fault stops the run here."""
@@ -207,12 +194,7 @@ class Sheet:
         ]
 
     def remaining(self) -> list[str]:
-        """The unused columns of a table that takes them all, such as one with a column per item.
-
-        Returns:
-            Their folded headers. A column whose header is blank or repeated is left out if it holds
-            words, and stops the run if it holds numbers.
-        """
+        """The unused columns. Numbers under a blank or repeated header stop the run."""
         for name in self.unused():
             if name in self.faults and self.is_numeric(name):
                 raise UserError(self.faults[name])
@@ -229,15 +211,7 @@ class Sheet:
         return bool(2 * sum(n for cell, n in counts.items() if is_number(cell)) > counts.sum())
 
     def without(self, rows: np.ndarray | pd.Series, reason: str) -> Sheet:
-        """Set some rows aside.
-
-        Args:
-            rows: True for each row to set aside `[rows]`.
-            reason: Why, in a few words, for the account.
-
-        Returns:
-            The table of the other rows.
-        """
+        """The table without the rows of a mask. The reason, in a few words, is for the account."""
         aside = np.asarray(rows, dtype=bool)
         if aside.all():
             raise UserError(f"{self.source}: no row is left ({reason}). Check the file and keys.")
@@ -247,15 +221,10 @@ class Sheet:
         return replace(self, cells=self.cells[~aside])
 
     def where(self, participants: People | None = None, skip: Collection[str] = ()) -> Sheet:
-        """Keep the rows that `keys.where` asks for.
+        """Keep the rows that `keys.where` asks for, apart from the headers to `skip`.
 
-        Args:
-            participants: A table in which to look for a header that is not here. People of whom it
-                does not tell are left out, whether values are kept or excluded.
-            skip: Headers of `keys.where` that the reader applies itself.
-
-        Returns:
-            The table of those rows.
+        A header that is not here is looked for in `participants`. People of whom that does not
+        tell are left out, whether values are kept or excluded.
         """
         sheet, wanted = self, {h: v for h, v in self.keys.where.items() if h not in skip}
         for header, given in wanted.items():

@@ -29,15 +29,7 @@ def unguard(cell: str) -> str:
 
 
 def read_written(path: Path, rows: int | None = None) -> pd.DataFrame:
-    """Read a file that `write_table` wrote.
-
-    Args:
-        path: The file.
-        rows: How many rows to read, if not all.
-
-    Returns:
-        Its cells as text, so that writing them again changes no id and no digit.
-    """
+    """A file that `write_table` wrote, as text, so that writing it again changes no digit."""
     frame = pd.read_csv(path, dtype=str, keep_default_na=False, skip_blank_lines=False, nrows=rows)
     for name in [name for name in frame if frame[name].str.startswith("'").any()]:
         frame[name] = frame[name].map(unguard)
@@ -56,15 +48,7 @@ def write_table(frame: pd.DataFrame, path: str | Path) -> None:
 
 
 def write_parts(parts: Iterable[pd.DataFrame], path: str | Path) -> int:
-    """Write frames of the same columns as one table, holding one at a time.
-
-    Args:
-        parts: The frames, in order.
-        path: Where to write the CSV file.
-
-    Returns:
-        The number of rows written.
-    """
+    """Write frames of the same columns as one table, holding one at a time. Count the rows."""
     rows, plain = 0, True
     with atomic(Path(path)) as scratch, TemporaryFile(dir=scratch.parent) as body:
         for place, part in enumerate(parts):

@@ -9,12 +9,7 @@ from simlab.rasch.data.tidy import ALL
 
 
 def require_connected(responses: Responses, block: str = ALL) -> None:
-    """Refuse a design whose parts share no person and no item: no one scale spans them.
-
-    Args:
-        responses: The table.
-        block: Its name in the message.
-    """
+    """Refuse a design whose parts share no person and no item: no one scale spans them."""
     if _closely_linked(responses.trials[:200]):
         return
     seen = responses.trials.cpu().numpy() > 0
@@ -43,12 +38,6 @@ def estimable_parts(responses: Responses) -> list[tuple[np.ndarray, np.ndarray]]
     ever failed it. Estimates are finite relative to each other just where arrows lead both ways.
     A perfect scorer, or an item that all pass, is in no part. Cells outside the parts are fixed by
     the margins, and add 0 to the joint and the conditional log-likelihood.
-
-    Args:
-        responses: The table.
-
-    Returns:
-        For each part, masks ``[people]`` and ``[items]``.
     """
     correct, trials = responses.correct.cpu().numpy(), responses.trials.cpu().numpy()
     person_part, item_part = _components(correct > 0, correct < trials)

@@ -11,18 +11,10 @@ PAIRS = FOLDER / "rasch" / "pairs.csv"
 
 
 def simulated_responses() -> Responses:
-    """42 simulated people × 11 sentence types × 2 tasks × 10 trials, from three classes.
-
-    Returns:
-        The embedded table.
-    """
+    """42 simulated people × 11 sentence types × 2 tasks × 10 trials, from three classes."""
     return read_responses(RESPONSES).responses
 
 
 def simulated_pairs() -> pd.DataFrame:
-    """The six experimental sentence types of the paper's Table 1, with their baselines.
-
-    Returns:
-        A table of experimental and baseline.
-    """
+    """The six experimental sentence types of the paper's Table 1, with their baselines."""
     return read_pairs(PAIRS, simulated_responses())

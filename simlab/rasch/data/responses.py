@@ -160,15 +160,7 @@ class Responses:
         return all(len(set(self._names(fewer))) < blocks for fewer in without)
 
     def select(self, people: Selection | None = None, items: Selection | None = None) -> Responses:
-        """The table of some people and some items.
-
-        Args:
-            people: Positions or a mask; by default everyone.
-            items: Positions or a mask; by default all.
-
-        Returns:
-            The smaller table.
-        """
+        """The table of some people and some items, given as positions or masks; by default all."""
         chosen = self
         if people is not None:
             rows, visits, covariates = _positions(people), self.visits, self.covariates

@@ -186,7 +186,7 @@ def _wide_rows(sheet: Sheet, scoring: Scoring, listed: list[str]) -> tuple[Sheet
         )
         sheet, labels = replace(sheet, cells=sheet.cells[~repeated]), labels[~repeated]
     names, answers = wide.stack(sheet, labels, items, scoring.trials)
-    rows = names.assign(**_answers(answers, scoring))
+    rows = names.assign(**{name: own.array for name, own in _answers(answers, scoring).items()})
     return sheet, _add_up(sheet, rows, asked) if labels.duplicated().any() else rows
 
 
@@ -243,8 +243,9 @@ def _from_zero(sheet: Sheet, rows: pd.DataFrame, scoring: Scoring) -> pd.DataFra
 
 def _within_trials(sheet: Sheet, rows: pd.DataFrame) -> pd.DataFrame:
     """Ask what it means where there are more correct answers than trials."""
-    high = rows["correct"] > rows.get("trials", 1)
-    values = [f"{value:g}" for value in np.unique(rows["correct"][high])]
+    correct = rows["correct"].to_numpy()
+    high = correct > np.asarray(rows.get("trials", 1))
+    values = [f"{value:g}" for value in np.unique(correct[high])]
     if not values or ("trials" in rows and len(values) > 1):
         return rows
     codes = "|".join([*alternatives(sheet.keys.missing), *values])

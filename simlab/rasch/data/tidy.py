@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from simlab.errors import UserError, listing
+from simlab.tables.conditions import group_numbers, varies_within
 
 #: The task, sentence group or block of items that have no other.
 ALL = "all"
@@ -20,8 +21,9 @@ def tabulate(
     rows = _labelled(frame, source)
     correct, trials = _counts(frame, source)
     person, people = pd.factorize(rows["person"])
-    item = rows.groupby(["task", "item"], sort=False).ngroup().to_numpy()
-    items = rows[["task", "item", "sentence_group"]].iloc[np.unique(item, return_index=True)[1]]
+    item = group_numbers(rows.filter(["task", "item"]))
+    items = rows.iloc[np.unique(item, return_index=True)[1]]
+    items = items.reindex(columns=["task", "item", "sentence_group"], fill_value=ALL).astype(str)
     if len(items) > MAX_ITEMS or len(people) * len(items) > MAX_CELLS:
         raise UserError(
             f"{source}: {len(people):,} people × {len(items):,} items is past the limit of "
@@ -29,10 +31,9 @@ def tabulate(
             "sentence types, not trial numbers."
         )
 
-    regrouped = rows["sentence_group"].to_numpy() != items["sentence_group"].to_numpy()[item]
-    if regrouped.any():
-        first = item[regrouped][0]
-        clash = rows[item == first].drop_duplicates("sentence_group")
+    if "sentence_group" in rows and varies_within(group_numbers(rows[["sentence_group"]]), item):
+        clash = rows.drop_duplicates(rows.columns.drop("person"))
+        clash = clash[clash.duplicated(rows.columns.intersection(["task", "item"]), keep=False)]
         raise UserError(
             f"{source}, {name_rows(clash.index)}: item {clash['item'].iloc[0]!r} is in more than "
             f"one sentence group ({listing(clash['sentence_group'])}). Give each item one group."
@@ -89,7 +90,7 @@ def name_rows(index: pd.Index) -> str:
 
 
 def _labelled(frame: pd.DataFrame, source: str) -> pd.DataFrame:
-    """The person, task, item and sentence group of each row, as text."""
+    """The person and item of each row, and any task and sentence group, as text."""
     if "item" not in frame:
         frame = frame.rename(columns={"sentence_type": "item"})
     absent = [name for name in ("person", "item", "correct") if name not in frame]
@@ -100,11 +101,11 @@ def _labelled(frame: pd.DataFrame, source: str) -> pd.DataFrame:
         )
     if frame.empty:
         raise UserError(f"{source}: there are no rows of responses.")
-    rows = frame.reindex(columns=["person", "task", "item", "sentence_group"])
-    for name in rows:
+    rows = frame.filter(["person", "task", "item", "sentence_group"])
+    for name in list(rows):
         blank = rows[name].isna() | (rows[name] == "")
         if blank.all() and name in ("task", "sentence_group"):
-            rows[name] = ALL
+            del rows[name]
         elif blank.any():
             raise UserError(
                 f"{source}, {name_rows(frame.index[blank])}: the {name} is empty. "

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
-from statistics import median_low
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,7 @@ from simlab.errors import UserError, listing, suggestion
 from simlab.questions import Option
 from simlab.rasch.data.columns import COLUMNS, Scoring
 from simlab.tables import Keys, Sheet, fold, match_key
-from simlab.tables.columns import as_number, is_single_answer
+from simlab.tables.columns import as_number, is_missing, is_single_answer
 from simlab.tables.conditions import PRACTICE
 from simlab.tables.keys import alternatives, chosen_cells
 from simlab.tables.matching import first_spellings
@@ -71,14 +70,7 @@ def listed_columns(sheet: Sheet, items: Sequence[str]) -> list[str]:
 def find_items(
     sheet: Sheet, listed: list[str], scoring: Scoring, most: float | None
 ) -> pd.DataFrame:
-    """The item, and any task, of each column of scores, by its folded header.
-
-    Args:
-        sheet: A wide table whose person, task, visit and trials have been selected.
-        listed: The columns that `items` names.
-        scoring: What the user said of the answers.
-        most: The highest score that a cell can hold, if the table or the user says.
-    """
+    """The item, and any task, of each column of scores, by its folded header."""
     columns = _named(sheet, listed or [n for n in sheet.unused() if n not in sheet.keys.mentioned])
     for header in item_keys(sheet):
         role, given = "task" if fold(header) == "task" else "item", sheet.keys.where[header]
@@ -115,7 +107,6 @@ def _without_a_key(
     """The columns of scores, with a question unless they can only be the items."""
     columns = _measured(sheet, columns, scoring, most)
     scores = columns[columns["on_scale"]]
-    known = scores["item"].map(match_key).isin(set(map(match_key, scoring.known_items)))
     if scores.empty or columns["out_of"].any():
         _refuse_dates(sheet, columns.index)
     if scores.empty:
@@ -125,66 +116,66 @@ def _without_a_key(
         )
     for name in columns.index.difference(scores.index):
         sheet.note(name, DETAIL if name in DETAILS else NOT_SCORES)
-    doubts = (
-        [] if known.all() else [(why, odd) for why, odd in _doubts(sheet, columns) if odd.any()]
-    )
-    if not doubts:
+    doubts = {why: columns["header"][odd] for why, odd in _doubts(sheet, columns) if odd.any()}
+    if not doubts or set(map(match_key, scores["item"])) <= set(
+        map(match_key, scoring.known_items)
+    ):
         return scores
-    evidence = [f"{why}: {listing(columns['header'][odd], 30)}" for why, odd in doubts]
-    series = scores[scores["numbered"] & ~scores["suspect"]]
-    likely = series if series["form"].nunique() == 1 and 2 * len(series) > len(scores) else scores
-    headers = tuple(likely["header"])
-    span = f"{headers[0]}:{headers[-1]}"
-    whole = listed_columns(sheet, [span]) == list(likely.index)
-    suggested = () if likely is scores else (span,) if whole else headers
+    # Only one series of numbered columns is safe to suggest: any word could be an item.
+    likely = scores[scores["numbered"] & ~scores["suspect"]]
+    suggested = tuple(likely["header"])
+    if likely["form"].nunique() != 1 or 2 * len(likely) <= len(scores):
+        likely, suggested = scores.drop(sheet.faults, errors="ignore"), ()
+    elif listed_columns(sheet, span := f"{suggested[0]}:{suggested[-1]}") == list(likely.index):
+        suggested = (span,)
     effect = "to name them, as a range FIRST:LAST, a list, or a pattern such as Q*"
-    option = Option("items", effect, None, tuple(columns["header"]), True, suggested)
-    text = f"Which columns are items? These could hold scores: {listing(scores['header'], 30)}."
-    sheet.ask(text, option, evidence=evidence)
-    plain = likely[~likely["suspect"]]
-    return plain if len(plain) else likely
+    sheet.ask(
+        f"Which columns are items? These could hold scores: {listing(scores['header'], 30)}.",
+        Option("items", effect, None, tuple(columns["header"]), True, suggested),
+        evidence=(f"{why}: {listing(headers, 30)}" for why, headers in doubts.items()),
+    )
+    return likely if likely["suspect"].all() else likely[~likely["suspect"]]
 
 
 def _measured(
     sheet: Sheet, columns: pd.DataFrame, scoring: Scoring, most: float | None
 ) -> pd.DataFrame:
-    """The filled columns, with what their headers and cells show."""
-    values, out_of = {}, {}
-    for name in columns.index:
-        codes, cells = pd.factorize(sheet.cells[name].to_numpy()[~sheet.is_missing(name)])
-        if not len(cells):
-            sheet.note(name, "empty")
-            continue
-        fractions = [bool(OUT_OF.fullmatch(cell)) for cell in cells]
-        numbers = [1 if cell == "+" else as_number(cell) for cell in cells]
-        values[name], out_of[name] = np.where(fractions, 0, numbers)[codes], any(fractions)
-    highest = [own.max() for own in values.values() if not (own % 1).any()]
-    binary = sum(top <= 1 for top in highest) > 1 and not scoring.ordinal
-    top = most or (1 if binary else max(median_low(highest or [1]), 1))
+    """The filled columns, with what their cells and their headers show."""
+    cells = sheet.cells[columns.index]
+    codes, typed = pd.factorize(cells.to_numpy().ravel())
 
-    def share(limit: float) -> pd.Series:
-        fits = (np.mean((np.abs(own) <= limit) & (own % 1 == 0)) for own in values.values())
-        return pd.Series(list(fits), list(values), dtype=float)
+    def each(of_typed: Sequence[object]) -> pd.DataFrame:
+        return pd.DataFrame(np.array(of_typed)[codes].reshape(cells.shape), columns=columns.index)
 
-    columns = columns.loc[list(values)].assign(out_of=pd.Series(out_of, dtype=bool))
+    out_of = each([bool(OUT_OF.fullmatch(cell)) for cell in typed]).astype(bool)
+    filled = ~each(is_missing(typed, sheet.keys.missing)).astype(bool)
+    values = each([1.0 if cell == "+" else as_number(cell) for cell in typed]).abs()
+    values = values.mask(out_of, 0).where(filled)
+    whole = values.where(values == values.round())
+    for name in columns.index[~filled.any()]:
+        sheet.note(name, "empty")
+    highest = whole.max()[whole.count() == filled.sum()].dropna()
+    binary = (whole.max() <= 1).sum() > 1 and not scoring.ordinal
+    top = most or (1 if binary or highest.empty else max(highest.quantile(0.5, "lower"), 1))
+    share = (whole <= top).sum() / filled.sum()
+
     titles = columns["item"].map(fold).astype(object)
     stems, forms = (titles.str.replace(digits, "#", regex=True) for digits in (r"\d.*", r"\d+"))
-    # A few slips leave a column among the items, so that they are reported and not skipped.
-    on_scale = (share(top) >= 0.5) & ~(titles.isin(DETAILS) & (share(top) < 1))
+    # Slips leave a column among the items, so that they are reported and not skipped.
+    on_scale = (share >= 0.5).where(~titles.isin(DETAILS), share == 1)
     on_scale &= ~(titles.isin(DETAILS) & columns["header"].isin(sheet.labels))
     on_scale |= forms.str.contains("#") & forms.isin(forms[on_scale][forms[on_scale].duplicated()])
     return columns.assign(
         on_scale=on_scale,
-        higher=pd.Series({name: (own > top + 1).any() for name, own in values.items()})
-        & (not most),
-        near_scale=pd.Series({n: np.mean(own <= 3 * top + 2) >= 0.5 for n, own in values.items()}),
-        binary=(share(1) >= 0.9) & ~pd.Series(out_of, dtype=bool),
+        out_of=out_of.any(),
+        binary=(whole.max() <= 1) & ~out_of.any(),
+        higher=(whole.max() > top + 1) & (not most),
+        near_scale=2 * (values <= 3 * top + 2).sum() >= filled.sum(),
         stem=stems,
         form=forms.where(forms.duplicated(keep=False), stems),
         numbered=stems.str.endswith("#") & (stems.map(stems[on_scale].value_counts()) > 1),
-        suspect=columns["item"].map(_suggests_no_item).astype(bool)
-        | columns.index.isin(sheet.faults),
-    )
+        suspect=columns["item"].map(_suggests_no_item) | columns.index.isin(sheet.faults),
+    )[filled.any()]
 
 
 def _suggests_no_item(header: str) -> bool:
@@ -195,39 +186,33 @@ def _suggests_no_item(header: str) -> bool:
 
 def _doubts(sheet: Sheet, columns: pd.DataFrame) -> Iterator[tuple[str, pd.Series]]:
     """Each reason to ask which columns are the items, with the columns that give it."""
-    scores, numbered, details = (
-        columns["on_scale"],
-        columns["numbered"],
-        columns.index.isin(DETAILS),
-    )
-    marked = numbered | (columns["task"] != "")
-    loose, others = scores & ~marked, ~scores & ~details
+    scores, headers, headed = columns["on_scale"], columns["header"], columns["task"] != ""
+    details, series = ~scores & columns.index.isin(DETAILS), scores & columns["numbered"] & ~headed
+    loose, others = scores & ~series & ~headed, ~scores & ~details
     yield "Headers that suggest something else, or none", scores & columns["suspect"]
-    visits = named_for_visits(columns["header"][scores])
-    yield "Headers that suggest visits", columns["header"].isin(visits)
-    if 2 * loose.sum() <= scores.sum():
-        yield "Not numbered or headed as the others are", loose
-    if loose.any():
-        yield "Not scores on their scale", others
-        yield "With higher scores than the others", loose & columns["higher"]
-    if (details & ~scores).any() or DETAIL in sheet.account.preview.roles.values():
-        yield "Of 0 and 1 beside a person's details, so any could be one", loose & columns["binary"]
-    described = columns["task"].isin(columns["task"][(details | columns["suspect"]) & ~scores])
-    yield "Under one heading with a person's details", scores & described & (columns["task"] != "")
-    between = scores.cummax() & scores[::-1].cummax()[::-1]
-    own_form = (columns["form"] == columns["stem"]) & numbered
-    like_items = columns["stem"].str.endswith("#") | (columns["task"] != "")
+    yield "Headers that suggest visits", headers.isin(named_for_visits(headers[scores]))
+    # Whatever is written unlike most of the others may be of another kind.
+    style = headers.str[0].str.isupper().where(loose, "marked")[scores]
+    usual = style.map(style.value_counts(normalize=True)).reindex(columns.index)
     yield (
-        "Headed as items are, on another scale",
-        others & like_items & (columns["near_scale"] | own_form),
+        "Not headed as the others are",
+        loose & ((usual <= 0.25) | (2 * loose.sum() <= scores.sum())),
     )
-    number = columns["header"].map(fold).str.extract(r"(^\D*\d+)")[0]
+    yield "With higher scores than the others", loose & columns["higher"]
+    yield "Not scores on their scale", others & loose.any()
+    described = details.any() or DETAIL in sheet.account.preview.roles.values()
+    yield "Of 0 and 1, as a person's details may be too", loose & columns["binary"] & described
     yield (
-        "Sharing a number",
-        scores & numbered & number.where(scores).duplicated(keep=False) & (columns["task"] == ""),
+        "Under one heading with details",
+        scores & headed & columns["task"].isin(columns["task"][details]),
     )
-    if columns["stem"][scores & numbered].nunique() > 1:
-        yield "Dividing two series of numbered columns", between & ~scores
+    marked = others & (headed | columns["stem"].str.endswith("#"))
+    lone = columns["numbered"] & (columns["form"] == columns["stem"])
+    yield "Headed as items are, on another scale", marked & (columns["near_scale"] | lone)
+    numbers = headers.map(fold).str.extract(r"(^\D*\d+)")[0].where(series)
+    yield "Sharing a number", series & numbers.duplicated(keep=False)
+    between = scores.cummax() & scores[::-1].cummax()[::-1] & ~scores
+    yield "Between two numbered series", between & (columns["stem"][series].nunique() > 1)
 
 
 def _refuse_dates(sheet: Sheet, names: pd.Index) -> None:

@@ -154,6 +154,8 @@ def _parameters(sheet: Sheet) -> pd.DataFrame:
     table = table.assign(**{name: value for name, value in defaults.items() if name not in table})
     if (low := table["ceiling"] != 1).any():
         raise sheet.error(table.index[low], "the ceiling is not 1, and simlab's models have none.")
+    if "difficulty" in table and "intercept" in sheet.keys.named:
+        raise UserError(f"{sheet.source} has both a difficulty and an intercept. Ignore one.")
     if "difficulty" not in table:
         if (flat := table["slope"] == 0).any():
             raise sheet.error(

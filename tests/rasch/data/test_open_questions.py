@@ -232,6 +232,7 @@ def test_wide_tables_that_need_no_key(headers, others):
         ("dog cup bed smoker", {"age": 61}),
         ("dog cup bed", {"site": "x"}),
         ("dog cup age bed", {}),
+        ("dog cup bed sun BDAE", {}),
         ("Q1 Q2 Q3 sex", {}),
         ("Q1 Q2 Q3 APOE4", {}),
         ("Q1 Q2 Q3 Q1_cued Q2_cued Q3_cued", {}),
