@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from simlab.dislex.probes.timeline import PHASES, SERIES
+from simlab.dislex.probes.timeline import PHASES, series_columns
 from simlab.errors import UserError, listing
 from simlab.stats.intervals import area_interval, critical_value
 
@@ -116,7 +116,7 @@ def effect_sizes(
         last_baseline: Use only so many baseline probes, from the end.
 
     Returns:
-        A row for each patient, language and set, with 95% intervals for NAP and Tau-U. `note` says
+        A row for each series, with 95% intervals for NAP and Tau-U. `note` says
         why a measure is undefined.
     """
     if not set(phases) <= set(PHASES[1:]):
@@ -124,13 +124,14 @@ def effect_sizes(
     accuracy, phase, session = (
         probes[name].to_numpy() for name in ("accuracy", "phase", "session")
     )
-    groups = probes.groupby(SERIES, sort=False).indices
+    names = series_columns(probes)
+    groups = probes.groupby(names, sort=False).indices
     rows = []
     for name, places in sorted(groups.items(), key=lambda group: group[1][0]):
         ordered = places[session[places].argsort()]
         scores = {wanted: accuracy[ordered[phase[ordered] == wanted]] for wanted in PHASES}
         rows.append(
-            dict(zip(SERIES, name, strict=True)) | _row(scores, phases, last, last_baseline)
+            dict(zip(names, name, strict=True)) | _row(scores, phases, last, last_baseline)
         )
     return _with_intervals(pd.DataFrame(rows))
 

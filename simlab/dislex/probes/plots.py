@@ -1,7 +1,7 @@
 """Figures of naming probes and their effect sizes."""
 
 from itertools import pairwise
-from math import ceil, isnan
+from math import isnan
 
 import numpy as np
 import pandas as pd
@@ -11,20 +11,21 @@ from matplotlib.ticker import MaxNLocator
 from scipy.special import expit
 
 from simlab.dislex.effect_sizes import BENCHMARKS, MEASURES, effect_sizes
-from simlab.dislex.probes.pooling import GROUP
+from simlab.dislex.probes.pooling import group_columns
 from simlab.dislex.probes.reading import WHOLE_SET
-from simlab.dislex.probes.timeline import SERIES
+from simlab.dislex.probes.timeline import periods_of, series_columns
 from simlab.dislex.probes.trend_model import trend_models
+from simlab.phrases import decimal
 from simlab.style import GREY, language_colours, language_name, panels, styled
 
 MAX_GROUPS = 24  # of set and language, in a figure of the cohort
 MAX_ROWS = 70  # of the forest plot at their full height
 
 
-def group_label(words: str, language: str) -> str:
-    """How a set and language are named: "trained, Spanish". Either may be unstated."""
-    parts = ("" if words == WHOLE_SET else words[:30], language and language_name(language)[:30])
-    return ", ".join(filter(None, parts)) or "all words"
+def group_label(words: str, language: str, condition: str = "") -> str:
+    """How a set, language and condition are named: "trained, Spanish". Any may be unstated."""
+    parts = ("" if words == WHOLE_SET else words, language and language_name(language), condition)
+    return ", ".join(part[:30] for part in parts if part) or "all words"
 
 
 @styled
@@ -34,42 +35,40 @@ def plot_probes(
     sizes: pd.DataFrame | None = None,
     models: pd.DataFrame | None = None,
 ) -> Figure:
-    """The single-case plot of one patient, with phase lines and the baseline's trend.
+    """The single-case plot of one patient, with every set on one axis of time.
 
     Args:
         probes: The patient's rows of `read_probes`.
         title: By default, the patient's id.
         sizes: A table from `effect_sizes` that holds these series, if it is at hand.
-        models: Likewise from `trend_models`.
+        models: Likewise from `trend_models`. Its series have their baseline's trend drawn.
 
     Returns:
-        A figure with a panel for each set and language.
+        A figure with a column for each language, and a row for each set in the order of treatment.
     """
-    sizes = (effect_sizes(probes) if sizes is None else sizes).set_index(SERIES)
-    models = (trend_models(probes) if models is None else models).set_index(SERIES)
-    tints, sets = language_colours(probes.language), list(probes["set"].unique())
-    languages, series = list(probes.language.unique()), dict(list(probes.groupby(SERIES)))
-    order = sorted(series, key=lambda name: (sets.index(name[2]), languages.index(name[1])))
-    columns = min(len(tints), 3)
-    rows = ceil(len(order) / columns)
-    width, height = (4.6, 7.2, 10)[columns - 1], 0.8 + 1.75 * rows
+    names = series_columns(probes)
+    sizes = (effect_sizes(probes) if sizes is None else sizes).set_index(names)
+    models = (trend_models(probes) if models is None else models).set_index(names)
+    tints, sets = language_colours(probes.language), [n for n in names[1:] if n != "language"]
+    starts = probes.session.where(probes.phase != "baseline").groupby([probes[n] for n in sets], sort=False)
+    order = list(starts.min().sort_values(kind="stable").index.to_frame().itertuples(False, None))
+    rows, columns = len(order), len(tints)
+    width, height = 3.6 + 2.6 * columns, 0.8 + 1.6 * rows
     figure, grid = panels(rows, columns, width=width, height=height, sharex=True, sharey=True)
     # A cohort has many of these, and margins that are given save a third of the time.
     figure.set_layout_engine(None)
     margins = {"bottom": 0.5 / height, "top": 1 - 0.72 / height, "wspace": 0.06, "hspace": 0.4}
     figure.subplots_adjust(left=0.7 / width, right=0.985, **margins)
-    for axes, name in zip(grid.flat, order, strict=False):
-        _, language, words = name
-        _draw_series(axes, series[name], tints[language])
+    for name, series in probes.groupby(names):
+        own = series.iloc[0]
+        axes = grid[order.index(tuple(own[sets])), list(tints).index(own.language)]
+        _draw_series(axes, series, tints[own.language])
         if name in models.index:
-            _draw_trend(axes, models.loc[name], series[name].session.min())
+            _draw_trend(axes, models.loc[name], series.session.min())
         values = "  ".join(f"{label} {_number(sizes.at[name, m])}" for m, label in MEASURES.items())
-        axes.set_title(group_label(words, language), loc="left", fontweight="bold", y=1, pad=15)
+        heading = group_label(*own[group_columns(series)])
+        axes.set_title(heading, loc="left", fontweight="bold", y=1, pad=15)
         axes.text(0, 1.03, values, transform=axes.transAxes, fontsize=7.5)
-    for axes in grid.flat[len(order) :]:
-        axes.set_visible(False)
-    for axes in grid.flat[len(order) - columns : len(order)]:
-        axes.tick_params(labelbottom=True)
     span = np.array([probes.session.min(), probes.session.max()])
     grid[0, 0].set(xlim=span + np.array([-1, 1]) * (0.5 + np.ptp(span) / 20), ylim=(-0.06, 1.2))
     grid[0, 0].set_yticks([0, 0.5, 1], ["0%", "50%", "100%"])
@@ -84,11 +83,11 @@ def plot_probes(
 def plot_forest(
     models: pd.DataFrame, pooled: pd.DataFrame, title: str = "", ids: bool = False
 ) -> Figure:
-    """Each patient's gain beyond the trend and plain rise, above their group's pooled ones.
+    """Each patient's gain and plain rise, above the pooled ones of a group of several.
 
     Args:
-        models: A table from `trend_models`.
-        pooled: Its `pool_gains`.
+        models: A table from `trend_models`, or of verdicts.
+        pooled: Its pooled gains.
         title: The figure's title.
         ids: Whether to name the patients.
 
@@ -99,30 +98,38 @@ def plot_forest(
     alike = models["items"].nunique() == 1
     out_of = models["items"].iloc[0] if alike else 100
     step = min(1, MAX_ROWS / shown.patients.sum())
-    height = 1.1 + 0.13 * (step * shown.patients.sum() + 2.4 * len(shown))
+    height = 1.1 + 0.13 * (step * shown.patients.sum() + 3.4 * len(shown))
     figure, (row,) = panels(1, 2, height=height, sharex=True, sharey=True)
-    groups, top, labels = models.groupby(GROUP), 0.0, dict[float, str]()
+    names = group_columns(pooled)
+    keys = [*names, *models.filter(["basis"])]
+    groups, top, labels = models.groupby(keys), 0.0, dict[float, str]()
     for group in shown.to_dict("records"):
-        own = groups.get_group((group["set"], group["language"])).sort_values("gain")[::-1]
+        own = groups.get_group(tuple(group[key] for key in keys)).sort_values("gain")[::-1]
         places, tint = top + step * np.arange(len(own)), tints[group["language"]]
-        foot = places[-1] + 1.2
+        foot = places[-1] + 1.2 * (len(own) > 1)
+        scale = out_of / own["items"].to_numpy()
         for axes, name in zip(row, ("gain", "rise"), strict=True):
-            names = [name, f"{name}_low", f"{name}_high"]
-            estimate, low, high = out_of * own[names].to_numpy().T / own["items"].to_numpy()
+            ends = [name, f"{name}_low", f"{name}_high"]
+            estimate, low, high = scale * own.reindex(columns=ends).to_numpy().T
             axes.hlines(places, low, high, color=tint, linewidth=max(step, 0.3))
             axes.plot(estimate, places, "s", color=tint, markersize=1 + 2.5 * step)
-            mean, low, high = (out_of * group[each] / group["out_of"] for each in names)
-            axes.fill([low, mean, high, mean], foot + np.array([0, 0.45, 0, -0.45]), color="black")
+            mean, low, high = (out_of * group[each] / group["out_of"] for each in ends)
+            if len(own) > 1:
+                axes.fill([low, mean, high, mean], foot + np.array([0, 0.45, 0, -0.45]), color="black")
+        if "control_rise" in own:
+            row[1].plot(scale * own.control_rise, places, "o", color=GREY, fillstyle="none")
         if ids and step == 1:
             labels |= dict(zip(places, own.patient.str[:30], strict=True))
-        labels[foot] = f"Pooled: {group_label(group['set'], group['language'])}"
-        top = foot + 2.2
-    for axes, heading in zip(row, ("Beyond the baseline's trend", "Over its level"), strict=True):
+        label = group_label(*(group[name] for name in names))
+        lead = "Pooled" if len(own) > 1 else labels.get(foot, "One patient")
+        labels[foot] = f"{lead}: {label}" + (f"\n({group['basis']})" if "basis" in group else "")
+        top = foot + 2.6
+    for axes, heading in zip(row, ("Gain beyond what was expected", "Rise from baseline"), strict=True):
         axes.axvline(0, color=GREY, linewidth=0.7)
         axes.set(title=heading, xlabel=f"Gain in items, of {out_of}" if alike else "Gain in points")
         axes.tick_params(left=False)
     row[0].set_yticks(list(labels), labels.values())
-    row[0].set_ylim(top - 1.2, -1)
+    row[0].set_ylim(top - 1.4, -1)
     if title:
         figure.suptitle(title)
     return figure
@@ -139,12 +146,12 @@ def plot_effect_sizes(sizes: pd.DataFrame, title: str = "") -> Figure:
     Returns:
         A figure with a point for each patient, a bar at the median, and the count that has no d.
     """
-    tints, groups = language_colours(sizes.language), list(sizes.groupby(GROUP, sort=False))
+    tints, groups = language_colours(sizes.language), list(sizes.groupby(group_columns(sizes), sort=False))
     groups = groups[:MAX_GROUPS]
     figure, ((left, right),) = panels(1, 2, height=1.4 + 0.34 * len(groups), sharey=True)
     for axes, measure in ((left, "d"), (right, "pmg")):
         axes.axvline(0, color=GREY, linewidth=0.7)
-        for place, ((_, language), group) in enumerate(groups):
+        for place, ((_, language, *_), group) in enumerate(groups):
             values, tint = group[measure].dropna(), tints[language]
             spread = np.linspace(-0.3, 0.3, len(values) + 2)[1:-1]
             axes.plot(values, place + spread, "o", color=tint, alpha=0.75, markeredgewidth=0)
@@ -165,13 +172,15 @@ def plot_effect_sizes(sizes: pd.DataFrame, title: str = "") -> Figure:
 
 def _draw_series(axes: Axes, series: pd.DataFrame, tint: str) -> None:
     """By convention no line joins two phases."""
-    phases = list(series.sort_values("session").groupby("phase", sort=False))
-    for name, phase in phases:
+    phases = [phase for _, phase in series.groupby(periods_of(series))]
+    times = [phase.session for phase in phases]
+    changes = [(earlier.max() + later.min()) / 2 for earlier, later in pairwise(times)]
+    edges = [times[0].min(), *changes, times[-1].max()]
+    for phase, (start, end) in zip(phases, pairwise(edges), strict=True):
         axes.plot(phase.session, phase.accuracy, "o-", color=tint, linewidth=1.2)
-        middle, label = (phase.session.min() + phase.session.max()) / 2, str(name).replace("_", "-")
-        axes.text(middle, 1.09, label, ha="center", fontsize=7, color="#555555")
-    for (_, earlier), (_, later) in pairwise(phases):
-        change = (earlier.session.max() + later.session.min()) / 2
+        label = phase.phase.iloc[0].replace("_", "-")
+        axes.text((start + end) / 2, 1.09, label, ha="center", fontsize=7, color="#555555")
+    for change in changes:
         axes.axvline(change, color=GREY, linewidth=0.8, linestyle="--")
 
 
@@ -184,4 +193,4 @@ def _draw_trend(axes: Axes, model: pd.Series, start: float) -> None:
 
 
 def _number(value: float) -> str:
-    return "undefined" if isnan(value) else f"{value:z.2f}".replace("-", "−")
+    return "undefined" if isnan(value) else decimal(value)

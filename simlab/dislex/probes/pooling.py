@@ -1,24 +1,30 @@
-"""A cohort's gain beyond the baselines' trend, from each series' `trend_models`.
+"""A cohort's gains: against controls, or from each series' `trend_models` beyond its trend.
 
 A short baseline fixes its own trend poorly, and a poor trend carried forward on the scale of items
 is biased. So the trends are averaged in log odds first, and each baseline is carried forward at the
 cohort's trend. Patients count equally: weights by precision would discount those at the floor.
 """
 
+from collections import defaultdict
+from collections.abc import Iterable
 from math import hypot, nan
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from simlab.dislex.probes.trend_model import allow_for_chance
+from simlab.dislex.probes.design import NAMES
+from simlab.dislex.probes.item_model import fit_items
+from simlab.dislex.probes.timeline import series_columns
+from simlab.dislex.probes.trend_model import allow_for_chance, beyond_trend
+from simlab.dislex.probes.verdicts import INTERVAL, TREND, CaseSeries, is_credited
 from simlab.stats.intervals import critical_value, mean_interval
 
 GROUP = ["set", "language"]
 Estimate = tuple[float, float, float]  # with the ends of its 95% interval
 AMOUNTS = ("gain", "rise", "step")
 COLUMNS = [
-    *(*GROUP, "patients", "clear_gains", "clear_losses", "unit", "out_of"),
+    *("patients", "clear_gains", "clear_losses", "unit", "out_of"),
     *(name + end for name in (*AMOUNTS, "trend") for end in ("", "_low", "_high")),
 ]
 
@@ -31,21 +37,82 @@ def pool_gains(models: pd.DataFrame) -> pd.DataFrame:
 
     Returns:
         A row for each set and language: the mean `gain` beyond the trend, `rise`, `step` and
-        `trend`, each with a 95% interval. `clear_gains` counts the patients whose own gain and rise
-        are both clearly above zero, and `clear_losses` those with both below.
+        `trend`, each with a 95% interval. `clear_gains` counts the patients who are
+        credited on their own probes, and `clear_losses` those whose gain and rise are below zero.
         Gains are in items, or in percentage points where the patients' probes differ in length.
     """
-    rows = []
-    for name, group in models.groupby(GROUP, sort=False):
-        alike = group["items"].nunique() == 1
-        unit, out_of = ("items", int(group["items"].iloc[0])) if alike else ("points", 100)
-        gains = ((group.gain_low > 0) & (group.rise_low > 0)).sum()
+    rows, names = [], group_columns(models)
+    for name, group in models.groupby(names, sort=False):
+        unit, out_of = unit_of(group["items"])
         losses = ((group.gain_high < 0) & (group.rise_high < 0)).sum()
         trend = _cohort_trend(group)
         slopes = _slopes(group, trend)
         amounts = out_of * np.concatenate([_pooled(group, each, slopes) for each in AMOUNTS])
-        rows.append((*name, len(group), gains, losses, unit, out_of, *amounts, *trend))
-    return pd.DataFrame(rows, columns=COLUMNS)
+        regression = out_of * (group.regression / group["items"]).mean()
+        counts = len(group), group.credited.sum(), losses
+        rows.append((*name, *counts, unit, out_of, *amounts, *trend, regression))
+    table = pd.DataFrame(rows, columns=[*names, *COLUMNS, "regression"])
+    return table.assign(credited=beyond_trend(table, table.regression))
+
+
+def pool_verdicts(cases: CaseSeries) -> pd.DataFrame:
+    """The mean gain of each condition, set and language, apart for each basis of its verdicts."""
+    verdicts, names = cases.verdicts, group_columns(cases.probes)
+    models = cases.models.merge(verdicts[[*series_columns(cases.probes), "basis"]], how="left")
+    # A control set has no verdict, and is pooled against its own trend.
+    models = models.assign(credited=models.credited & models.basis.notna())
+    alone = pool_gains(models[models.basis.fillna(TREND) == TREND]).assign(basis=TREND)
+    alone["gain_low"] = np.minimum(alone.gain_low, alone.rise_low - alone.regression)
+    alone["credited"] &= alone.set_index(names).index.isin(verdicts.set_index(names).index)
+    places, rows = defaultdict(list), []
+    for place, outcome in enumerate(cases.outcomes):
+        if outcome.comparison:
+            places[*outcome.series.names[1:], outcome.basis].append(place)
+    for name, own in places.items():
+        group, pooled = verdicts.iloc[own], cases.pool([cases.outcomes[place] for place in own])
+        unit, out_of = unit_of(group["items"])
+        row = dict(zip([*NAMES[1:], "basis"], name, strict=True)) | {"unit": unit, "out_of": out_of}
+        losses = ((group.gain_high < 0) & (group.rise < 0)).sum()
+        row |= {"patients": len(own), "clear_gains": group.credited.sum(), "clear_losses": losses}
+        amounts = out_of * pooled[[*INTERVAL, "rise", "control_rise"]]
+        short = any(cases.outcomes[place].stops_short(group.session[place]) for place in own)
+        by_trend = short and pool_gains(group[series_columns(models)].merge(models)).credited[0]
+        rows.append(row | amounts.to_dict() | {"credited": bool(is_credited(pooled, by_trend))})
+    table = pd.DataFrame([*rows, *alone.to_dict("records")])
+    return table.reindex(columns=[*names, "basis", "credited", *COLUMNS, "control_rise", "regression"])
+
+
+def mixed_gains(cases: CaseSeries) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The gains and the coefficients of the cohort's mixed model, if any, and each patient's.
+
+    The lower end of a gain is lowered as far as its verdicts allow for regression and for scale.
+    """
+    models = dict(cases.item_models)
+    if len(models) > 1:
+        models = {"": fit_items(pd.concat([m.rows for m in models.values()], ignore_index=True))} | models
+    gains, coefficients = [], []
+    for patient, model in models.items():
+        own = cases.verdicts[cases.verdicts.patient.isin(model.rows.patient.unique())]
+        groups = own.groupby(NAMES[1:])
+        for row in model.gains().to_dict("records"):
+            group = groups.get_group(tuple(row[name] for name in NAMES[1:]))
+            row["gain_low"] = max(row["gain_low"] - group.allowance.mean(), -1)
+            unit, out_of = unit_of(group["items"])
+            row |= {name: out_of * row[name] if model.fit.converged else nan for name in INTERVAL}
+            gains.append({"patient": patient, **row, "unit": unit, "out_of": out_of})
+        coefficients.append(model.coefficients().assign(patient=patient))
+    return pd.DataFrame(gains), pd.concat(coefficients)[["patient", "term", "estimate", "se"]]
+
+
+def group_columns(table: pd.DataFrame) -> list[str]:
+    """The columns that name the series which are pooled."""
+    return [*GROUP, "condition"] if "condition" in table else GROUP
+
+
+def unit_of(items: Iterable[int]) -> tuple[str, int]:
+    """Items and their number; or percentage points, where the probes differ in length."""
+    first, *others = set(items)
+    return ("points", 100) if others else ("items", int(first))
 
 
 def _pooled(group: pd.DataFrame, amount: str, slopes: np.ndarray) -> Estimate:
@@ -62,8 +129,9 @@ def _pooled(group: pd.DataFrame, amount: str, slopes: np.ndarray) -> Estimate:
     odds, change = group.baseline_level.to_numpy(), slopes * ahead
     level, named = expit(odds), expit(group[f"{when}_level"].to_numpy())
     # A baseline cannot tell a trend that is straight in log odds from one straight in items.
-    curved = _beyond(named - expit(odds + change), errors)
-    straight = _beyond(named - np.clip(level + level * (1 - level) * change, 0, 1), errors)
+    changed = ~group.unchanged.to_numpy()
+    curved = _beyond(changed * (named - expit(odds + change)), errors)
+    straight = _beyond(changed * (named - np.clip(level + level * (1 - level) * change, 0, 1)), errors)
     ends = min(curved[1], straight[1]), max(curved[2], straight[2])
     low, high = allow_for_chance(*ends, np.prod(group.chance_of_steady.to_numpy()))
     return curved[0], low, high

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,17 +10,16 @@ import pandas as pd
 from simlab.data import FOLDER
 from simlab.dislex.probes.scores import CORRECT, scores_of
 from simlab.dislex.probes.timeline import (
-    SERIES,
-    are_dates,
     dates_of,
     phases_of,
     refuse,
+    series_columns,
     treatments_of,
     without_prefix,
 )
 from simlab.errors import UserError, listing
-from simlab.tables import Account, Column, Keys, Sheet, Source, read_sheet
-from simlab.tables.keys import setting
+from simlab.questions import OpenQuestions, Option, Question, ask, stopping_once
+from simlab.tables import Account, Column, Keys, Sheet, Source, is_date, read_sheet
 
 SIMULATED_PROBES = FOLDER / "probes" / "simulated.csv"
 WHOLE_SET = "all"  # the set of a table that names none
@@ -33,6 +33,7 @@ _SESSION = Column("session", "number", aliases=("date", "probe"), minimum=-1e9, 
 _ITEM = Column("item", "text", required=False, aliases=("word", "target", "stimulus", "picture"))
 _COLUMNS = (
     Column("phase", "label"),
+    Column("condition", "label", required=False, blank=True),
     Column("language", "label", required=False),
     Column("set", "label", required=False),
     _ITEM,
@@ -40,6 +41,14 @@ _COLUMNS = (
     Column("trials", "count", required=False, blank=True, aliases=("total", "items"), maximum=1e6),
     Column("treatments", "count", required=False, blank=True, maximum=1e6),
 )
+
+
+class ProbeTable(NamedTuple):
+    """A file of probes, as read."""
+
+    probes: pd.DataFrame  # as `read_probes` gives them
+    answers: pd.DataFrame | None  # if it has items: each one's score, with its row of `probes`
+    account: Account
 
 
 def read_probes(source: Source, sessions_per_probe: int = 2) -> pd.DataFrame:
@@ -54,8 +63,9 @@ def read_probes(source: Source, sessions_per_probe: int = 2) -> pd.DataFrame:
         session, phase, language, set, correct, trials, accuracy and treatments (the therapy
         sessions completed by then). Dated probes have a date too, and their session is the
         patient's day. Languages and sets are in lower case; if unstated they are "" and `all`.
+        A column condition is kept.
     """
-    return read_probes_with(source, Keys(), sessions_per_probe=sessions_per_probe)[0]
+    return read_probe_table(source, Keys(), sessions_per_probe=sessions_per_probe).probes
 
 
 def read_probes_with(
@@ -65,24 +75,32 @@ def read_probes_with(
     trials: int | None = None,
     sessions_per_probe: int = 2,
 ) -> tuple[pd.DataFrame, Account]:
-    """As `read_probes`, with a study's keys.
+    """The probes and the account of `read_probe_table`, where a patient may have one condition."""
+    probes, _, account = read_probe_table(source, keys, phases, trials, sessions_per_probe)
+    if "condition" in probes:
+        named = probes[probes.condition != ""]
+        if (named.groupby("patient").condition.nunique() > 1).any():
+            conditions = tuple(named.condition.unique())
+            choice = Option("where.condition", "to choose one", choices=conditions)
+            ask(Question(account.name, "A patient has several conditions.", (choice,)))
+    return probes.drop(columns="condition", errors="ignore"), account
 
-    Args:
-        source: A file, a folder of files, or a data frame.
-        keys: The user's `columns`, `where`, `ignore`, `missing` and `sheet`.
-        phases: The user's own labels for any of the phases.
-        trials: The pictures in every probe, if the table does not say.
-        sessions_per_probe: Therapy sessions between probes, if there is no column treatments.
 
-    Returns:
-        The probes, and what became of each row and column of the file.
-    """
+@stopping_once()
+def read_probe_table(
+    source: Source,
+    keys: Keys,
+    phases: Mapping[str, Sequence[str]] | None = None,
+    trials: int | None = None,
+    sessions_per_probe: int = 2,
+) -> ProbeTable:
+    """As `read_probes`, with a study's keys, its labels for `phases`, and the `trials` of a probe."""
     if sessions_per_probe < 1:
         raise UserError(f"sessions_per_probe is {sessions_per_probe}. It must be at least 1.")
     sheet = read_sheet(source, (PATIENT, _SESSION, *_COLUMNS), keys).where()
     rows = _select(sheet, trials)
     rows["correct"] = scores_of(sheet, rows)
-    series = rows.groupby(SERIES, sort=False).ngroup()
+    series = rows.groupby(series_columns(rows), sort=False).ngroup()
     rows = rows.iloc[np.lexsort((rows.session, series, pd.factorize(rows.patient)[0]))]
     _check_repeats(sheet, rows)
     rows["phase"] = phases_of(sheet, rows, phases or {})
@@ -91,13 +109,30 @@ def read_probes_with(
     if rows.correct.isna().all():
         raise UserError(f"{sheet.source} has no scores. Fill in the column correct.")
     sheet.without(rows.correct.isna()[sheet.cells.index], "no score")
-    probes = _summed(sheet, rows.dropna(subset="correct")).astype({"trials": int})
+    rows = rows.dropna(subset="correct")
+    rows["probe"] = rows.groupby([*series_columns(rows), "session"], sort=False).ngroup()
+    probes = _summed(sheet, rows).astype({"trials": int})
     for name in ("session", "correct"):
         if (probes[name] % 1 == 0).all():
             probes[name] = probes[name].astype(int)
     probes["accuracy"] = probes.correct / probes.trials
-    columns = ["patient", "session", "phase", *SERIES[1:], "correct", "trials", "accuracy"]
-    return probes.filter([*columns, "treatments", "date"]).reset_index(drop=True), sheet.account
+    columns = ["patient", "session", "phase", *series_columns(rows)[1:], "correct", "trials"]
+    probes = probes.filter([*columns, "accuracy", "treatments", "date"]).reset_index(drop=True)
+    by_item = "item" in rows and len(rows) > len(probes)
+    answers = rows[["probe", "item", "correct", "trials"]] if by_item else None
+    return ProbeTable(probes, answers, sheet.account)
+
+
+def check_roles(probes: pd.DataFrame, answers: pd.DataFrame, source: str) -> None:
+    """No word of a patient is both trained and a control."""
+    words = answers.join(probes[["patient", "language", "role"]], on="probe")
+    words = words[["patient", "language", "item", "role"]].drop_duplicates().query("role != 'related'")
+    if len(both := words[words.duplicated(["patient", "language", "item"])]):
+        raise UserError(
+            f"{source}: {listing(both['item'].unique())} of {listing(both.patient.unique())} are in "
+            "both a trained set and a control set. Put each word in one set. A set that is treated "
+            "later is trained throughout, and serves as a control while its phase is baseline."
+        )
 
 
 def trained_probes(probes: pd.DataFrame) -> pd.DataFrame:
@@ -109,7 +144,7 @@ def trained_probes(probes: pd.DataFrame) -> pd.DataFrame:
 def _select(sheet: Sheet, trials: int | None) -> pd.DataFrame:
     """The table's columns, with those filled in that it may leave out."""
     time = sheet.find(_SESSION)
-    dated = time is not None and are_dates(sheet.cells[time])
+    dated = time is not None and any(is_date(c, numbers=True) for c in sheet.cells[time].unique())
     session = replace(_SESSION, kind="text") if dated else _SESSION
     if time is not None:
         sheet = replace(
@@ -125,25 +160,40 @@ def _select(sheet: Sheet, trials: int | None) -> pd.DataFrame:
         rows[name] = rows.get(name, unstated)
     for name in ("language", "set"):
         rows[name] = rows[name].str.normalize("NFKC").str.lower().str.removesuffix(".")
+    if "condition" in rows:
+        rows["condition"] = _conditions(rows)
     if dated:
-        rows["date"] = dates_of(sheet, rows.session)
+        rows["date"] = dates_of(sheet, rows.session, sheet.headers[str(time)])
         rows["session"] = (rows.date - rows.groupby("patient").date.transform("min")).dt.days + 1
     if "trials" in rows and trials:
         raise UserError(f"{sheet.source} gives each probe's trials. Leave out the key trials.")
     if "trials" not in rows:
         if not trials and "item" not in rows:
-            raise UserError(
-                f"{sheet.source} does not say how many pictures a probe has. Set trials=20, or "
-                "name the column with columns.trials=HEADER; if a row is one picture, "
-                "columns.item=HEADER."
+            headers = tuple(sheet.headers[name] for name in sheet.unused())
+            question = Question(
+                sheet.source,
+                "It does not say how many pictures a probe has.",
+                (
+                    Option("trials", "if every probe has the same number, as in trials=20"),
+                    Option("columns.trials", "if a column gives it", choices=headers),
+                    Option("columns.item", "if each row is one picture", choices=headers),
+                ),
             )
+            raise OpenQuestions([question])
         rows["trials"] = trials or 1
     return rows
 
 
+def _conditions(rows: pd.DataFrame) -> pd.Series:
+    """A set's condition may be left empty on some rows, as at baseline, if it has only one."""
+    named = rows.condition.replace("", np.nan)
+    own = named.groupby([rows.patient, rows.language, rows["set"]])
+    return named.fillna(own.transform("first").where(own.transform("nunique") == 1)).fillna("").astype(str)
+
+
 def _check_repeats(sheet: Sheet, rows: pd.DataFrame) -> None:
     """Nothing is counted twice, and items are summed only where no column sorts them into sets."""
-    key = [*SERIES, "session", *rows.filter(["item"])]
+    key = [*series_columns(rows), "session", *rows.filter(["item"])]
     others = sheet.cells.loc[rows.index, sheet.unused()]
     twice = rows.duplicated(key, keep=False)
     if twice.any():
@@ -158,42 +208,42 @@ def _check_repeats(sheet: Sheet, rows: pd.DataFrame) -> None:
         )
     if "item" not in rows:
         return
-    probe = rows.groupby([*SERIES, "session"]).ngroup()
+    probe = rows.groupby([*series_columns(rows), "session"]).ngroup()
     refuse(
         sheet,
         rows.phase != rows.phase.groupby(probe).transform("first"),
         "the items of one session are in different phases. Give them sets of their own.",
     )
-    few = rows["item"].nunique() <= MAX_SETS
+    few = rows["item"].nunique() <= MAX_SETS and probe.duplicated().any()
     if few and rows.trials.max() > 1 and "item" not in sheet.keys.named:
-        header = sheet.headers[str(sheet.find(_ITEM))]
-        refuse(
-            sheet,
-            probe.duplicated(),
-            f"{header} could name sets of words or single pictures. Score them apart with "
-            f"{setting('columns.set', header)}, or together with "
-            f"{setting('columns.item', header)}.",
+        name = str(sheet.find(_ITEM))
+        sheet.ask(
+            f"{sheet.headers[name]} could name sets of words or single pictures.",
+            Option("columns.set", "to score them apart", sheet.headers[name]),
+            Option("columns.item", "to score them together", sheet.headers[name]),
+            name=name,
         )
     for name, cells in others.items():
         kinds = cells.groupby(probe).nunique().max()
         fixed = cells.groupby([rows.patient, rows["item"]]).nunique().max() == 1
         if fixed and 1 < kinds <= min(MAX_SETS, probe.value_counts().max() / 2):
             header = sheet.headers[str(name)]
-            raise UserError(
-                f"{sheet.source}: {header} sorts a probe's items into {listing(cells.unique())}. "
-                f"Score those apart with {setting('columns.set', header)}, or together with "
-                f"{setting('ignore', header)}."
+            sheet.ask(
+                f"{header} sorts a probe's items into {listing(cells.unique())}.",
+                Option("columns.set", "if those are sets of words", header),
+                Option("columns.condition", "if they had different treatments", header),
+                Option("ignore", "to score them together", header, many=True),
+                name=str(name),
             )
 
 
 def _summed(sheet: Sheet, rows: pd.DataFrame) -> pd.DataFrame:
     """A row for each probe, under the row number of its first item."""
-    key = [*SERIES, "session"]
-    totals = rows.groupby(key)[["correct", "trials"]].transform("sum")
-    probes = rows.assign(correct=totals.correct, trials=totals.trials).drop_duplicates(key)
+    totals = rows.groupby("probe")[["correct", "trials"]].transform("sum")
+    probes = rows.assign(correct=totals.correct, trials=totals.trials).drop_duplicates("probe")
     refuse(
         sheet,
-        probes.groupby(SERIES).cumcount() == MAX_PROBES,
+        probes.groupby(series_columns(probes)).cumcount() == MAX_PROBES,
         f"a series passes the limit of {MAX_PROBES:,} probes. Check the column of sessions.",
     )
     return probes

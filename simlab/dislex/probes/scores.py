@@ -4,7 +4,7 @@ import re
 
 import pandas as pd
 
-from simlab.dislex.probes.timeline import SERIES, refuse
+from simlab.dislex.probes.timeline import refuse, series_columns
 from simlab.errors import UserError
 from simlab.tables import Column, Sheet
 
@@ -17,15 +17,7 @@ ROUNDING = 0.0051  # a share may be given to the nearest percent
 
 
 def scores_of(sheet: Sheet, rows: pd.DataFrame) -> pd.Series:
-    """The number named, from counts, percentages or proportions.
-
-    Args:
-        sheet: The table, for its headers and for messages.
-        rows: Its columns, with `correct` as typed and `trials` filled in.
-
-    Returns:
-        Whole or half numbers, and NaN where a row has no score.
-    """
+    """The number named, from counts, percentages or proportions; NaN where a row has no score."""
     refuse(
         sheet,
         rows.correct.notna() & ~(rows.trials > 0),
@@ -51,7 +43,7 @@ def scores_of(sheet: Sheet, rows: pd.DataFrame) -> pd.Series:
         "correct is not a whole or half number. Give the number named, or head a column of "
         "percentages percent.",
     )
-    if "item" in rows and rows.duplicated([*SERIES, "session"]).any():
+    if "item" in rows and rows.duplicated([*series_columns(rows), "session"]).any():
         _check_single_answers(sheet, rows.assign(correct=scores), header)
     return scores
 
@@ -74,7 +66,7 @@ def _check_single_answers(sheet: Sheet, rows: pd.DataFrame, header: str) -> None
             f"{sheet.source}: each row is one picture, scored 0 or 1, but is said to be out of "
             f"{rows.trials.min():g} trials. Leave out the key trials, or ignore that column."
         )
-    given = rows.correct.notna().groupby([rows[n] for n in (*SERIES, "session")]).transform("any")
+    given = rows.groupby([*series_columns(rows), "session"]).correct.transform("count") > 0
     refuse(
         sheet,
         rows.correct.isna() & given & (rows.correct.min() > 0),

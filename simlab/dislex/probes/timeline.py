@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from simlab.errors import suggestion
-from simlab.tables import Sheet, match_key
-from simlab.tables.keys import alternatives, setting
+from simlab.questions import Option
+from simlab.tables import Sheet, match_key, read_dates
+from simlab.tables.keys import alternatives
 
-SERIES = ["patient", "language", "set"]  # the columns that name one series of probes
+SERIES = ["patient", "language", "set"]  # with any condition, these name one series of probes
 PHASES = ("baseline", "treatment", "post", "follow_up")
 
 # Each phase's usual names, by their letters alone: "Follow-up 2" is "followup".
@@ -18,33 +18,28 @@ _THERAPY = "(treatment|tx|therapy|intervention|training)"
 _NAMES = {
     "baseline": f"a|bl|base(line)?|pre({_THERAPY}|test)?",
     "treatment": f"b|{_THERAPY}",
-    "post": f"post({_THERAPY}|test)?|withdrawal",
+    "post": f"post({_THERAPY}|test)?|withdrawal|washout",
     "follow_up": "followup|fu|maint(enance)?",
 }
 _NO_PART_OF_A_NAME = re.compile(r"[\W\d_]|phase|probes?|(day|week|wk|month|year)s?")
-_DATE = re.compile(
-    r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}"
-    r"|(\d{1,2}[- ][A-Za-z]{3,9}|[A-Za-z]{3,9}\.? \d{1,2},?)[- ]\d{2,4}"
-    r"|(19|20)\d{6}$|[345]\d{4}(?=\.\d+$|$)"  # 20240131, and a spreadsheet's count of days
-)
-# A date's possible forms once its parts are joined by hyphens: year, day or month first.
-_DATE_FORMATS = ["%Y-%m-%d", "%Y%m%d"] + [
-    f"{start}-{year}"
-    for start in ("%d-%m", "%m-%d", "%d-%b", "%d-%B", "%b-%d", "%B-%d")
-    for year in ("%Y", "%y")
-]
-_DAY_ZERO = pd.Timestamp("1899-12-30")  # of a spreadsheet
+
+
+def series_columns(table: pd.DataFrame) -> list[str]:
+    """The columns that name a series. A table has `condition` only if the user's does."""
+    return ["patient", "condition", *SERIES[1:]] if "condition" in table else SERIES
+
+
+def periods_of(probes: pd.DataFrame) -> pd.Series:
+    """Number the runs of one phase in each series: 0 for the baseline, and then from 1."""
+    series = probes.groupby(series_columns(probes), sort=False).ngroup()
+    changes = probes.phase != probes.phase.groupby(series).shift(fill_value="baseline")
+    return changes.groupby(series).cumsum()
 
 
 def refuse(sheet: Sheet, faulty: pd.Series, message: str) -> None:
     """Stop with `message`, naming the rows of `sheet` for which `faulty` is true, if any."""
     if faulty.any():
         raise sheet.error(sorted(faulty.index[faulty]), message)
-
-
-def are_dates(cells: pd.Series) -> bool:
-    """Whether any of a column's `cells` looks like a date."""
-    return any(_DATE.match(cell) for cell in cells.unique())
 
 
 def without_prefix(cells: pd.Series) -> pd.Series:
@@ -55,47 +50,19 @@ def without_prefix(cells: pd.Series) -> pd.Series:
     return cells.str.replace(r"^\D+(?=\d+$)", "", regex=True)
 
 
-def dates_of(sheet: Sheet, cells: pd.Series) -> pd.Series:
-    """Read a column of dates, all in one form.
-
-    Args:
-        sheet: The table, for messages.
-        cells: The dates as typed. A time of day after one is left out.
-
-    Returns:
-        The dates. It stops if day and month could stand either way round.
-    """
-    found = {cell: _DATE.match(cell) for cell in cells.unique()}
-    plain = cells.map(
-        {c: re.sub("[/., ]+", "-", date[0]) if date else "" for c, date in found.items()}
-    )
-    if plain.str.fullmatch(r"\d{5}").all():
-        return _DAY_ZERO + pd.to_timedelta(plain.astype(int), "D")
-    readings = [pd.to_datetime(plain, format=form, errors="coerce") for form in _DATE_FORMATS]
-    best = max(readings, key=pd.Series.count)
-    refuse(sheet, best.isna(), "the session is not a date like the others. Write it as 2024-01-31.")
-    for other in readings:
-        refuse(
-            sheet,
-            (other != best) & other.notna().all(),
-            "the date could have the day or the month first. Write the dates as 2024-01-31, or "
-            "give the workbook itself.",
-        )
-    return best
+def dates_of(sheet: Sheet, cells: pd.Series, header: str) -> pd.Series:
+    """A column of dates, without their times of day."""
+    dates = pd.to_datetime(cells.map(read_dates(cells, sheet.keys.date_order, sheet.source, header)))
+    refuse(sheet, dates.isna(), "the session is not a date like the others. Write it as 2024-01-31.")
+    return dates
 
 
 def phases_of(
     sheet: Sheet, probes: pd.DataFrame, declared: Mapping[str, Sequence[str]]
 ) -> pd.Series:
-    """Each probe's phase as one of `PHASES`. In an A-B-A design the second A is post.
+    """Each probe's phase as one of `PHASES`, by its documented name or the user's `declared` one.
 
-    Args:
-        sheet: The table, for messages.
-        probes: Its probes, with each series in order.
-        declared: The user's own labels for any of the phases.
-
-    Returns:
-        The phases, which never go backwards within a series.
+    Each series must be in order. A return to baseline, as in an A-B-A-B design, is post.
     """
     own = {match_key(label): name for name in declared for label in alternatives(declared[name])}
     letters = {label: _NO_PART_OF_A_NAME.sub("", label.lower()) for label in probes.phase.unique()}
@@ -103,35 +70,28 @@ def phases_of(
     for label, word in letters.items():
         usual = (name for name, pattern in _NAMES.items() if re.fullmatch(pattern, word))
         names[label] = own.get(match_key(label)) or next(usual, None)
-        refuse(
-            sheet,
-            (probes.phase == label) & (names[label] is None),
-            f"the phase {label[:60]!r} is not known. {suggestion(label.lower(), PHASES)} Say which "
-            f"it is, as in {setting('phases.treatment', label[:60])}, or leave it out with where.",
-        )
-    series = [probes[name] for name in SERIES]
-    stages = probes.phase.map(names).map(PHASES.index)
-    again = (probes.phase.map(letters) == "a") & (stages.groupby(series).cummax() > 0)
-    stages = stages.mask(again, PHASES.index("post"))
+        if names[label] is None:
+            options = [Option(f"phases.{name}", choices=(label,), many=True) for name in PHASES]
+            sheet.ask(f"The phase {label[:60]!r} is not known. Which is it?", *options, name="phase")
+    phases = probes.phase.map(names).fillna("treatment")  # for now, if it was asked
+    if None in names.values():
+        return phases
+    series = probes.groupby(series_columns(probes)).ngroup()
+    again = (phases == "baseline") & (phases != "baseline").groupby(series).cummax()
+    sessions = probes.session[again].groupby(series).transform("nunique")
     refuse(
         sheet,
-        stages.groupby(series).diff() < 0,
-        "the phase goes backwards. Number the sessions in the order baseline, treatment, post, "
-        "follow-up, and give a second course of treatment a patient id of its own.",
+        (sessions == 1) & (probes.phase[again].map(letters) != "a"),
+        "the phase goes backwards, for one session. Check its number; or if treatment was "
+        "withdrawn, call the phase withdrawal.",
     )
-    return stages.map(dict(enumerate(PHASES)))
+    return phases.mask(again, "post")
 
 
 def treatments_of(sheet: Sheet, probes: pd.DataFrame, sessions_per_probe: int) -> pd.Series:
-    """The therapy sessions completed by each probe.
+    """The therapy sessions completed by each probe, from the column treatments if it has values.
 
-    Args:
-        sheet: The table, for messages.
-        probes: Its probes, with each series in order.
-        sessions_per_probe: Used unless the column treatments has values.
-
-    Returns:
-        0 at baseline, and NaN after a treatment whose length the table does not tell.
+    They are 0 at baseline, and NaN after a treatment whose length the table does not tell.
     """
     during = probes.phase == "treatment"
     if "treatments" in probes and probes.treatments.notna().any():
@@ -143,12 +103,15 @@ def treatments_of(sheet: Sheet, probes: pd.DataFrame, sessions_per_probe: int) -
         )
         refuse(
             sheet,
-            done < done.groupby([probes[name] for name in SERIES]).cummax(),
+            done < done.groupby([probes[name] for name in series_columns(probes)]).cummax(),
             "treatments goes down. Give the total of therapy sessions completed by then.",
         )
     else:
         done = sessions_per_probe * _occasions(probes[during]).reindex(probes.index)
     last = done.where(probes.phase != "baseline").groupby(probes.patient).transform("max")
+    series = [probes[name] for name in series_columns(probes)]
+    paused = during[::-1].groupby([each[::-1] for each in series]).cummax()[::-1]
+    done = done.mask(paused & done.isna(), done.groupby(series).ffill())
     return done.fillna(last).where(probes.phase != "baseline", 0)
 
 

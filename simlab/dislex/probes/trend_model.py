@@ -13,13 +13,16 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
-from simlab.dislex.probes.timeline import SERIES
+from simlab.dislex.probes.timeline import periods_of, series_columns
 from simlab.stats.intervals import critical_value
 
 STEADY_PROBES = 3  # a baseline that stays at the floor or ceiling for this many shows no trend
 STEEPEST = 0.5  # untreated, in log odds from one baseline probe to the next: 10% to 90% in nine
 LEAST_DISPERSION = 0.25  # or a few probes that happen to lie on the lines would leave no interval
 MAX_STEPS = 200
+POOL_LEVEL = 0.5  # the share named of the words from which a set was chosen, if no control shows it
+ITEM_SPREAD = 1.0  # the standard deviation of words' log odds, for a lone series with no items
+LEAST_SPREAD = 2 / 3  # or words that happen to be alike would be taken to regress all the way
 ANGLES = np.linspace(0, np.pi / 2, 91)[:, None]
 
 
@@ -42,24 +45,26 @@ class Lines:
         return self.level + ahead * self.slope, np.sqrt(variance + ahead**2 * self.covariance[2])
 
 
-def trend_models(probes: pd.DataFrame) -> pd.DataFrame:
+def trend_models(probes: pd.DataFrame, regression: bool = True) -> pd.DataFrame:
     """Fit every series that has a baseline and a later probe.
 
-    The later probes are those of `later_probes`. A treatment phase is read at its last probe. Any
+    The later probes are those of the next phase. A treatment phase is read at its last probe. Any
     other phase has a level alone, and is read at its mean time.
 
     Args:
         probes: A table from `read_probes`.
+        regression: False if the words were chosen before the baseline probes, and not by them.
 
     Returns:
         A row for each such series. `rise` is the items gained over the baseline's level, and `gain`
         those beyond its trend, out of `items`. `step` is the gain at the first treatment probe.
         Each has a 95% interval in `_low` and `_high`. `trend`, `level_change` and `slope_change`
-        are in log odds, with errors in `_se`. The rest are the two lines, for `pool_gains`.
+        are in log odds, with errors in `_se`. `credited` is the verdict of the series alone. The
+        rest are the two lines, for `pool_gains`.
     """
-    used = probes[(probes.phase == "baseline") | later_probes(probes)]
-    used = used[used.groupby(SERIES).phase.transform("nunique") == 2]
-    used = used.assign(series=used.groupby(SERIES, sort=False).ngroup())
+    names, used = series_columns(probes), probes[periods_of(probes) <= 1]
+    used = used[used.groupby(names).phase.transform("nunique") == 2]
+    used = used.assign(series=used.groupby(names, sort=False).ngroup())
     baseline, later = used[used.phase == "baseline"], used[used.phase != "baseline"]
     before, after = baseline.groupby("series"), later.groupby("series")
     size, mean = before.size().to_numpy(), before.accuracy.mean().to_numpy()
@@ -69,23 +74,31 @@ def trend_models(probes: pd.DataFrame) -> pd.DataFrame:
     second = _fit_lines(later, during & (after.size() > 1).to_numpy())
     start, end = np.where(during, (after.session.min(), after.session.max()), second.time)
     dispersion, freedom = _dispersion(first, second, steady)
-    table = after[SERIES].first().assign(items=after.trials.last())
+    table = after[names].first().assign(items=after.trials.last())
     reach = critical_value(freedom) * np.sqrt(dispersion)
     # A baseline that cannot vary takes no dispersion from the treatment's probes.
     first_reach = np.where(steady, critical_value(), reach)
     chance = np.where(steady, _chance_of_steady(baseline, second, start, dispersion), np.nan)
+    unchanged = np.isin(used.groupby("series").accuracy.mean(), (0, 1))
     times = {"gain": (end, end), "rise": (first.time, end), "step": (start, start)}
     for name, (expected_at, observed_at) in times.items():
         (a, a_error), (b, b_error) = first.at(expected_at), second.at(observed_at)
-        ends = _difference(b, reach * b_error, a, first_reach * a_error) * table["items"].to_numpy()
+        ends = difference_of_odds(b, reach * b_error, a, first_reach * a_error) * table["items"].to_numpy()
+        ends[0, unchanged] = 0  # Firth's penalty draws two lines at the ceiling apart
         if name != "rise":
             ends[1:] = allow_for_chance(ends[1], ends[2], chance)
         ends[:, (size == 1) & (name != "rise")] = np.nan
         table[[name, f"{name}_low", f"{name}_high"]] = ends.T
     for name, (estimate, variance) in _coefficients(first, second, start).items():
         table[name], table[f"{name}_se"] = estimate, np.sqrt(variance * dispersion)
+    spread = before.item_spread.first() if "item_spread" in probes else ITEM_SPREAD
+    regress = regression * regression_share(size, spread) * np.maximum(POOL_LEVEL - mean, 0)
     return table.assign(
         dispersion=dispersion,
+        regression=regress * table["items"],
+        credited=lambda t: beyond_trend(t, t.regression),
+        regresses=lambda t: beyond_trend(t, 0) & ~t.credited,
+        unchanged=unchanged,
         freedom=freedom,
         steady=steady,
         chance_of_steady=chance,
@@ -98,10 +111,22 @@ def trend_models(probes: pd.DataFrame) -> pd.DataFrame:
     ).reset_index(drop=True)
 
 
-def later_probes(probes: pd.DataFrame) -> pd.Series:
-    """Mark the probes of each series' first phase after the baseline: treatment, if it has one."""
-    phases = probes.phase.where(probes.phase != "baseline")
-    return phases == phases.groupby([probes[name] for name in SERIES]).transform("first")
+def beyond_trend(gains: pd.DataFrame, regression: ArrayLike) -> pd.Series:
+    """Whether naming clearly rose by more than `regression`, and clearly left the baseline's trend.
+
+    It is the rule for a series with no control, and for a cohort of such series.
+    """
+    return (gains.rise_low > regression) & ((gains.gain_low > 0) | (gains.step_low > 0))
+
+
+def regression_share(probes: ArrayLike, item_spread: ArrayLike) -> np.ndarray:
+    """The share of its distance from the mean that a word chosen by its baseline makes up later.
+
+    It is one less the reliability of so many baseline `probes`. Words whose log odds have the
+    standard deviation `item_spread` are close to a beta distribution worth 4 / spread² + 1 probes.
+    """
+    worth = 4 / np.maximum(item_spread, LEAST_SPREAD) ** 2 + 1
+    return worth / (worth + probes)
 
 
 def allow_for_chance(low: ArrayLike, high: ArrayLike, chance: ArrayLike) -> np.ndarray:
@@ -155,7 +180,7 @@ def _coefficients(first: Lines, second: Lines, start: np.ndarray) -> dict[str, n
     }
 
 
-def _difference(
+def difference_of_odds(
     later: np.ndarray, later_margin: np.ndarray, earlier: np.ndarray, earlier_margin: np.ndarray
 ) -> np.ndarray:
     """A difference of two proportions from their log odds, with its interval, `[3, series]`.

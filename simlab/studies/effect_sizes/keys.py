@@ -24,12 +24,27 @@ class ProbesOfD:
 
 
 @dataclass(config=CHECKED, kw_only=True)
+class SetRoles:
+    """A probes file's own names for its sets of words, by their role in the study."""
+
+    trained: Many[str] = Field([], description="Your sets that were practised, now or later.")
+    related: Many[str] = Field([], description="Your sets to which treatment may generalise.")
+    control: Many[str] = Field([], description="Your unrelated sets that were never practised.")
+
+
+@dataclass(config=CHECKED, kw_only=True)
 class EffectSizesConfig(ProbeKeys, StudyConfig):
-    """Single-case effect sizes and plots from naming probes."""
+    """Single-case verdicts, effect sizes and plots from naming probes."""
 
     study: Literal["effect_sizes"] = "effect_sizes"
     probes: Path | None = Field(
         None, description="The table of probes; omit for the embedded, simulated one."
+    )
+    sets: SetRoles = Field(default_factory=SetRoles)
+    regression: bool = Field(
+        True,
+        description="Allow for regression to the mean. Turn it off only if the words were chosen "
+        "before the baseline probes, and not by them.",
     )
     d: ProbesOfD = Field(default_factory=ProbesOfD)
     plots: int = Field(

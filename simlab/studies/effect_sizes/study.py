@@ -2,67 +2,64 @@
 
 from dataclasses import asdict
 
-import pandas as pd
-
-from simlab.dislex.effect_sizes import MEASURES, effect_sizes
-from simlab.dislex.probes.pooling import GROUP, pool_gains
-from simlab.dislex.probes.reading import SIMULATED_PROBES, WHOLE_SET, read_probes_with
-from simlab.dislex.probes.timeline import SERIES
-from simlab.dislex.probes.trend_model import trend_models
-from simlab.studies.effect_sizes import report
+from simlab.dislex.effect_sizes import effect_sizes
+from simlab.dislex.probes.contrasts import contrasts
+from simlab.dislex.probes.design import roles_of
+from simlab.dislex.probes.pooling import pool_verdicts
+from simlab.dislex.probes.reading import (
+    SIMULATED_PROBES,
+    WHOLE_SET,
+    ProbeTable,
+    check_roles,
+    read_probe_table,
+)
+from simlab.dislex.probes.timeline import series_columns
+from simlab.dislex.probes.verdicts import INTERVAL, TREND, CaseSeries
+from simlab.questions import stopping_once
+from simlab.studies.effect_sizes import report, verdict_report
 from simlab.studies.effect_sizes.keys import EffectSizesConfig
-from simlab.studies.result import Context, Result, Section, Series
+from simlab.studies.result import Context, Result, Series
 from simlab.tables import Keys
 
-USUAL_SETS = (WHOLE_SET, "trained", "related", "control")
+
+@stopping_once()
+def read(config: EffectSizesConfig) -> ProbeTable:
+    """The probes, with each one's role."""
+    source, phases = config.probes or SIMULATED_PROBES, asdict(config.phases)
+    probes, answers, account = read_probe_table(source, Keys.of(config), phases, config.trials)
+    probes["role"] = roles_of(probes, asdict(config.sets), account.name)
+    if answers is not None:
+        check_roles(probes, answers, account.name)
+    return ProbeTable(probes, answers, account)
 
 
 def run(config: EffectSizesConfig, context: Context) -> Result:
-    """Measure every series, pool the cohort and draw each patient."""
-    probes, account = read_probes_with(
-        config.probes or SIMULATED_PROBES, Keys.of(config), asdict(config.phases), config.trials
-    )
-    models = trend_models(probes)
-    gains = models[[*SERIES, "gain", "gain_low", "gain_high", "items"]]
-    sizes = effect_sizes(probes, **asdict(config.d)).merge(gains, how="left")
-    pooled = pool_gains(models)
-    drawn = probes[probes.patient.isin(sizes.patient.unique()[: config.plots])]
-    simulated = config.probes is None
-    return Result(
-        title="Effect sizes of naming treatment" + (" (simulated probes)" if simulated else ""),
-        finding=report.finding(pooled, simulated),
-        sections=[
-            report.gains_section(models, pooled, config),
-            report.sizes_section(sizes, _medians(sizes), config),
-            Section("Each patient", report.patient_plots(drawn, sizes, models)),
-            report.data_section(probes, account),
+    """Judge and measure every series, pool the cohort and draw each patient."""
+    probes, answers, account = read(config)
+    cases, names = CaseSeries(probes, regression=config.regression, answers=answers), series_columns(probes)
+    columns = [*names, *INTERVAL, "items", "basis"]
+    gains = cases.verdicts[columns].set_index(names)
+    trends = cases.models.assign(basis=TREND)[columns].set_index(names)
+    sizes = effect_sizes(cases.probes.assign(accuracy=probes.accuracy), **asdict(config.d))
+    sizes = sizes.join(gains.combine_first(trends), on=names)
+    drawn = cases.probes.assign(accuracy=probes.accuracy)
+    drawn = drawn[drawn.patient.isin(sizes.patient.unique()[: config.plots])]
+    return Result.from_parts(
+        [
+            report.simulated_part(config),
+            verdict_report.verdicts_part(cases, pool_verdicts(cases), config),
+            verdict_report.contrasts_part(contrasts(cases), cases.verdicts),
+            report.items_part(cases, answers),
+            report.sizes_part(sizes, config),
+            report.patients_part(drawn, sizes, cases),
+            report.data_part(probes, account),
         ],
+        title="Effect sizes of naming treatment" + ("" if config.probes else " (simulated probes)"),
         main_table="effect_sizes",
-        metrics=_metrics(sizes, pooled),
         objective=f"median_pmg_{WHOLE_SET if WHOLE_SET in sizes['set'].values else 'trained'}",
-        method=report.method(config),
-        notices=[*report.notices(sizes, config), *account.notices()],
+        headline=["clear_gains", "pooled_gain", "patients"],
         series=[
             Series("/".join(filter(None, ("probes", *name))), range(1, len(own) + 1), own.tolist())
-            for name, own in drawn.groupby(SERIES, sort=False).accuracy
+            for name, own in drawn.groupby(names, sort=False).accuracy
         ],
     )
-
-
-def _medians(sizes: pd.DataFrame) -> pd.DataFrame:
-    columns = {f"median_{measure}": (measure, "median") for measure in MEASURES}
-    groups = sizes.groupby(GROUP, sort=False)
-    return groups.agg(series=("d", "size"), with_d=("d", "count"), **columns).reset_index()
-
-
-def _metrics(sizes: pd.DataFrame, pooled: pd.DataFrame) -> dict[str, float]:
-    medians = sizes.groupby("set")[list(MEASURES)].median().reindex(USUAL_SETS).stack()
-    first = report.headline_groups(pooled).reset_index(drop=True).reindex([0]).iloc[0]
-    return {
-        "patients": sizes.patient.nunique(),
-        "series": len(sizes),
-        "d_undefined": int(sizes.d.isna().sum()),
-        "clear_gains": int(pooled.clear_gains.sum()),
-        **{f"pooled_{name}": float(first[name]) for name in ("gain", "gain_low", "gain_high")},
-        **{f"median_{measure}_{name}": float(value) for (name, measure), value in medians.items()},
-    }

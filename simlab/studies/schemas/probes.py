@@ -1,4 +1,4 @@
-"""The keys that say how probes are read, and those of the study of effect sizes."""
+"""The keys that say how probes are read."""
 
 from pydantic import Field
 from pydantic.dataclasses import dataclass
@@ -14,6 +14,7 @@ class ProbeColumns:
     patient: str | None = Field(None, description="The header of the patient's id in the probes.")
     session: str | None = Field(None, description="The header of the session's number or date.")
     phase: str | None = Field(None, description="The header of the phase.")
+    condition: str | None = Field(None, description="The header of the treatment that a set had.")
     language: str | None = Field(None, description="The header of the language probed.")
     set: str | None = Field(None, description="The header of the set of words.")
     item: str | None = Field(None, description="The header of the picture, if each has a row.")
@@ -28,7 +29,7 @@ class PhaseLabels:
 
     baseline: Many[str] = Field([], description="Your labels for the baseline.")
     treatment: Many[str] = Field([], description="Your labels for the treatment phase.")
-    post: Many[str] = Field([], description="Your labels for the probes just after treatment.")
+    post: Many[str] = Field([], description="Your labels for probes after treatment stopped.")
     follow_up: Many[str] = Field([], description="Your labels for follow-up or maintenance.")
 
 
