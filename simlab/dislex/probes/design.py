@@ -21,6 +21,7 @@ ROLES = {
     "related": "for unpractised words to which treatment may generalise",
 }
 NAMES = ["patient", "condition", "language", "set"]
+TRANSLATION = "translation"  # the role of trained words in a language that was not treated
 LAST_PROBES = 3  # a phase's final level rests on so many
 _UNTREATED = re.compile(r"(?i)control|ctrl|un(treat|train)|\bno(ne|t)?\b")  # only to ask
 
@@ -126,7 +127,14 @@ def roles_of(
         ]
         text = f"Were the words of {listing(unknown)} trained, related or controls? Give each a role."
         ask(Question(source, text, tuple(options)))
-    return found.fillna("trained").astype(str)
+    found = found.fillna("trained").astype(str)
+    if "treated_language" not in probes:
+        return found
+    treated = probes.treated_language
+    if len(strays := set(treated.dropna()) - set(probes.language)):
+        hint = suggestion(min(strays), filter(None, probes.language.unique()))
+        raise UserError(f"{source}: no probe is in the treated language, {listing(strays)}. {hint}")
+    return found.mask((found == "trained") & treated.notna() & (treated != probes.language), TRANSLATION)
 
 
 def series_of(probes: pd.DataFrame) -> list[ProbeSeries]:

@@ -11,6 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from scipy.special import expit
 
 from simlab.dislex.effect_sizes import BENCHMARKS, MEASURES, effect_sizes
+from simlab.dislex.probes.design import TRANSLATION
 from simlab.dislex.probes.pooling import group_columns
 from simlab.dislex.probes.reading import WHOLE_SET
 from simlab.dislex.probes.timeline import periods_of, series_columns
@@ -101,7 +102,7 @@ def plot_forest(
     height = 1.1 + 0.13 * (step * shown.patients.sum() + 3.4 * len(shown))
     figure, (row,) = panels(1, 2, height=height, sharex=True, sharey=True)
     names = group_columns(pooled)
-    keys = [*names, *models.filter(["basis"])]
+    keys = [*names, *models.filter(["role", "basis"])]
     groups, top, labels = models.groupby(keys), 0.0, dict[float, str]()
     for group in shown.to_dict("records"):
         own = groups.get_group(tuple(group[key] for key in keys)).sort_values("gain")[::-1]
@@ -121,6 +122,7 @@ def plot_forest(
         if ids and step == 1:
             labels |= dict(zip(places, own.patient.str[:30], strict=True))
         label = group_label(*(group[name] for name in names))
+        label += " (untreated)" if group.get("role") == TRANSLATION else ""
         lead = "Pooled" if len(own) > 1 else labels.get(foot, "One patient")
         labels[foot] = f"{lead}: {label}" + (f"\n({group['basis']})" if "basis" in group else "")
         top = foot + 2.6

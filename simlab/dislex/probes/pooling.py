@@ -41,7 +41,7 @@ def pool_gains(models: pd.DataFrame) -> pd.DataFrame:
         credited on their own probes, and `clear_losses` those whose gain and rise are below zero.
         Gains are in items, or in percentage points where the patients' probes differ in length.
     """
-    rows, names = [], group_columns(models)
+    rows, names = [], [*group_columns(models), *models.filter(["role"])]
     for name, group in models.groupby(names, sort=False):
         unit, out_of = unit_of(group["items"])
         losses = ((group.gain_high < 0) & (group.rise_high < 0)).sum()
@@ -52,34 +52,37 @@ def pool_gains(models: pd.DataFrame) -> pd.DataFrame:
         counts = len(group), group.credited.sum(), losses
         rows.append((*name, *counts, unit, out_of, *amounts, *trend, regression))
     table = pd.DataFrame(rows, columns=[*names, *COLUMNS, "regression"])
-    return table.assign(credited=beyond_trend(table, table.regression))
+    return table.assign(regressed_low=table.rise_low - table.regression, credited=beyond_trend)
 
 
 def pool_verdicts(cases: CaseSeries) -> pd.DataFrame:
     """The mean gain of each condition, set and language, apart for each basis of its verdicts."""
-    verdicts, names = cases.verdicts, group_columns(cases.probes)
-    models = cases.models.merge(verdicts[[*series_columns(cases.probes), "basis"]], how="left")
+    verdicts, series = cases.verdicts, series_columns(cases.probes)
+    roles = cases.probes.drop_duplicates(series)[[*series, "role"]]
+    models = cases.models.merge(roles).merge(verdicts[[*series, "basis"]], how="left")
     # A control set has no verdict, and is pooled against its own trend.
-    models = models.assign(credited=models.credited & models.basis.notna())
+    models["credited"] &= models.role != "control"
     alone = pool_gains(models[models.basis.fillna(TREND) == TREND]).assign(basis=TREND)
-    alone["gain_low"] = np.minimum(alone.gain_low, alone.rise_low - alone.regression)
-    alone["credited"] &= alone.set_index(names).index.isin(verdicts.set_index(names).index)
+    alone["gain_low"] = np.minimum(alone.gain_low, alone.regressed_low)
+    alone["credited"] &= alone.role != "control"
     places, rows = defaultdict(list), []
     for place, outcome in enumerate(cases.outcomes):
         if outcome.comparison:
-            places[*outcome.series.names[1:], outcome.basis].append(place)
+            places[*outcome.series.names[1:], outcome.series.role, outcome.basis].append(place)
     for name, own in places.items():
         group, pooled = verdicts.iloc[own], cases.pool([cases.outcomes[place] for place in own])
         unit, out_of = unit_of(group["items"])
-        row = dict(zip([*NAMES[1:], "basis"], name, strict=True)) | {"unit": unit, "out_of": out_of}
+        row = dict(zip([*NAMES[1:], "role", "basis"], name, strict=True)) | {"unit": unit, "out_of": out_of}
         losses = ((group.gain_high < 0) & (group.rise < 0)).sum()
         row |= {"patients": len(own), "clear_gains": group.credited.sum(), "clear_losses": losses}
         amounts = out_of * pooled[[*INTERVAL, "rise", "control_rise"]]
         short = any(cases.outcomes[place].stops_short(group.session[place]) for place in own)
-        by_trend = short and pool_gains(group[series_columns(models)].merge(models)).credited[0]
+        by_trend = short and pool_gains(group[series].merge(models)).credited[0]
         rows.append(row | amounts.to_dict() | {"credited": bool(is_credited(pooled, by_trend))})
     table = pd.DataFrame([*rows, *alone.to_dict("records")])
-    return table.reindex(columns=[*names, "basis", "credited", *COLUMNS, "control_rise", "regression"])
+    labels = [*group_columns(models), "role", "basis"]
+    table = table.reindex(columns=[*labels, "credited", *COLUMNS, "control_rise", "regression"])
+    return table.astype(dict.fromkeys(labels, str))
 
 
 def mixed_gains(cases: CaseSeries) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -10,6 +10,7 @@ import pandas as pd
 from simlab.data import FOLDER
 from simlab.dislex.probes.scores import CORRECT, scores_of
 from simlab.dislex.probes.timeline import (
+    SERIES,
     dates_of,
     phases_of,
     refuse,
@@ -35,6 +36,7 @@ _COLUMNS = (
     Column("phase", "label"),
     Column("condition", "label", required=False, blank=True),
     Column("language", "label", required=False),
+    Column("treated_language", "label", required=False, blank=True),
     Column("set", "label", required=False),
     _ITEM,
     CORRECT,
@@ -63,7 +65,7 @@ def read_probes(source: Source, sessions_per_probe: int = 2) -> pd.DataFrame:
         session, phase, language, set, correct, trials, accuracy and treatments (the therapy
         sessions completed by then). Dated probes have a date too, and their session is the
         patient's day. Languages and sets are in lower case; if unstated they are "" and `all`.
-        A column condition is kept.
+        The columns condition and treated_language are kept.
     """
     return read_probe_table(source, Keys(), sessions_per_probe=sessions_per_probe).probes
 
@@ -117,7 +119,7 @@ def read_probe_table(
             probes[name] = probes[name].astype(int)
     probes["accuracy"] = probes.correct / probes.trials
     columns = ["patient", "session", "phase", *series_columns(rows)[1:], "correct", "trials"]
-    probes = probes.filter([*columns, "accuracy", "treatments", "date"]).reset_index(drop=True)
+    probes = probes.filter([*columns, "accuracy", "treatments", "date", "treated_language"]).reset_index(drop=True)
     by_item = "item" in rows and len(rows) > len(probes)
     answers = rows[["probe", "item", "correct", "trials"]] if by_item else None
     return ProbeTable(probes, answers, sheet.account)
@@ -126,7 +128,7 @@ def read_probe_table(
 def check_roles(probes: pd.DataFrame, answers: pd.DataFrame, source: str) -> None:
     """No word of a patient is both trained and a control."""
     words = answers.join(probes[["patient", "language", "role"]], on="probe")
-    words = words[["patient", "language", "item", "role"]].drop_duplicates().query("role != 'related'")
+    words = words[["patient", "language", "item", "role"]].drop_duplicates().query("role in ('trained', 'control')")
     if len(both := words[words.duplicated(["patient", "language", "item"])]):
         raise UserError(
             f"{source}: {listing(both['item'].unique())} of {listing(both.patient.unique())} are in "
@@ -158,10 +160,12 @@ def _select(sheet: Sheet, trials: int | None) -> pd.DataFrame:
         sheet.account.remark(f"took each {origin} as a patient. If not, set columns.set={origin}.")
     for name, unstated in (("patient", "Patient"), ("language", UNSTATED), ("set", WHOLE_SET)):
         rows[name] = rows.get(name, unstated)
-    for name in ("language", "set"):
+    for name in rows.filter(["language", "treated_language", "set"]):
         rows[name] = rows[name].str.normalize("NFKC").str.lower().str.removesuffix(".")
     if "condition" in rows:
-        rows["condition"] = _conditions(rows)
+        rows["condition"] = _filled(rows, "condition", SERIES).fillna("")
+    if "treated_language" in rows:
+        rows["treated_language"] = _filled(rows, "treated_language", ["patient"])
     if dated:
         rows["date"] = dates_of(sheet, rows.session, sheet.headers[str(time)])
         rows["session"] = (rows.date - rows.groupby("patient").date.transform("min")).dt.days + 1
@@ -184,11 +188,11 @@ def _select(sheet: Sheet, trials: int | None) -> pd.DataFrame:
     return rows
 
 
-def _conditions(rows: pd.DataFrame) -> pd.Series:
-    """A set's condition may be left empty on some rows, as at baseline, if it has only one."""
-    named = rows.condition.replace("", np.nan)
-    own = named.groupby([rows.patient, rows.language, rows["set"]])
-    return named.fillna(own.transform("first").where(own.transform("nunique") == 1)).fillna("").astype(str)
+def _filled(rows: pd.DataFrame, name: str, owner: list[str]) -> pd.Series:
+    """A label may be left empty on some of its owner's rows, as at baseline, if it has only one."""
+    labels = rows[name].astype(str).replace("", np.nan)
+    own = labels.groupby([rows[column] for column in owner])
+    return labels.fillna(own.transform("first").where(own.transform("nunique") == 1))
 
 
 def _check_repeats(sheet: Sheet, rows: pd.DataFrame) -> None:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from simlab.dislex.probes.timeline import periods_of, series_columns
 from simlab.stats.intervals import critical_value
@@ -92,12 +92,14 @@ def trend_models(probes: pd.DataFrame, regression: bool = True) -> pd.DataFrame:
     for name, (estimate, variance) in _coefficients(first, second, start).items():
         table[name], table[f"{name}_se"] = estimate, np.sqrt(variance * dispersion)
     spread = before.item_spread.first() if "item_spread" in probes else ITEM_SPREAD
-    regress = regression * regression_share(size, spread) * np.maximum(POOL_LEVEL - mean, 0)
+    share = regression * regression_share(size, np.asarray(spread)) * (mean < POOL_LEVEL)
+    regressed_low = _regressed_rise(first, second.at(end), first_reach, reach, share)[1]
     return table.assign(
         dispersion=dispersion,
-        regression=regress * table["items"],
-        credited=lambda t: beyond_trend(t, t.regression),
-        regresses=lambda t: beyond_trend(t, 0) & ~t.credited,
+        regression=share * (POOL_LEVEL - mean) * table["items"],
+        regressed_low=regressed_low * table["items"],
+        credited=beyond_trend,
+        regresses=lambda t: beyond_trend(t.assign(regressed_low=t.rise_low)) & ~t.credited,
         unchanged=unchanged,
         freedom=freedom,
         steady=steady,
@@ -111,12 +113,13 @@ def trend_models(probes: pd.DataFrame, regression: bool = True) -> pd.DataFrame:
     ).reset_index(drop=True)
 
 
-def beyond_trend(gains: pd.DataFrame, regression: ArrayLike) -> pd.Series:
-    """Whether naming clearly rose by more than `regression`, and clearly left the baseline's trend.
+def beyond_trend(gains: pd.DataFrame) -> pd.Series:
+    """Whether naming clearly rose by more than regression, and clearly left the baseline's trend.
 
     It is the rule for a series with no control, and for a cohort of such series.
     """
-    return (gains.rise_low > regression) & ((gains.gain_low > 0) | (gains.step_low > 0))
+    rose = (gains.rise_low > 0) & (gains.regressed_low > 0)
+    return rose & ((gains.gain_low > 0) | (gains.step_low > 0))
 
 
 def regression_share(probes: ArrayLike, item_spread: ArrayLike) -> np.ndarray:
@@ -136,6 +139,21 @@ def allow_for_chance(low: ArrayLike, high: ArrayLike, chance: ArrayLike) -> np.n
     """
     stretched = np.minimum(low, 0), np.maximum(high, 0)
     return np.where(np.greater(chance, 0.025), stretched, np.stack([low, high]))
+
+
+def _regressed_rise(
+    baseline: Lines,
+    later: tuple[np.ndarray, np.ndarray],
+    baseline_reach: np.ndarray,
+    later_reach: np.ndarray,
+    share: np.ndarray,
+) -> np.ndarray:
+    """The rise from a baseline that has regressed by `share`, with its interval, `[3, series]`."""
+    odds, error = baseline.at(baseline.time)
+    level = expit(odds)
+    regressed = level + share * (POOL_LEVEL - level)
+    error = error * (1 - share) * level * (1 - level) / (regressed * (1 - regressed))
+    return difference_of_odds(later[0], later_reach * later[1], logit(regressed), baseline_reach * error)
 
 
 def _chance_of_steady(

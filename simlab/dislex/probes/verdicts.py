@@ -12,6 +12,7 @@ import pandas as pd
 from simlab.dislex.probes.design import (
     LAST_PROBES,
     NAMES,
+    TRANSLATION,
     Comparison,
     Control,
     ProbeSeries,
@@ -114,7 +115,7 @@ class CaseSeries:
         found[amounts] = found[amounts].mul(table["items"][found.index], axis=0)
         alone = own.assign(
             session=own.end_time,
-            gain_low=np.minimum(own.gain_low, own.rise_low - own.regression),
+            gain_low=np.minimum(own.gain_low, own.regressed_low),
             allowance=own.regression / own["items"],
         )
         found = pd.concat([found, alone[table.basis == TREND]]).reindex(table.index)
@@ -145,12 +146,12 @@ class CaseSeries:
         return widened(pooled, float(critical_value(len(outcomes) - 1) * error))
 
     def controls_of(self, series: ProbeSeries) -> list[Control]:
-        """The patient's other sets in the same language. Related words are never controls."""
+        """The patient's other sets in the same language. Related words and translations are never controls."""
         others = self.of_patient[series.patient, series.language]
         return [
             as_control(other, series)
             for other in others
-            if other is not series and other.role != "related"
+            if other is not series and other.role in ("trained", "control")
         ]
 
     def regression_of(self, series: ProbeSeries) -> float:
@@ -299,9 +300,9 @@ def _why_unused(control: Control) -> str:
 
 
 def _with_borrowed_phases(probes: pd.DataFrame) -> pd.DataFrame:
-    """Related words that are labelled baseline throughout take the phases of their trained words."""
+    """Untrained outcomes that are labelled baseline throughout take their trained words' phases."""
     series = [probes[name] for name in series_columns(probes)]
-    idle = (probes.role == "related") & (periods_of(probes).groupby(series).transform("max") == 0)
+    idle = probes.role.isin(["related", TRANSLATION]) & (periods_of(probes).groupby(series).transform("max") == 0)
     if not idle.any():
         return probes
     owner = probes.filter(["patient", "condition"]).columns.tolist()

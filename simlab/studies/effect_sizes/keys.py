@@ -41,6 +41,9 @@ class EffectSizesConfig(ProbeKeys, StudyConfig):
         None, description="The table of probes; omit for the embedded, simulated one."
     )
     sets: SetRoles = Field(default_factory=SetRoles)
+    treated_language: str | None = Field(
+        None, description="The language of every patient's treatment, if no column gives it."
+    )
     regression: bool = Field(
         True,
         description="Allow for regression to the mean. Turn it off only if the words were chosen "

@@ -27,6 +27,9 @@ def read(config: EffectSizesConfig) -> ProbeTable:
     """The probes, with each one's role."""
     source, phases = config.probes or SIMULATED_PROBES, asdict(config.phases)
     probes, answers, account = read_probe_table(source, Keys.of(config), phases, config.trials)
+    if config.treated_language:
+        stated = probes.reindex(columns=["treated_language"]).treated_language.astype(str)
+        probes["treated_language"] = stated.fillna(config.treated_language.lower())
     probes["role"] = roles_of(probes, asdict(config.sets), account.name)
     if answers is not None:
         check_roles(probes, answers, account.name)

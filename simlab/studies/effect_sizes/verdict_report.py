@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from simlab.dislex.probes.contrasts import CONDITIONS, KEPT, SINCE
-from simlab.dislex.probes.design import NAMES
+from simlab.dislex.probes.design import NAMES, TRANSLATION
 from simlab.dislex.probes.plots import group_label, plot_forest
 from simlab.dislex.probes.pooling import group_columns
 from simlab.dislex.probes.trend_model import STEEPEST
@@ -17,6 +17,7 @@ from simlab.phrases import count, decimal, interval, joined
 from simlab.studies.effect_sizes.keys import EffectSizesConfig
 from simlab.studies.effect_sizes.report import groups_shown
 from simlab.studies.result import Part, Plot, Section, Table
+from simlab.style import language_name
 
 HEADLINES = 2  # groups whose gain the finding gives
 CONTROLS = {WAITING: "the words not yet treated", STAGGERED: "the patients not yet treated"}
@@ -51,7 +52,7 @@ def verdicts_part(cases: CaseSeries, pooled: pd.DataFrame, config: EffectSizesCo
     verdicts, names = cases.verdicts.drop(columns="allowance"), group_columns(pooled)
     judged = verdicts[verdicts.basis != NO_BASIS]
     main = judged[judged.role == "trained"] if (judged.role == "trained").any() else judged
-    groups = pooled.merge(main[[*names, "basis"]].drop_duplicates())
+    groups = pooled.merge(main[[*names, "role", "basis"]].drop_duplicates())
     first = groups.reindex([0]).iloc[0]
     items: list[Table | Plot] = [
         Table("verdicts", verdicts, "Each trained or related series, with its gain in items and the 95% interval. The basis is what it was compared with, and the session is when."),
@@ -59,7 +60,7 @@ def verdicts_part(cases: CaseSeries, pooled: pd.DataFrame, config: EffectSizesCo
         Table("trend_models", cases.models.loc[:, :"dispersion"], "Each series against its own baseline alone. Gain, rise and step are in items, and the rest in log odds.", rows=0),
     ]
     if len(judged):
-        shown = pooled.merge(judged[[*names, "basis"]].drop_duplicates())
+        shown = pooled.merge(judged[[*names, "role", "basis"]].drop_duplicates())
         title = "" if config.probes else "Simulated probes"
         caption = (
             "A square is one patient and a diamond the mean of several, with 95% intervals. On the "
@@ -116,7 +117,7 @@ def contrasts_part(contrasts: pd.DataFrame, verdicts: pd.DataFrame) -> Part:
     return Part(section, " ".join(sentences), method)
 
 
-def _finding(main: pd.DataFrame, groups: pd.DataFrame, related: pd.DataFrame) -> str:
+def _finding(main: pd.DataFrame, groups: pd.DataFrame, others: pd.DataFrame) -> str:
     if main.empty:
         return "No trained or related series has both a baseline and a later probe, so no gain can be measured."
     sentences = []
@@ -127,8 +128,12 @@ def _finding(main: pd.DataFrame, groups: pd.DataFrame, related: pd.DataFrame) ->
         patients = f" ({count(group.patients, 'patient')})" if len(main) > 1 else ""
         conclusion = _by_trend(group) if group.basis == TREND else _by_controls(group)
         sentences.append(f"{label[0].upper()}{label[1:]}{patients}: {conclusion}")
-    if len(related):
-        sentences.append(f"It generalised to {_tally(related)}." if related.credited.any() else "No generalisation to related words is shown.")
+    for role, own in others.groupby("role"):
+        target = "the untreated language" if role == TRANSLATION else "related words"
+        shown = f"in {own.credited.sum():,} of {count(len(own), 'set')}"
+        sentences.append(
+            f"It generalised to {target} {shown}." if own.credited.any() else f"No generalisation to {target} is shown."
+        )
     return " ".join(sentences)
 
 
@@ -136,7 +141,7 @@ def _tally(verdicts: pd.DataFrame) -> str:
     """How many series are credited, in each language: "3 of the 4 trained sets in Spanish"."""
     return joined(
         f"{own.credited.sum():,} of the {count(len(own), f'{own.role.iloc[0]} set')}"
-        + (f" in {group_label('', str(language))}" if verdicts.language.nunique() > 1 else "")
+        + (f" in {language_name(str(language))}" if verdicts.language.nunique() > 1 else "")
         for language, own in verdicts.groupby("language", sort=False)
     )
 
@@ -147,6 +152,8 @@ def _by_controls(group: Any) -> str:
         return f"naming gained {gain} beyond {controls}."
     if group.credited:
         return f"naming gained beyond the baseline's trend, and {controls} stayed level while probed."
+    if group.clear_gains:
+        return f"the mean gain beyond {controls} is uncertain, at {gain}."
     return (
         f"no gain is shown beyond {controls}. Naming changed by {decimal(group.rise, 1)}, and that of "
         f"{controls} by {decimal(group.control_rise, 1)}, a difference of {gain}."
@@ -166,7 +173,7 @@ def _by_trend(group: Any) -> str:
         return f"naming stepped up when treatment began, by {_amount(group, 'step')} beyond the baseline's trend."
     if group.trend_low > 0:
         return f"no gain is shown beyond the baseline's trend. Naming rose by {rise}, but it was rising before treatment began."
-    if group.rise_low <= group.regression:
+    if group.rise <= group.regression or group.step_low > 0:
         return f"naming rose by {rise}, but words chosen for failure could do so by regression to the mean."
     return f"naming rose by {rise}, but the baseline is too short or uneven to tell treatment from a trend that was already there."
 
@@ -196,6 +203,11 @@ def _notices(verdicts: pd.DataFrame) -> list[str]:
         + (f"a series has {note}, and so no verdict." if str(note).startswith("no ") else f"{note}, so it was not used.")
         for note, own in notes.groupby(notes, sort=False)
     ]
+    if (verdicts[verdicts.role == "trained"].groupby("patient").language.nunique() > 1).any():
+        said.append(
+            "Trained words count as treated in every language. To ask whether a gain crossed to the "
+            "other language, give treated_language, as a column or a key."
+        )
     if lone := (verdicts.basis == TREND).sum():
         said.append(
             f"{lone:,} of {len(verdicts):,} verdicts have no control, and rest on the baseline's "
