@@ -5,7 +5,6 @@ is biased. So the trends are averaged in log odds first, and each baseline is ca
 cohort's trend. Patients count equally: weights by precision would discount those at the floor.
 """
 
-from collections import defaultdict
 from collections.abc import Iterable
 from math import hypot, nan
 
@@ -21,6 +20,7 @@ from simlab.dislex.probes.verdicts import INTERVAL, TREND, CaseSeries, is_credit
 from simlab.stats.intervals import critical_value, mean_interval
 
 GROUP = ["set", "language"]
+MIXED = "(all)"  # in a row that pools over sets, languages or conditions
 Estimate = tuple[float, float, float]  # with the ends of its 95% interval
 AMOUNTS = ("gain", "rise", "step")
 COLUMNS = [
@@ -56,7 +56,10 @@ def pool_gains(models: pd.DataFrame) -> pd.DataFrame:
 
 
 def pool_verdicts(cases: CaseSeries) -> pd.DataFrame:
-    """The mean gain of each condition, set and language, apart for each basis of its verdicts."""
+    """The mean gain of each condition, set and language, apart for each basis of its verdicts.
+
+    Where each patient has just one series of a role and a basis, a further row pools all of those.
+    """
     verdicts, series = cases.verdicts, series_columns(cases.probes)
     roles = cases.probes.drop_duplicates(series)[[*series, "role"]]
     models = cases.models.merge(roles).merge(verdicts[[*series, "basis"]], how="left")
@@ -65,24 +68,27 @@ def pool_verdicts(cases: CaseSeries) -> pd.DataFrame:
     alone = pool_gains(models[models.basis.fillna(TREND) == TREND]).assign(basis=TREND)
     alone["gain_low"] = np.minimum(alone.gain_low, alone.regressed_low)
     alone["credited"] &= alone.role != "control"
-    places, rows = defaultdict(list), []
-    for place, outcome in enumerate(cases.outcomes):
-        if outcome.comparison:
-            places[*outcome.series.names[1:], outcome.series.role, outcome.basis].append(place)
-    for name, own in places.items():
-        group, pooled = verdicts.iloc[own], cases.pool([cases.outcomes[place] for place in own])
+    compared, rows = verdicts[[each.comparison is not None for each in cases.outcomes]], []
+    groups = [own for _, own in compared.groupby([*NAMES[1:], "role", "basis"], sort=False)]
+    for _, own in compared.groupby(["role", "basis"], sort=False):
+        if own.patient.is_unique and len(own.drop_duplicates(NAMES[1:])) > 1:
+            groups.append(own)
+    for group in groups:
+        own = group.index
+        pooled = cases.pool([cases.outcomes[place] for place in own])
         unit, out_of = unit_of(group["items"])
-        row = dict(zip([*NAMES[1:], "role", "basis"], name, strict=True)) | {"unit": unit, "out_of": out_of}
+        labels = group[[*NAMES[1:], "role", "basis"]]
+        row = labels.iloc[0].mask(labels.nunique() > 1, MIXED).to_dict() | {"unit": unit, "out_of": out_of}
         losses = ((group.gain_high < 0) & (group.rise < 0)).sum()
         row |= {"patients": len(own), "clear_gains": group.credited.sum(), "clear_losses": losses}
         amounts = out_of * pooled[[*INTERVAL, "rise", "control_rise"]]
         short = any(cases.outcomes[place].stops_short(group.session[place]) for place in own)
-        by_trend = short and pool_gains(group[series].merge(models)).credited[0]
+        by_trend = short and pool_gains(group[series].merge(models)).credited.all()
         rows.append(row | amounts.to_dict() | {"credited": bool(is_credited(pooled, by_trend))})
     table = pd.DataFrame([*rows, *alone.to_dict("records")])
-    labels = [*group_columns(models), "role", "basis"]
-    table = table.reindex(columns=[*labels, "credited", *COLUMNS, "control_rise", "regression"])
-    return table.astype(dict.fromkeys(labels, str))
+    names = [*group_columns(models), "role", "basis"]
+    table = table.reindex(columns=[*names, "credited", *COLUMNS, "control_rise", "regression"])
+    return table.astype(dict.fromkeys(names, str))
 
 
 def mixed_gains(cases: CaseSeries) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -93,7 +93,9 @@ def trend_models(probes: pd.DataFrame, regression: bool = True) -> pd.DataFrame:
         table[name], table[f"{name}_se"] = estimate, np.sqrt(variance * dispersion)
     spread = before.item_spread.first() if "item_spread" in probes else ITEM_SPREAD
     share = regression * regression_share(size, np.asarray(spread)) * (mean < POOL_LEVEL)
-    regressed_low = _regressed_rise(first, second.at(end), first_reach, reach, share)[1]
+    # A line that runs into the ceiling is known poorly at its end, and well in its middle.
+    middle, last = (second.at(time) for time in (second.time, end))
+    regressed_low = np.maximum(*(_regressed_rise(first, at, first_reach, reach, share)[1] for at in (middle, last)))
     return table.assign(
         dispersion=dispersion,
         regression=share * (POOL_LEVEL - mean) * table["items"],

@@ -9,7 +9,7 @@ import pandas as pd
 from simlab.dislex.probes.contrasts import CONDITIONS, KEPT, SINCE
 from simlab.dislex.probes.design import NAMES, TRANSLATION
 from simlab.dislex.probes.plots import group_label, plot_forest
-from simlab.dislex.probes.pooling import group_columns
+from simlab.dislex.probes.pooling import MIXED, group_columns
 from simlab.dislex.probes.trend_model import STEEPEST
 from simlab.dislex.probes.verdicts import INTERVAL, NO_BASIS, STAGGERED, TREND, WAITING, CaseSeries
 from simlab.errors import listing
@@ -52,8 +52,10 @@ def verdicts_part(cases: CaseSeries, pooled: pd.DataFrame, config: EffectSizesCo
     verdicts, names = cases.verdicts.drop(columns="allowance"), group_columns(pooled)
     judged = verdicts[verdicts.basis != NO_BASIS]
     main = judged[judged.role == "trained"] if (judged.role == "trained").any() else judged
-    groups = pooled.merge(main[[*names, "role", "basis"]].drop_duplicates())
-    first = groups.reindex([0]).iloc[0]
+    groups = pooled[pooled.role.isin(main.role)]
+    overall = (groups[names] == MIXED).any(axis=1)
+    groups = pd.concat([groups[overall], groups[~groups.basis.isin(groups.basis[overall])]])
+    first = groups.reset_index().reindex([0]).iloc[0]
     items: list[Table | Plot] = [
         Table("verdicts", verdicts, "Each trained or related series, with its gain in items and the 95% interval. The basis is what it was compared with, and the session is when."),
         Table("pooled", pooled, "The mean over the patients who share a basis. clear_gains counts those who are credited on their own probes. A trend is in log odds."),
@@ -119,12 +121,13 @@ def contrasts_part(contrasts: pd.DataFrame, verdicts: pd.DataFrame) -> Part:
 
 def _finding(main: pd.DataFrame, groups: pd.DataFrame, others: pd.DataFrame) -> str:
     if main.empty:
-        return "No trained or related series has both a baseline and a later probe, so no gain can be measured."
+        return "No series has both a baseline and a later probe, apart from any controls, so no gain can be measured."
     sentences = []
     if len(main) > 1:
         sentences.append(f"Treatment is credited for {_tally(main)}.")
     for group in groups[:HEADLINES].itertuples():
-        label = group_label(group.set, group.language, getattr(group, "condition", ""))
+        names = group.set, group.language, getattr(group, "condition", "")
+        label = group_label(*("" if name == MIXED else name for name in names))
         patients = f" ({count(group.patients, 'patient')})" if len(main) > 1 else ""
         conclusion = _by_trend(group) if group.basis == TREND else _by_controls(group)
         sentences.append(f"{label[0].upper()}{label[1:]}{patients}: {conclusion}")
