@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, pairwise
 from typing import Any
 
 import numpy as np
@@ -60,7 +60,7 @@ def _later_phases(cases: CaseSeries, series: ProbeSeries) -> Iterator[tuple[str,
         return Outcome(series, OWN_SCORES, Comparison(*levels))
 
     courses = [period for period, phase in series.phases.items() if phase == "treatment"]
-    for earlier, course in zip(courses, courses[1:], strict=False):
+    for earlier, course in pairwise(courses):
         yield f"withdrawal {courses.index(course)}", change(course - 1, earlier)
         yield f"resumption {courses.index(course)}", change(course, course - 1)
     last = max(series.periods)
@@ -91,7 +91,9 @@ def _conditions(cases: CaseSeries, measurable: Sequence[ProbeSeries]) -> Iterato
     for (_, words), group in groups.items():
         for (first, a), (second, b) in combinations(group.items(), 2):
             pairs = [(a[patient], b[patient]) for patient in a if patient in b]
-            rows = _within(cases, pairs) if pairs else [_between(cases, [*a.values()], [*b.values()])]
+            rows = (
+                _within(cases, pairs) if pairs else [_between(cases, [*a.values()], [*b.values()])]
+            )
             if len(pairs) == 1 and len(a) + len(b) > 2:
                 lone = [name for name, own in ((first, a), (second, b)) if len(own) == 1]
                 note = f"only one patient had {lone[0] if lone else 'both'}"
@@ -109,18 +111,33 @@ def _within(cases: CaseSeries, pairs: Sequence[tuple[ProbeSeries, ProbeSeries]])
             outcomes.append(Outcome(a, TOGETHER, *found, cases.regression_of(a)))
             orders.append(0)
         else:
-            outcomes.append(Outcome(a, IN_TURN, Comparison(*_rise(a)[:2], *_rise(b)[:2]), (b,), cases.regression_of(a)))
+            outcomes.append(
+                Outcome(
+                    a,
+                    IN_TURN,
+                    Comparison(*_rise(a)[:2], *_rise(b)[:2]),
+                    (b,),
+                    cases.regression_of(a),
+                )
+            )
             orders.append(np.sign(lag))
     rows = _own_rows(cases, CONDITIONS, outcomes)
-    rows = [row | {"note": ONE_ORDER if order else ""} for row, order in zip(rows, orders, strict=True)]
+    rows = [
+        row | {"note": ONE_ORDER if order else ""} for row, order in zip(rows, orders, strict=True)
+    ]
     if len(pairs) > 1:
         # The two orders count equally, so that an advantage of coming first cancels.
         counts = Counter(orders)
         balanced = {order: (counts[-1] + counts[1]) / 2 if order else counts[0] for order in counts}
         crossed = bool(counts[-1]) == bool(counts[1])
-        shares = [balanced[order] / counts[order] / len(orders) for order in orders] if crossed else []
+        shares = (
+            [balanced[order] / counts[order] / len(orders) for order in orders] if crossed else []
+        )
         row = _row(CONDITIONS, outcomes, cases.pool(outcomes, shares))
-        rows.append(row | {"basis": IN_TURN if any(orders) else TOGETHER, "note": "" if crossed else ONE_ORDER})
+        rows.append(
+            row
+            | {"basis": IN_TURN if any(orders) else TOGETHER, "note": "" if crossed else ONE_ORDER}
+        )
     return rows
 
 
@@ -133,7 +150,7 @@ def _between(cases: CaseSeries, first: Sequence[ProbeSeries], second: Sequence[P
     estimate = cases.estimate([both]).iloc[0]
     for group in (first, second):
         if len(group) == 1:
-            note = f"only one patient had {group[0].condition}, so the patient could explain a difference"
+            note = f"only one patient had {group[0].condition}, who may differ anyway"
             return _row(CONDITIONS, outcomes, estimate) | {"low": None, "high": None, "note": note}
     rises, sizes = cases.estimate(outcomes).gain, np.array([len(first), len(second)])
     variances = np.array([rises[: len(first)].var(), rises[len(first) :].var()]) / sizes + 1e-12

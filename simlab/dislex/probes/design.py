@@ -116,16 +116,24 @@ def roles_of(
     found = probes["set"].map(roles).astype(object)
     conditions = probes.get("condition", pd.Series("", probes.index))
     # A condition's role, as `control`, holds for words that would otherwise count as trained.
-    found = found.mask(conditions.isin(roles) & found.isin(["trained", np.nan]), conditions.map(roles))
+    found = found.mask(
+        conditions.isin(roles) & found.isin(["trained", np.nan]), conditions.map(roles)
+    )
     unknown = list(probes["set"][found.isna()].unique()) if probes["set"].nunique() > 1 else []
     untreated = [name for name in conditions.unique() if _UNTREATED.search(name)]
-    doubtful = conditions.isin(untreated) & ~conditions.isin(roles) & (found.fillna("trained") == "trained")
+    doubtful = (
+        conditions.isin(untreated)
+        & ~conditions.isin(roles)
+        & (found.fillna("trained") == "trained")
+    )
     if unknown := [*unknown, *conditions[doubtful].unique()]:
         options = [
             Option(f"sets.{role}", effect, choices=tuple(unknown), many=True)
             for role, effect in ROLES.items()
         ]
-        text = f"Were the words of {listing(unknown)} trained, related or controls? Give each a role."
+        text = (
+            f"Were the words of {listing(unknown)} trained, related or controls? Give each a role."
+        )
         ask(Question(source, text, tuple(options)))
     found = found.fillna("trained").astype(str)
     if "treated_language" not in probes:
@@ -134,7 +142,9 @@ def roles_of(
     if len(strays := set(treated.dropna()) - set(probes.language)):
         hint = suggestion(min(strays), filter(None, probes.language.unique()))
         raise UserError(f"{source}: no probe is in the treated language, {listing(strays)}. {hint}")
-    return found.mask((found == "trained") & treated.notna() & (treated != probes.language), TRANSLATION)
+    return found.mask(
+        (found == "trained") & treated.notna() & (treated != probes.language), TRANSLATION
+    )
 
 
 def series_of(probes: pd.DataFrame) -> list[ProbeSeries]:
@@ -156,7 +166,7 @@ def series_of(probes: pd.DataFrame) -> list[ProbeSeries]:
 
 
 def as_control(other: ProbeSeries, series: ProbeSeries) -> Control:
-    """The probes of `other` that are untreated, parted at the start of the treatment of `series`."""
+    """The untreated probes of `other`, parted at the start of the treatment of `series`."""
     last_baseline, start = series.periods[0].days[-1], series.periods[1].days[0]
     baseline = other.periods.get(0, other.probes.take(slice(0)))
     # A control set's phases are those of the study, unless it has a later treatment of its own.
@@ -165,7 +175,9 @@ def as_control(other: ProbeSeries, series: ProbeSeries) -> Control:
     before = untreated.take(untreated.days <= last_baseline)
     if not len(before.rows):
         before = baseline.take(baseline.days < start)
-    begun = (untreated.days > last_baseline) & (np.arange(len(untreated.rows)) >= len(baseline.rows))
+    begun = (untreated.days > last_baseline) & (
+        np.arange(len(untreated.rows)) >= len(baseline.rows)
+    )
     return Control(other, before, untreated.take(begun | (untreated.days >= start)))
 
 
@@ -177,7 +189,11 @@ def compare(
     With no `period`, that is the first after the baseline, or a later one if the controls were
     probed only then. It gives the comparison with the controls used, or None if none will do.
     """
-    later = series.periods[period] if period else series.probes.take(slice(len(series.periods[0].rows), None))
+    later = (
+        series.periods[period]
+        if period
+        else series.probes.take(slice(len(series.periods[0].rows), None))
+    )
     end, tolerance, anchors = series.periods[period or 1].days[-1], series.tolerance, {}
     for place, control in enumerate(controls):
         days = control.after.days
@@ -187,6 +203,8 @@ def compare(
     if not anchors:
         return None
     anchor = min(anchors.values(), key=lambda day: abs(day - end))
+    if period and series.phases[period] == "follow_up" and anchor < end - tolerance:
+        return None
     if period is None and anchor > end:
         nearest = later.rows[np.abs(later.days - anchor).argmin()]
         period = next(number for number, own in series.periods.items() if nearest in own.rows)
@@ -194,7 +212,9 @@ def compare(
             return compare(series, controls, period)
     own = series.periods[period or 1]
     window = last_probes(own.take(slice(np.searchsorted(own.days, anchor) + 1)))
-    used = [controls[place] for place, day in anchors.items() if day == anchor or day >= window.days[0]]
+    used = [
+        controls[place] for place, day in anchors.items() if day == anchor or day >= window.days[0]
+    ]
     pairs = []
     for control in used:
         after, control_after = _at_one_time(window, _beside(control.after, window))
@@ -227,7 +247,9 @@ def mean_of(comparisons: Sequence[Comparison], shares: Sequence[float] = ()) -> 
         *(
             Level(
                 np.concatenate([level.rows for level in levels]),
-                np.concatenate([s * level.weights for s, level in zip(shares, levels, strict=True)]),
+                np.concatenate(
+                    [s * level.weights for s, level in zip(shares, levels, strict=True)]
+                ),
             )
             for levels in zip(*comparisons, strict=True)
         )

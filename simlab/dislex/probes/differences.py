@@ -117,9 +117,7 @@ def _variance(gradient: np.ndarray, covariance: np.ndarray) -> np.ndarray:
     return np.einsum("ac,abc,bc->c", gradient, covariance, gradient)
 
 
-def _in_log_odds(
-    levels: np.ndarray, covariance: np.ndarray, drift: np.ndarray
-) -> np.ndarray:
+def _in_log_odds(levels: np.ndarray, covariance: np.ndarray, drift: np.ndarray) -> np.ndarray:
     """The gain and its interval, `[3, comparisons]`, if the sets would keep their gap in log odds.
 
     Two baselines of zeros say next to nothing of that gap, so it is shrunk towards zero, by a
@@ -134,7 +132,10 @@ def _in_log_odds(
     prior = 1 + (2 * (before - control_before)) ** 2
     shrinkage = prior / (prior + variance(0, 1, 0, -1))
     expected = control_after + shrinkage * (before - control_before)
-    gap = shrinkage * variance(0, 1, 0, -1) + drift / np.maximum(expit(expected) * expit(-expected), 0.1) ** 2
+    gap = (
+        shrinkage * variance(0, 1, 0, -1)
+        + drift / np.maximum(expit(expected) * expit(-expected), 0.1) ** 2
+    )
     parts = np.stack([variance(1, 0, 0, 0), variance(0, 0, 1, 0) + gap])
     # Days that are good or bad for both sets cancel, which narrows both margins alike.
     margins = critical_value() * np.sqrt(parts * (variance(1, 0, -1, 0) + gap) / parts.sum(axis=0))
@@ -162,7 +163,11 @@ def _noise(
     # Probes of one day are not independent, so the degrees of freedom are counted in days.
     freedom = np.bincount(patient, freedom / np.maximum(together, 1)[day])
     own = total - shared
-    return np.maximum(own, (freedom * own + PRIOR_FREEDOM) / (freedom + PRIOR_FREEDOM)), shared, freedom
+    return (
+        np.maximum(own, (freedom * own + PRIOR_FREEDOM) / (freedom + PRIOR_FREEDOM)),
+        shared,
+        freedom,
+    )
 
 
 def _residuals(probes: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:

@@ -36,12 +36,14 @@ class ItemModel:
     def coefficients(self) -> pd.DataFrame:
         """The fixed effects in log odds, and then the random terms' standard deviations."""
         errors = np.sqrt(self.fit.covariance.diagonal())
-        fixed = pd.DataFrame({"term": self.design.columns, "estimate": self.fit.fixed, "se": errors})
+        fixed = pd.DataFrame(
+            {"term": self.design.columns, "estimate": self.fit.fixed, "se": errors}
+        )
         names = [f"sd({term})" for term in self.terms]
         return pd.concat([fixed, pd.DataFrame({"term": names, "estimate": self.fit.deviations})])
 
     def gains(self) -> pd.DataFrame:
-        """Each treated group's gain on its last probes, as a share, with the delta method's interval."""
+        """Each treated group's gain on its last probes, as a share, with its 95% interval."""
         design, rows = self.design.to_numpy(), self.rows.reset_index(drop=True)
         course = self.design.columns.str.startswith(COURSE)
         effect = design[:, course] @ self.fit.fixed[course]
@@ -82,12 +84,17 @@ def model_rows(series: Sequence[ProbeSeries], answers: pd.DataFrame) -> pd.DataF
             continue
         treated, progress, early = np.zeros((3, len(days)))
         if outcome:
-            last, treated = last_probes(each.periods[1]).days, 1.0 * (days > each.periods[0].days[-1])
+            last, treated = (
+                last_probes(each.periods[1]).days,
+                1.0 * (days > each.periods[0].days[-1]),
+            )
             progress = treated * (days - last.mean()) / (end - each.periods[0].days[-1])
             early = treated * (days < last[0])
         course = {"treated": treated, "progress": progress, "early": early}
         labels = dict(zip(NAMES, each.names, strict=True))
-        parts.append(pd.DataFrame({**labels, "series": number, "probe": rows, "session": days, **course}))
+        parts.append(
+            pd.DataFrame({**labels, "series": number, "probe": rows, "session": days, **course})
+        )
     if not parts:
         return pd.DataFrame(columns=["patient", "treated"])
     probes = pd.concat(parts)
@@ -138,12 +145,18 @@ def whole_set_accuracy(answers: pd.DataFrame, ease: pd.Series) -> pd.Series:
     As in equating by the Rasch model, the probe's ability is the one that gives its score on the
     words shown. `answers` has the column `series`, and `ease` is from `word_effects`.
     """
-    words = answers[["series", "item"]].drop_duplicates().join(ease.rename("ease"), on=["series", "item"])
+    words = (
+        answers[["series", "item"]]
+        .drop_duplicates()
+        .join(ease.rename("ease"), on=["series", "item"])
+    )
     table = answers[["series", "probe"]].drop_duplicates().merge(words).merge(answers, how="left")
     table = table[table.trials.isna().groupby(table.probe).transform("any")].fillna(0)
     probe, numbers = pd.factorize(table.probe)
     eases, trials = table.ease.to_numpy(), table.trials.to_numpy()
     score, ability = np.bincount(probe, table.correct), np.zeros(len(numbers))
     for step in 16 / 2 ** np.arange(30):  # bisection
-        ability += step * np.sign(score - np.bincount(probe, trials * expit(ability[probe] + eases)))
+        ability += step * np.sign(
+            score - np.bincount(probe, trials * expit(ability[probe] + eases))
+        )
     return pd.Series(expit(ability[probe] + eases)).groupby(table.probe.to_numpy()).mean().round(6)

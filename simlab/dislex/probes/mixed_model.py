@@ -13,7 +13,7 @@ from scipy.linalg import cho_factor, cho_solve, solve_triangular
 from scipy.optimize import minimize
 from scipy.special import expit
 
-PRIOR_SD = 10.0  # of a fixed effect, in log odds. It only keeps that of a set of zeros finite.
+PRIOR_SD = 30.0  # of a fixed effect, in log odds. It only keeps that of a set of zeros finite.
 MAX_STEPS = 200
 
 
@@ -44,7 +44,9 @@ class _Block:
         """`[rows, terms]` summed for each random effect."""
         return np.bincount(self.places.ravel(), values.ravel(), self.size)
 
-    def deviance(self, offset: np.ndarray, deviations: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+    def deviance(
+        self, offset: np.ndarray, deviations: np.ndarray
+    ) -> tuple[float, np.ndarray, np.ndarray]:
         """Half the Laplace deviance, and its gradients by `offset` and by `deviations`."""
         design = self.slopes * deviations
         pairs = self.places[:, :, None] * self.size + self.places[:, None, :]
@@ -74,15 +76,23 @@ class _Block:
         best, step = np.inf, np.zeros(self.size)
         for _ in range(MAX_STEPS):
             odds = offset + np.einsum("ra,ra->r", design, self.modes[self.places])
-            value = self.trials @ np.logaddexp(0, odds) - self.correct @ odds + self.modes @ self.modes / 2
+            value = (
+                self.trials @ np.logaddexp(0, odds)
+                - self.correct @ odds
+                + self.modes @ self.modes / 2
+            )
             if value > best + 1e-9:
                 step /= 2
                 self.modes = self.modes - step
                 continue
             best, chance = value, expit(odds)
             self.weight = self.trials * chance * (1 - chance)
-            sums = np.bincount(pairs.ravel(), (products * self.weight[:, None, None]).ravel(), self.size**2)
-            self.factor = cho_factor(sums.reshape(self.size, -1) + np.eye(self.size), check_finite=False)
+            sums = np.bincount(
+                pairs.ravel(), (products * self.weight[:, None, None]).ravel(), self.size**2
+            )
+            self.factor = cho_factor(
+                sums.reshape(self.size, -1) + np.eye(self.size), check_finite=False
+            )
             score = self.total(design * (self.correct - self.trials * chance)[:, None]) - self.modes
             step = cho_solve(self.factor, score, check_finite=False)
             if step @ score < 1e-12:
@@ -92,7 +102,10 @@ class _Block:
 
 
 def fit_mixed(
-    scores: np.ndarray, fixed: np.ndarray, terms: Sequence[tuple[np.ndarray, np.ndarray]], block: np.ndarray
+    scores: np.ndarray,
+    fixed: np.ndarray,
+    terms: Sequence[tuple[np.ndarray, np.ndarray]],
+    block: np.ndarray,
 ) -> MixedFit:
     """Maximise the likelihood.
 

@@ -51,7 +51,9 @@ def plot_probes(
     sizes = (effect_sizes(probes) if sizes is None else sizes).set_index(names)
     models = (trend_models(probes) if models is None else models).set_index(names)
     tints, sets = language_colours(probes.language), [n for n in names[1:] if n != "language"]
-    starts = probes.session.where(probes.phase != "baseline").groupby([probes[n] for n in sets], sort=False)
+    starts = probes.session.where(probes.phase != "baseline").groupby(
+        [probes[n] for n in sets], sort=False
+    )
     order = list(starts.min().sort_values(kind="stable").index.to_frame().itertuples(False, None))
     rows, columns = len(order), len(tints)
     width, height = 3.6 + 2.6 * columns, 0.8 + 1.6 * rows
@@ -116,7 +118,9 @@ def plot_forest(
             axes.plot(estimate, places, "s", color=tint, markersize=1 + 2.5 * step)
             mean, low, high = (out_of * group[each] / group["out_of"] for each in ends)
             if len(own) > 1:
-                axes.fill([low, mean, high, mean], foot + np.array([0, 0.45, 0, -0.45]), color="black")
+                axes.fill(
+                    [low, mean, high, mean], foot + np.array([0, 0.45, 0, -0.45]), color="black"
+                )
         if "control_rise" in own:
             row[1].plot(scale * own.control_rise, places, "o", color=GREY, fillstyle="none")
         if ids and step == 1:
@@ -126,7 +130,9 @@ def plot_forest(
         lead = "Pooled" if len(own) > 1 else labels.get(foot, "One patient")
         labels[foot] = f"{lead}: {label}" + (f"\n({group['basis']})" if "basis" in group else "")
         top = foot + 2.6
-    for axes, heading in zip(row, ("Gain beyond what was expected", "Rise from baseline"), strict=True):
+    for axes, heading in zip(
+        row, ("Gain beyond what was expected", "Rise from baseline"), strict=True
+    ):
         axes.axvline(0, color=GREY, linewidth=0.7)
         axes.set(title=heading, xlabel=f"Gain in items, of {out_of}" if alike else "Gain in points")
         axes.tick_params(left=False)
@@ -148,7 +154,10 @@ def plot_effect_sizes(sizes: pd.DataFrame, title: str = "") -> Figure:
     Returns:
         A figure with a point for each patient, a bar at the median, and the count that has no d.
     """
-    tints, groups = language_colours(sizes.language), list(sizes.groupby(group_columns(sizes), sort=False))
+    tints, groups = (
+        language_colours(sizes.language),
+        list(sizes.groupby(group_columns(sizes), sort=False)),
+    )
     groups = groups[:MAX_GROUPS]
     figure, ((left, right),) = panels(1, 2, height=1.4 + 0.34 * len(groups), sharey=True)
     for axes, measure in ((left, "d"), (right, "pmg")):

@@ -47,12 +47,15 @@ def pool_gains(models: pd.DataFrame) -> pd.DataFrame:
         losses = ((group.gain_high < 0) & (group.rise_high < 0)).sum()
         trend = _cohort_trend(group)
         slopes = _slopes(group, trend)
-        amounts = out_of * np.concatenate([_pooled(group, each, slopes) for each in AMOUNTS])
+        gain, rise, step = (out_of * np.array(_pooled(group, each, slopes)) for each in AMOUNTS)
         regression = out_of * (group.regression / group["items"]).mean()
+        regressed_low = rise[1] - regression if len(group) > 1 else group.regressed_low.iloc[0]
         counts = len(group), group.credited.sum(), losses
-        rows.append((*name, *counts, unit, out_of, *amounts, *trend, regression))
-    table = pd.DataFrame(rows, columns=[*names, *COLUMNS, "regression"])
-    return table.assign(regressed_low=table.rise_low - table.regression, credited=beyond_trend)
+        rows.append(
+            (*name, *counts, unit, out_of, *gain, *rise, *step, *trend, regression, regressed_low)
+        )
+    table = pd.DataFrame(rows, columns=[*names, *COLUMNS, "regression", "regressed_low"])
+    return table.assign(credited=beyond_trend)
 
 
 def pool_verdicts(cases: CaseSeries) -> pd.DataFrame:
@@ -78,7 +81,10 @@ def pool_verdicts(cases: CaseSeries) -> pd.DataFrame:
         pooled = cases.pool([cases.outcomes[place] for place in own])
         unit, out_of = unit_of(group["items"])
         labels = group[[*NAMES[1:], "role", "basis"]]
-        row = labels.iloc[0].mask(labels.nunique() > 1, MIXED).to_dict() | {"unit": unit, "out_of": out_of}
+        row = labels.iloc[0].mask(labels.nunique() > 1, MIXED).to_dict() | {
+            "unit": unit,
+            "out_of": out_of,
+        }
         losses = ((group.gain_high < 0) & (group.rise < 0)).sum()
         row |= {"patients": len(own), "clear_gains": group.credited.sum(), "clear_losses": losses}
         amounts = out_of * pooled[[*INTERVAL, "rise", "control_rise"]]
@@ -98,7 +104,9 @@ def mixed_gains(cases: CaseSeries) -> tuple[pd.DataFrame, pd.DataFrame]:
     """
     models = dict(cases.item_models)
     if len(models) > 1:
-        models = {"": fit_items(pd.concat([m.rows for m in models.values()], ignore_index=True))} | models
+        models = {
+            "": fit_items(pd.concat([m.rows for m in models.values()], ignore_index=True))
+        } | models
     gains, coefficients = [], []
     for patient, model in models.items():
         own = cases.verdicts[cases.verdicts.patient.isin(model.rows.patient.unique())]
@@ -140,7 +148,9 @@ def _pooled(group: pd.DataFrame, amount: str, slopes: np.ndarray) -> Estimate:
     # A baseline cannot tell a trend that is straight in log odds from one straight in items.
     changed = ~group.unchanged.to_numpy()
     curved = _beyond(changed * (named - expit(odds + change)), errors)
-    straight = _beyond(changed * (named - np.clip(level + level * (1 - level) * change, 0, 1)), errors)
+    straight = _beyond(
+        changed * (named - np.clip(level + level * (1 - level) * change, 0, 1)), errors
+    )
     ends = min(curved[1], straight[1]), max(curved[2], straight[2])
     low, high = allow_for_chance(*ends, np.prod(group.chance_of_steady.to_numpy()))
     return curved[0], low, high

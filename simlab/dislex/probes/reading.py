@@ -32,9 +32,10 @@ MAX_SETS = 4  # a column that sorts the items into so few kinds may be the set
 PATIENT = Column("patient", "label", aliases=("participant", "subject", "case", "person", "id"))
 _SESSION = Column("session", "number", aliases=("date", "probe"), minimum=-1e9, maximum=1e9)
 _ITEM = Column("item", "text", required=False, aliases=("word", "target", "stimulus", "picture"))
+_CONDITION = Column("condition", "label", required=False, blank=True)
 _COLUMNS = (
     Column("phase", "label"),
-    Column("condition", "label", required=False, blank=True),
+    _CONDITION,
     Column("language", "label", required=False),
     Column("treated_language", "label", required=False, blank=True),
     Column("set", "label", required=False),
@@ -96,7 +97,7 @@ def read_probe_table(
     trials: int | None = None,
     sessions_per_probe: int = 2,
 ) -> ProbeTable:
-    """As `read_probes`, with a study's keys, its labels for `phases`, and the `trials` of a probe."""
+    """As `read_probes`, with a study's keys, labels for `phases`, and `trials` in a probe."""
     if sessions_per_probe < 1:
         raise UserError(f"sessions_per_probe is {sessions_per_probe}. It must be at least 1.")
     sheet = read_sheet(source, (PATIENT, _SESSION, *_COLUMNS), keys).where()
@@ -106,6 +107,8 @@ def read_probe_table(
     rows = rows.iloc[np.lexsort((rows.session, series, pd.factorize(rows.patient)[0]))]
     _check_repeats(sheet, rows)
     rows["phase"] = phases_of(sheet, rows, phases or {})
+    if "condition" in rows:
+        _ask_about_conditions(sheet, rows)
     # A missed probe still marks the passing of therapy sessions, so it is dropped last.
     rows["treatments"] = treatments_of(sheet, rows, sessions_per_probe)
     if rows.correct.isna().all():
@@ -119,7 +122,9 @@ def read_probe_table(
             probes[name] = probes[name].astype(int)
     probes["accuracy"] = probes.correct / probes.trials
     columns = ["patient", "session", "phase", *series_columns(rows)[1:], "correct", "trials"]
-    probes = probes.filter([*columns, "accuracy", "treatments", "date", "treated_language"]).reset_index(drop=True)
+    probes = probes.filter(
+        [*columns, "accuracy", "treatments", "date", "treated_language"]
+    ).reset_index(drop=True)
     by_item = "item" in rows and len(rows) > len(probes)
     answers = rows[["probe", "item", "correct", "trials"]] if by_item else None
     return ProbeTable(probes, answers, sheet.account)
@@ -128,7 +133,11 @@ def read_probe_table(
 def check_roles(probes: pd.DataFrame, answers: pd.DataFrame, source: str) -> None:
     """No word of a patient is both trained and a control."""
     words = answers.join(probes[["patient", "language", "role"]], on="probe")
-    words = words[["patient", "language", "item", "role"]].drop_duplicates().query("role in ('trained', 'control')")
+    words = (
+        words[["patient", "language", "item", "role"]]
+        .drop_duplicates()
+        .query("role in ('trained', 'control')")
+    )
     if len(both := words[words.duplicated(["patient", "language", "item"])]):
         raise UserError(
             f"{source}: {listing(both['item'].unique())} of {listing(both.patient.unique())} are in "
@@ -189,10 +198,27 @@ def _select(sheet: Sheet, trials: int | None) -> pd.DataFrame:
 
 
 def _filled(rows: pd.DataFrame, name: str, owner: list[str]) -> pd.Series:
-    """A label may be left empty on some of its owner's rows, as at baseline, if it has only one."""
+    """A label may be empty on some of its owner's rows, as at baseline, if it has only one."""
     labels = rows[name].astype(str).replace("", np.nan)
     own = labels.groupby([rows[column] for column in owner])
     return labels.fillna(own.transform("first").where(own.transform("nunique") == 1))
+
+
+def _ask_about_conditions(sheet: Sheet, rows: pd.DataFrame) -> None:
+    """A condition is a set's treatment, so it must not part the set from its baseline."""
+    baseline = rows.phase == "baseline"
+    in_set, in_series = (
+        baseline.groupby([rows[name] for name in names]).transform("any")
+        for names in (SERIES, series_columns(rows))
+    )
+    if (parted := in_set & ~in_series).any():
+        name = str(sheet.find(_CONDITION))
+        sheet.ask(
+            f"The condition {listing(rows.condition[parted].unique())} has no baseline, though its "
+            "set has one. If that is a treatment, give each set's baseline rows its condition too.",
+            Option("ignore", "if the column is no treatment", sheet.headers[name], many=True),
+            name=name,
+        )
 
 
 def _check_repeats(sheet: Sheet, rows: pd.DataFrame) -> None:

@@ -52,8 +52,12 @@ def without_prefix(cells: pd.Series) -> pd.Series:
 
 def dates_of(sheet: Sheet, cells: pd.Series, header: str) -> pd.Series:
     """A column of dates, without their times of day."""
-    dates = pd.to_datetime(cells.map(read_dates(cells, sheet.keys.date_order, sheet.source, header)))
-    refuse(sheet, dates.isna(), "the session is not a date like the others. Write it as 2024-01-31.")
+    dates = pd.to_datetime(
+        cells.map(read_dates(cells, sheet.keys.date_order, sheet.source, header))
+    )
+    refuse(
+        sheet, dates.isna(), "the session is not a date like the others. Write it as 2024-01-31."
+    )
     return dates
 
 
@@ -72,7 +76,9 @@ def phases_of(
         names[label] = own.get(match_key(label)) or next(usual, None)
         if names[label] is None:
             options = [Option(f"phases.{name}", choices=(label,), many=True) for name in PHASES]
-            sheet.ask(f"The phase {label[:60]!r} is not known. Which is it?", *options, name="phase")
+            sheet.ask(
+                f"The phase {label[:60]!r} is not known. Which is it?", *options, name="phase"
+            )
     phases = probes.phase.map(names).fillna("treatment")  # for now, if it was asked
     if None in names.values():
         return phases

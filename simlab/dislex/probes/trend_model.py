@@ -83,7 +83,10 @@ def trend_models(probes: pd.DataFrame, regression: bool = True) -> pd.DataFrame:
     times = {"gain": (end, end), "rise": (first.time, end), "step": (start, start)}
     for name, (expected_at, observed_at) in times.items():
         (a, a_error), (b, b_error) = first.at(expected_at), second.at(observed_at)
-        ends = difference_of_odds(b, reach * b_error, a, first_reach * a_error) * table["items"].to_numpy()
+        ends = (
+            difference_of_odds(b, reach * b_error, a, first_reach * a_error)
+            * table["items"].to_numpy()
+        )
         ends[0, unchanged] = 0  # Firth's penalty draws two lines at the ceiling apart
         if name != "rise":
             ends[1:] = allow_for_chance(ends[1], ends[2], chance)
@@ -95,7 +98,9 @@ def trend_models(probes: pd.DataFrame, regression: bool = True) -> pd.DataFrame:
     share = regression * regression_share(size, np.asarray(spread)) * (mean < POOL_LEVEL)
     # A line that runs into the ceiling is known poorly at its end, and well in its middle.
     middle, last = (second.at(time) for time in (second.time, end))
-    regressed_low = np.maximum(*(_regressed_rise(first, at, first_reach, reach, share)[1] for at in (middle, last)))
+    regressed_low = np.maximum(
+        *(_regressed_rise(first, at, first_reach, reach, share)[1] for at in (middle, last))
+    )
     return table.assign(
         dispersion=dispersion,
         regression=share * (POOL_LEVEL - mean) * table["items"],
@@ -155,7 +160,9 @@ def _regressed_rise(
     level = expit(odds)
     regressed = level + share * (POOL_LEVEL - level)
     error = error * (1 - share) * level * (1 - level) / (regressed * (1 - regressed))
-    return difference_of_odds(later[0], later_reach * later[1], logit(regressed), baseline_reach * error)
+    return difference_of_odds(
+        later[0], later_reach * later[1], logit(regressed), baseline_reach * error
+    )
 
 
 def _chance_of_steady(

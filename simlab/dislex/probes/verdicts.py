@@ -56,7 +56,7 @@ class Outcome:
     note: str = ""
 
     def stops_short(self, session: float) -> bool:
-        """Whether a gain that is read at this session is from before the last probes of treatment."""
+        """Whether this session is before the last probes of treatment."""
         return bool(session < last_probes(self.series.periods[1]).days[0])
 
 
@@ -107,8 +107,12 @@ class CaseSeries:
         own = table[series_columns(self.probes)].merge(self.models, how="left")
         compared = {place: each for place, each in enumerate(self.outcomes) if each.comparison}
         found = self.estimate(list(compared.values())).set_axis(list(compared))
-        short = [each.stops_short(at) for each, at in zip(compared.values(), found.session, strict=True)]
-        found["credited"] = is_credited(found, own.credited[found.index].eq(True) & np.array(short, bool))
+        short = [
+            each.stops_short(at) for each, at in zip(compared.values(), found.session, strict=True)
+        ]
+        found["credited"] = is_credited(
+            found, own.credited[found.index].eq(True) & np.array(short, bool)
+        )
         found["regresses"] = ~found.credited & (found.regression_low > 0)
         found["allowance"] = found.gain - found.least
         amounts = [*INTERVAL, "rise", "control_rise"]
@@ -128,7 +132,9 @@ class CaseSeries:
     def estimate(self, outcomes: Sequence[Outcome]) -> pd.DataFrame:
         """The `Differences` of outcomes that have a comparison."""
         comparisons = [each.comparison for each in outcomes if each.comparison]
-        regression, drift = ([getattr(o, name) for o in outcomes] for name in ("regression", "drift"))
+        regression, drift = (
+            [getattr(o, name) for o in outcomes] for name in ("regression", "drift")
+        )
         return self.differences.estimate(comparisons, np.array(regression), np.array(drift))
 
     def pool(self, outcomes: Sequence[Outcome], shares: Sequence[float] = ()) -> pd.Series:
@@ -146,7 +152,7 @@ class CaseSeries:
         return widened(pooled, float(critical_value(len(outcomes) - 1) * error))
 
     def controls_of(self, series: ProbeSeries) -> list[Control]:
-        """The patient's other sets in the same language. Related words and translations are never controls."""
+        """The patient's other sets in this language, but never related words or translations."""
         others = self.of_patient[series.patient, series.language]
         return [
             as_control(other, series)
@@ -155,7 +161,7 @@ class CaseSeries:
         ]
 
     def regression_of(self, series: ProbeSeries) -> float:
-        """How far a series may regress to the mean, as `regression_share` has it: the most, with no items."""
+        """A series' `regression_share`. With no items to tell their spread, it is the largest."""
         spread = self._item_spreads[series.probes.rows[0]]
         return float(self.regression * regression_share(len(series.periods[0].rows), spread))
 
@@ -164,7 +170,7 @@ class CaseSeries:
         return np.broadcast_to(self.probes.get("item_spread", 0), len(self.probes))
 
     def _fit_items(self, answers: pd.DataFrame) -> dict[str, ItemModel]:
-        """Fit each patient. That gives the words' spread, and equates probes that lack some words."""
+        """Fit each patient, to learn the words' spread and to equate probes that lack some."""
         patients = model_rows(self.series, answers).groupby("patient", sort=False)
         models = {str(name): fit_items(rows) for name, rows in patients if fits_in_time(rows)}
         if models:
@@ -196,7 +202,7 @@ class CaseSeries:
 
     @cached_property
     def _baselines(self) -> dict[str, tuple[list[ProbeSeries], np.ndarray]]:
-        """For each language, the trained series and the session at which each one's baseline ends."""
+        """For each language, the trained series and the last session of each one's baseline."""
         trained = defaultdict(list)
         for each in self.series:
             if each.role == "trained" and 0 in each.periods:
@@ -276,7 +282,7 @@ def _notes(table: pd.DataFrame, regresses: pd.Series) -> list[str]:
         "regression to the mean could explain the gain": regresses,
         "one baseline probe shows no trend": lone & table.gain.isna(),
         "credited for its step when treatment began": despite & lone,
-        "credited on its baseline trend, as the controls stayed level while they were probed": despite,
+        "credited on its baseline trend, as the controls stayed level while probed": despite,
     }
     first = np.select(list(reasons.values()), list(reasons), "")
     return ["; ".join(filter(None, both)) for both in zip(first, table.note, strict=True)]
@@ -302,7 +308,9 @@ def _why_unused(control: Control) -> str:
 def _with_borrowed_phases(probes: pd.DataFrame) -> pd.DataFrame:
     """Untrained outcomes that are labelled baseline throughout take their trained words' phases."""
     series = [probes[name] for name in series_columns(probes)]
-    idle = probes.role.isin(["related", TRANSLATION]) & (periods_of(probes).groupby(series).transform("max") == 0)
+    idle = probes.role.isin(["related", TRANSLATION]) & (
+        periods_of(probes).groupby(series).transform("max") == 0
+    )
     if not idle.any():
         return probes
     owner = probes.filter(["patient", "condition"]).columns.tolist()
@@ -310,4 +318,6 @@ def _with_borrowed_phases(probes: pd.DataFrame) -> pd.DataFrame:
     starts = begun.sort_values("session").drop_duplicates([*owner, "phase"])
     asked = probes.loc[idle, [*owner, "session"]].sort_values("session")
     found = pd.merge_asof(asked, starts[[*owner, "session", "phase"]], on="session", by=owner)
-    return probes.assign(phase=found.phase.set_axis(asked.index).reindex(probes.index).fillna(probes.phase))
+    return probes.assign(
+        phase=found.phase.set_axis(asked.index).reindex(probes.index).fillna(probes.phase)
+    )

@@ -34,21 +34,38 @@ def items_part(cases: CaseSeries, answers: pd.DataFrame | None) -> Part:
         return Part()
     judged = cases.verdicts.patient[cases.verdicts.session.notna()].unique()
     large = [patient for patient in judged if patient not in cases.item_models]
-    notice = f"{listing(large)}: no mixed model, with over {MAX_EFFECTS:,} words and probes." if large else ""
+    notice = (
+        f"{listing(large)}: no mixed model, with over {MAX_EFFECTS:,} words and probes."
+        if large
+        else ""
+    )
     if not cases.item_models:
         return Part(notices=notice)
     gains, coefficients = mixed_gains(cases)
     tables = [
-        Table("mixed_gains", gains, "The gain on the last three treatment probes, with its 95% interval. A row with no patient is the cohort's, and one with no gain did not converge. The model takes a general recovery to be straight in log odds, so the verdicts do not rest on these gains."),
-        Table("mixed_model", coefficients, "Its fixed effects and standard deviations, in log odds.", rows=0),
+        Table(
+            "mixed_gains",
+            gains,
+            "The gain on the last three treatment probes, with its 95% interval. A row with no "
+            "patient is the cohort's, and one with no gain did not converge. The model takes a "
+            "general recovery to be straight in log odds, so the verdicts do not rest on these "
+            "gains.",
+        ),
+        Table(
+            "mixed_model",
+            coefficients,
+            "Its fixed effects and standard deviations, in log odds.",
+            rows=0,
+        ),
     ]
     method = (
-        "Each word's answers are fitted by a logistic mixed model, by Laplace's approximation, with "
-        "random effects of item, session and probe. A cohort's adds each patient's level and trend, "
-        "and each series' level and response. The fixed effects are each set's baseline and its "
-        "course under treatment, and a trend that all sets share. Gains in items have the delta "
-        "method's interval, with the verdicts' allowance at the lower end. The verdicts take the "
-        "words' spread from this model, and use their difficulties to equate probes that lack some."
+        "Each word's answers are fitted by a logistic mixed model, by Laplace's approximation, "
+        "with random effects of item, session and probe. A cohort's adds each patient's level and "
+        "trend, and each series' level and response. The fixed effects are each set's baseline "
+        "and its course under treatment, and a trend that all sets share. Gains in items have the "
+        "delta method's interval, with the verdicts' allowance at the lower end. The verdicts "
+        "take the words' spread from this model, and use their difficulties to equate probes that "
+        "lack some."
     )
     return Part(Section("Mixed model of the items", tables), method=method, notices=notice)
 
@@ -59,8 +76,8 @@ def sizes_part(sizes: pd.DataFrame, config: EffectSizesConfig) -> Part:
     groups = sizes.groupby(group_columns(sizes), sort=False)
     medians = groups.agg(series=("d", "size"), with_d=("d", "count"), **columns).reset_index()
     items: list[str | Table | Plot] = [
-        "d, PMG and NAP take no account of controls or of a trend, and Tau-U takes little: a general "
-        "recovery makes them all large. Read them beside the verdicts.",
+        "d, PMG and NAP take no account of controls or of a trend, and Tau-U takes little: a "
+        "general recovery makes them all large. Read them beside the verdicts.",
         Plot(
             "effect_sizes",
             partial(plot_effect_sizes, sizes, "" if config.probes else "Simulated probes"),
@@ -110,7 +127,9 @@ def patients_part(drawn: pd.DataFrame, sizes: pd.DataFrame, cases: CaseSeries) -
 
 def data_part(probes: pd.DataFrame, account: Account) -> Part:
     """What became of the file."""
-    read = Table("probes", probes.drop(columns=["treatments", "role"]), "The probes as read.", rows=0)
+    read = Table(
+        "probes", probes.drop(columns=["treatments", "role"]), "The probes as read.", rows=0
+    )
     return Part(Section("Data", [*account.paragraphs(), read]), notices=account.notices())
 
 

@@ -39,7 +39,10 @@ def read(config: EffectSizesConfig) -> ProbeTable:
 def run(config: EffectSizesConfig, context: Context) -> Result:
     """Judge and measure every series, pool the cohort and draw each patient."""
     probes, answers, account = read(config)
-    cases, names = CaseSeries(probes, regression=config.regression, answers=answers), series_columns(probes)
+    cases, names = (
+        CaseSeries(probes, regression=config.regression, answers=answers),
+        series_columns(probes),
+    )
     columns = [*names, *INTERVAL, "items", "basis"]
     gains = cases.verdicts[columns].set_index(names)
     trends = cases.models.assign(basis=TREND)[columns].set_index(names)

@@ -26,11 +26,12 @@ CONTROL_METHOD = (
     "patient's control set or sets not yet treated, or failing those, with patients still at "
     "baseline. The gain is its change from baseline to its last three treatment probes, less the "
     "controls' change over the same period; probes of different days are brought to one day by "
-    "straight lines. The 95% interval uses Student's t, the patient's dispersion and the covariance "
-    "of sets probed on one day. It spans a general change that is equal in items, and one that is "
-    "equal in log odds. Treatment is credited if the interval is above zero. Where the controls "
-    "stop short of the end of treatment and rose by under 10 points, a gain beyond the series' own "
-    "trend counts too. A cohort's gain is the mean over patients, with Student's interval."
+    "straight lines. The 95% interval uses Student's t, the patient's dispersion and the "
+    "covariance of sets probed on one day. It spans a general change that is equal in items, and "
+    "one that is equal in log odds. Treatment is credited if the interval is above zero. Where "
+    "the controls stop short of the end of treatment and rose by under 10 points, a gain beyond "
+    "the series' own trend counts too. A cohort's gain is the mean over patients, with Student's "
+    "interval."
 )
 TREND_METHOD = (
     "A series with no control is fitted by a quasi-binomial logistic regression with a baseline "
@@ -42,8 +43,8 @@ TREND_METHOD = (
     "gives them over a 2.5% chance. A cohort's baselines are carried forward at their mean trend."
 )
 REGRESSION_METHOD = (
-    "As words may have been chosen for failure at baseline, the intervals also allow for regression "
-    "to the mean, by one less the reliability of the baseline."
+    "As words may have been chosen for failure at baseline, the intervals also allow for "
+    "regression to the mean, by one less the reliability of the baseline."
 )
 
 
@@ -57,9 +58,25 @@ def verdicts_part(cases: CaseSeries, pooled: pd.DataFrame, config: EffectSizesCo
     groups = pd.concat([groups[overall], groups[~groups.basis.isin(groups.basis[overall])]])
     first = groups.reset_index().reindex([0]).iloc[0]
     items: list[Table | Plot] = [
-        Table("verdicts", verdicts, "Each trained or related series, with its gain in items and the 95% interval. The basis is what it was compared with, and the session is when."),
-        Table("pooled", pooled, "The mean over the patients who share a basis. clear_gains counts those who are credited on their own probes. A trend is in log odds."),
-        Table("trend_models", cases.models.loc[:, :"dispersion"], "Each series against its own baseline alone. Gain, rise and step are in items, and the rest in log odds.", rows=0),
+        Table(
+            "verdicts",
+            verdicts,
+            "Each trained or related series, with its gain in items and the 95% interval. The "
+            "basis is what it was compared with, and the session is when.",
+        ),
+        Table(
+            "pooled",
+            pooled,
+            "The mean over the patients who share a basis. clear_gains counts those who are "
+            "credited on their own probes. A trend is in log odds.",
+        ),
+        Table(
+            "trend_models",
+            cases.models.loc[:, :"dispersion"],
+            "Each series against its own baseline alone. Gain, rise and step are in items, and "
+            "the rest in log odds.",
+            rows=0,
+        ),
     ]
     if len(judged):
         shown = pooled.merge(judged[[*names, "role", "basis"]].drop_duplicates())
@@ -90,14 +107,21 @@ def verdicts_part(cases: CaseSeries, pooled: pd.DataFrame, config: EffectSizesCo
 def contrasts_part(contrasts: pd.DataFrame, verdicts: pd.DataFrame) -> Part:
     """Whether one condition beat another, and whether the gains lasted."""
     caption = (
-        "A row with no patient is the cohort's. The gain at follow-up is measured from baseline, less "
-        "the change in any controls that were probed then. A withdrawal or resumption is the change "
-        "from the phase before. Intervals are 95%, with no correction for their number."
+        "A row with no patient is the cohort's. The gain at follow-up is measured from baseline, "
+        "less the change in any controls that were probed then. A withdrawal or resumption is the "
+        "change from the phase before. Intervals are 95%, with no correction for their number."
     )
     if contrasts.empty:
-        return Part(Section("Conditions and later phases", ["The design has neither.", Table("contrasts", contrasts, caption, rows=0)]))
+        return Part(
+            Section(
+                "Conditions and later phases",
+                ["The design has neither.", Table("contrasts", contrasts, caption, rows=0)],
+            )
+        )
     compared = contrasts[contrasts.question == CONDITIONS]
-    trained = compared[compared["set"].isin(["trained", *verdicts["set"][verdicts.role == "trained"]])]
+    trained = compared[
+        compared["set"].isin(["trained", *verdicts["set"][verdicts.role == "trained"]])
+    ]
     leading = trained.drop_duplicates(["condition", "language", "set"])
     sentences = [_conditions(row) for row in leading[:1].itertuples()]
     if len(leading) > 1:
@@ -110,10 +134,10 @@ def contrasts_part(contrasts: pd.DataFrame, verdicts: pd.DataFrame) -> Part:
             f"{count(len(kept), 'credited set')}; {len(fell):,} had clearly fallen since treatment."
         )
     method = (
-        "Conditions given together are compared as a set is with its control. Those given in turn are "
-        "compared by their rises, from the last three baseline probes to the last three of treatment, "
-        "with the two orders weighted equally; those of different patients, by Welch's interval. "
-        "Later phases are measured on their last three probes."
+        "Conditions given together are compared as a set is with its control. Those given in turn "
+        "are compared by their rises, from the last three baseline probes to the last three of "
+        "treatment, with the two orders weighted equally; those of different patients, by Welch's "
+        "interval. Later phases are measured on their last three probes."
     )
     section = Section("Conditions and later phases", [Table("contrasts", contrasts, caption)])
     return Part(section, " ".join(sentences), method)
@@ -121,7 +145,10 @@ def contrasts_part(contrasts: pd.DataFrame, verdicts: pd.DataFrame) -> Part:
 
 def _finding(main: pd.DataFrame, groups: pd.DataFrame, others: pd.DataFrame) -> str:
     if main.empty:
-        return "No series has both a baseline and a later probe, apart from any controls, so no gain can be measured."
+        return (
+            "No series has both a baseline and a later probe, apart from any controls, so no gain "
+            "can be measured."
+        )
     sentences = []
     if len(main) > 1:
         sentences.append(f"Treatment is credited for {_tally(main)}.")
@@ -135,7 +162,9 @@ def _finding(main: pd.DataFrame, groups: pd.DataFrame, others: pd.DataFrame) -> 
         target = "the untreated language" if role == TRANSLATION else "related words"
         shown = f"in {own.credited.sum():,} of {count(len(own), 'set')}"
         sentences.append(
-            f"It generalised to {target} {shown}." if own.credited.any() else f"No generalisation to {target} is shown."
+            f"It generalised to {target} {shown}."
+            if own.credited.any()
+            else f"No generalisation to {target} is shown."
         )
     return " ".join(sentences)
 
@@ -154,31 +183,52 @@ def _by_controls(group: Any) -> str:
     if group.gain_low > 0:
         return f"naming gained {gain} beyond {controls}."
     if group.credited:
-        return f"naming gained beyond the baseline's trend, and {controls} stayed level while probed."
+        return (
+            f"naming gained beyond the baseline's trend, and {controls} stayed level while probed."
+        )
     if group.clear_gains:
         return f"the mean gain beyond {controls} is uncertain, at {gain}."
     return (
-        f"no gain is shown beyond {controls}. Naming changed by {decimal(group.rise, 1)}, and that of "
-        f"{controls} by {decimal(group.control_rise, 1)}, a difference of {gain}."
+        f"no gain is shown beyond {controls}. Naming changed by {decimal(group.rise, 1)}, and that "
+        f"of {controls} by {decimal(group.control_rise, 1)}, a difference of {gain}."
     )
 
 
 def _by_trend(group: Any) -> str:
     gain, rise = _amount(group, "gain"), _amount(group, "rise")
     if isnan(group.gain):
-        return f"naming changed by {rise}. One baseline probe shows no trend, so this cannot be credited to treatment."
+        return (
+            f"naming changed by {rise}. One baseline probe shows no trend, so this cannot be "
+            "credited to treatment."
+        )
     if group.rise_low <= 0:
-        change = "naming fell, with a change of" if group.rise_high < 0 else "no gain is shown. Naming changed by"
+        change = (
+            "naming fell, with a change of"
+            if group.rise_high < 0
+            else "no gain is shown. Naming changed by"
+        )
         return f"{change} {rise}."
     if group.credited and group.gain_low > 0:
         return f"naming gained beyond the baseline's trend, by {gain}."
     if group.credited:
-        return f"naming stepped up when treatment began, by {_amount(group, 'step')} beyond the baseline's trend."
+        return (
+            f"naming stepped up when treatment began, by {_amount(group, 'step')} beyond the "
+            "baseline's trend."
+        )
     if group.trend_low > 0:
-        return f"no gain is shown beyond the baseline's trend. Naming rose by {rise}, but it was rising before treatment began."
+        return (
+            f"no gain is shown beyond the baseline's trend. Naming rose by {rise}, but it was "
+            "rising before treatment began."
+        )
     if group.rise <= group.regression or group.step_low > 0:
-        return f"naming rose by {rise}, but words chosen for failure could do so by regression to the mean."
-    return f"naming rose by {rise}, but the baseline is too short or uneven to tell treatment from a trend that was already there."
+        return (
+            f"naming rose by {rise}, but words chosen for failure could do so by regression to the "
+            "mean."
+        )
+    return (
+        f"naming rose by {rise}, but the baseline is too short or uneven to tell treatment from a "
+        "trend that was already there."
+    )
 
 
 def _conditions(row: Any) -> str:
@@ -192,7 +242,9 @@ def _conditions(row: Any) -> str:
 
 
 def _amount(group: Any, name: str) -> str:
-    places, unit = (1, f"of {group.out_of:,} items") if group.unit == "items" else (0, "percentage points")
+    places, unit = (
+        (1, f"of {group.out_of:,} items") if group.unit == "items" else (0, "percentage points")
+    )
     estimate, low, high = (getattr(group, name + end) for end in ("", "_low", "_high"))
     return f"{decimal(estimate, places)} {unit} (95% interval {interval(low, high, places)})"
 
@@ -203,13 +255,17 @@ def _notices(verdicts: pd.DataFrame) -> list[str]:
     notes = notes[notes.str.startswith(("the control set", "no "))]
     said = [
         f"For {listing(verdicts.patient[own.index].unique())}, "
-        + (f"a series has {note}, and so no verdict." if str(note).startswith("no ") else f"{note}, so it was not used.")
+        + (
+            f"a series has {note}, and so no verdict."
+            if str(note).startswith("no ")
+            else f"{note}, so it was not used."
+        )
         for note, own in notes.groupby(notes, sort=False)
     ]
     if (verdicts[verdicts.role == "trained"].groupby("patient").language.nunique() > 1).any():
         said.append(
-            "Trained words count as treated in every language. To ask whether a gain crossed to the "
-            "other language, give treated_language, as a column or a key."
+            "Trained words count as treated in every language. To ask whether a gain crossed to "
+            "the other language, give treated_language, as a column or a key."
         )
     if lone := (verdicts.basis == TREND).sum():
         said.append(

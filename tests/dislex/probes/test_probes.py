@@ -63,7 +63,7 @@ def test_languages_probed_on_different_days_are_not_counted_twice(table):
         ("trials", [10, 0, 10, 10, 10, None], "rows 3, 7: there is a score but no trials"),
         ("session", [1, 2, 1, 2, 3, 4], "rows 2, 3, 4, 5: .* appear twice"),
         ("session", [1, 9, 3, 4, 5, 10], "row 3: the phase goes backwards"),
-        ("phase", "basline", "Did you mean baseline"),
+        ("phase", "basline", r"'basline' is not known(.|\n)*phases.baseline"),
         ("treatments", [0, 0, 2, None, 6, 6], "row 5: treatments has no value"),
         ("treatments", [0, 0, 2, 4, 3, 6], "row 6: treatments goes down"),
     ],
@@ -101,12 +101,32 @@ def test_the_usual_names_of_phases(table, labels):
 
 def test_other_names_of_phases_are_declared_and_never_guessed(table):
     coded = table.assign(phase=["no treatment"] * 2 + ["SFA"] * 3 + ["post"])
-    with pytest.raises(UserError, match="rows 2, 3: the phase 'no treatment' is not known"):
+    with pytest.raises(UserError, match=r"(?s)2 questions.*'no treatment' is not known.*'SFA'"):
         read_probes(coded)
     labels = {"baseline": ["No treatment"], "treatment": ["sfa"]}
     pd.testing.assert_frame_equal(read_probes_with(coded, Keys(), labels)[0], read_probes(table))
-    with pytest.raises(UserError, match="goes backwards"):
-        read_probes(table.assign(phase=list("ABABAB")))
+
+
+@pytest.mark.parametrize("pause", ["A", "baseline", "Washout", "withdrawal"])
+def test_treatment_may_be_withdrawn_and_resumed(table, pause):
+    probes = read_probes(table.assign(phase=["A", "B", pause, pause, "B", "follow-up"]))
+    assert list(probes.phase) == ["baseline", "treatment", "post", "post", "treatment", "follow_up"]
+    assert probes.treatments.tolist() == [0, 2, 2, 2, 4, 4]
+
+
+def test_a_condition_may_be_left_empty_at_baseline_but_never_cuts_it_off(table):
+    probes = read_probes(table.assign(condition=["", "", "SFA", "SFA", "SFA", "SFA"]))
+    assert set(probes.condition) == {"SFA"}
+    with pytest.raises(UserError, match=r"(?s)has no baseline.*ignore=condition"):
+        read_probes(table.assign(condition=table.phase))
+
+
+def test_a_study_of_one_treatment_asks_which_condition(table):
+    both = pd.concat([table.assign(condition="x"), table.assign(condition="y")])
+    with pytest.raises(UserError, match=r"where\.condition"):
+        read_probes_with(both, Keys())
+    chosen = read_probes_with(both, Keys(where={"condition": "y"}))[0]
+    pd.testing.assert_frame_equal(chosen, read_probes(table))
 
 
 @pytest.mark.parametrize(
@@ -139,7 +159,7 @@ def test_items_are_never_counted_twice_or_pooled_over_sets_unasked(by_item):
     with pytest.raises(UserError, match=r"appear twice. They differ in rater"):
         read_probes(pd.concat([by_item.assign(rater="x"), by_item.assign(rater="y")]))
     sorted_items = by_item.assign(kind=np.where(by_item.word < "w5", "tx", "gx"))
-    with pytest.raises(UserError, match=r"columns.set=kind.*ignore=kind"):
+    with pytest.raises(UserError, match=r"(?s)columns.set=kind.*ignore=kind"):
         read_probes(sorted_items)
     assert set(read_probes_with(sorted_items, Keys({"set": "kind"}))[0].trials) == {5}
     assert set(read_probes_with(sorted_items, Keys(ignore=["kind"]))[0].trials) == {10}

@@ -42,9 +42,9 @@ def test_a_lone_probe_still_gives_a_report(tmp_path):
 
 def test_figures_are_bounded_and_the_table_is_not(tmp_path):
     rows = [[who, 1, "baseline", "en", f"s{n}", 1, 10] for who in "ab" for n in range(13)]
-    result = run_on(tmp_path, rows, plots=1)
+    result = run_on(tmp_path, rows, plots=1, sets={"trained": [f"s{n}" for n in range(13)]})
     assert [plot.name for plot in result.plots] == ["effect_sizes", "probes_a", "probes_a_2"]
-    assert len(result.tables["effect_sizes"]) == 26 and "first 1 of 2" in result.notices[0]
+    assert len(result.tables["effect_sizes"]) == 26 and "first 1 of 2" in str(result.notices)
 
 
 def test_the_study_starts_without_torch():
@@ -91,6 +91,57 @@ def test_tables_as_researchers_keep_them(cases, name, keys, d):
     assert result.tables["effect_sizes"].d.round(1).tolist() == d
 
 
+@pytest.mark.parametrize(
+    "name, credited, words",
+    [
+        ("control_stays", [True], "gained 17.2 of 20 items"),
+        ("control_rises", [False], "that of the control set by 14.4"),
+        ("three_alike", [True] * 3, "3 of the 3"),
+        ("ceiling", [False], "changed by 0.0 of"),
+    ],
+)
+def test_the_design_decides_the_headline(cases, name, credited, words):
+    result = run(EffectSizesConfig(probes=cases / "conclusions" / f"{name}.csv"), Context())
+    assert result.tables["verdicts"].credited.tolist() == credited and words in result.finding
+    assert result.metrics["clear_gains"] == sum(credited)
+    diamonds = result.plots[0].draw().axes[0].patches
+    assert len(diamonds) == (len(credited) > 1)
+
+
+def test_a_cohort_at_ceiling_changes_by_nothing(tmp_path):
+    rows = [[p, t, "AB"[t > 2], "en", "all", 20, 20] for p in "abc" for t in range(7)]
+    assert (run_on(tmp_path, rows).tables["pooled"][["gain", "rise", "step"]] == 0).all(axis=None)
+
+
+def test_sets_with_names_of_their_own_are_asked_about_once(cases, tmp_path):
+    table = pd.read_csv(cases / "conclusions" / "control_rises.csv")
+    table = table.replace({"trained": "List 1", "control": "untreated", "treatment": "SFA"})
+    table.to_csv(path := tmp_path / "own.csv", index=False)
+    with pytest.raises(UserError, match=r"(?s)2 questions.*phases.treatment.*sets.control"):
+        run(EffectSizesConfig(probes=path), Context())
+    keys = {"probes": path, "phases": {"treatment": "SFA"}}
+    result = run(
+        EffectSizesConfig(sets={"trained": "list 1", "control": "Untreated"}, **keys), Context()
+    )
+    assert "no gain is shown beyond the control set" in result.finding
+    with pytest.raises(UserError, match=r"both sets.trained and sets.control"):
+        run(EffectSizesConfig(sets={"trained": "list 1", "control": "List 1"}, **keys), Context())
+
+
+def test_a_word_is_not_both_trained_and_a_control(answers, tmp_path):
+    table = pd.read_csv(answers / "item_probes.csv").query("patient == 'p0'")
+    table.replace({"item": {10: 0}}).to_csv(tmp_path / "words.csv", index=False)
+    with pytest.raises(UserError, match="0 of p0 are in both a trained set and a control set"):
+        run(EffectSizesConfig(probes=tmp_path / "words.csv"), Context())
+
+
+def test_real_item_probes_credit_the_sets_that_were_treated_first(outside):
+    result = run(EffectSizesConfig(probes=outside / "treatment" / "item_probes.csv"), Context())
+    first = result.tables["verdicts"].query("set == 'trained' and basis == 'set not yet treated'")
+    assert len(first) == 10 and first.credited.sum() >= 8
+    assert len(result.finding.split()) < 110 and result.tables["mixed_gains"].gain.notna().all()
+
+
 def test_a_second_sheet_of_probes_does_not_vanish(cases):
     with pytest.raises(UserError, match="sheet=all"):
         run(EffectSizesConfig(probes=cases / "tables" / "probes_two_sheets.xlsx"), Context())
@@ -100,7 +151,7 @@ def test_a_second_sheet_of_probes_does_not_vanish(cases):
     "baseline, treatment, conclusion, clear",
     [
         ([0, 0, 0], [5, 14, 18, 19, 20, 19, 20, 20, 20, 19], "gained beyond", 1),
-        ([2, 1, 3], [16, 15, 17, 16, 14, 17, 16, 16], "stepped up when treatment began", 0),
+        ([2, 1, 3], [16, 15, 17, 16, 14, 17, 16, 16], "stepped up when treatment began", 1),
         ([0, 0, 1], [9, 13, 15, 17, 18, 18], "too short or uneven to tell", 0),
         ([0, 0, 0], [1, 2, 3, 5, 7, 10, 12, 14], "too short or uneven to tell", 0),
         ([2, 3, 4, 5], range(6, 16), "rising before treatment began", 0),
