@@ -94,7 +94,8 @@ def pool_verdicts(cases: CaseSeries) -> pd.DataFrame:
     table = pd.DataFrame([*rows, *alone.to_dict("records")])
     names = [*group_columns(models), "role", "basis"]
     table = table.reindex(columns=[*names, "credited", *COLUMNS, "control_rise", "regression"])
-    return table.astype(dict.fromkeys(names, str))
+    table = table.astype(dict.fromkeys(names, str))
+    return table.iloc[np.lexsort((-table.patients, table.role != "trained"))].reset_index(drop=True)
 
 
 def mixed_gains(cases: CaseSeries) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -140,7 +141,7 @@ def _pooled(group: pd.DataFrame, amount: str, slopes: np.ndarray) -> Estimate:
     width = (group.rise_high - group.rise_low) / group["items"]
     errors = width.to_numpy() / (2 * critical_value(group.freedom.to_numpy()))
     if amount == "rise":
-        return _mean(own[0], errors)
+        return tuple(np.clip(_mean(own[0], errors), -1, 1))
     when = "end" if amount == "gain" else "start"
     ahead = (group[f"{when}_time"] - group.baseline_time).to_numpy()
     odds, change = group.baseline_level.to_numpy(), slopes * ahead

@@ -20,7 +20,16 @@ from simlab.dislex.probes.timeline import (
 )
 from simlab.errors import UserError, listing
 from simlab.questions import OpenQuestions, Option, Question, ask, stopping_once
-from simlab.tables import Account, Column, Keys, Sheet, Source, is_date, read_sheet
+from simlab.tables import (
+    Account,
+    Column,
+    Keys,
+    Sheet,
+    Source,
+    ask_about_columns,
+    is_date,
+    read_sheet,
+)
 
 SIMULATED_PROBES = FOLDER / "probes" / "simulated.csv"
 WHOLE_SET = "all"  # the set of a table that names none
@@ -198,7 +207,7 @@ def _select(sheet: Sheet, trials: int | None) -> pd.DataFrame:
 
 
 def _filled(rows: pd.DataFrame, name: str, owner: list[str]) -> pd.Series:
-    """A label may be empty on some of its owner's rows, as at baseline, if it has only one."""
+    """Fill in a label, as at baseline, where its owner has only one."""
     labels = rows[name].astype(str).replace("", np.nan)
     own = labels.groupby([rows[column] for column in owner])
     return labels.fillna(own.transform("first").where(own.transform("nunique") == 1))
@@ -206,17 +215,14 @@ def _filled(rows: pd.DataFrame, name: str, owner: list[str]) -> pd.Series:
 
 def _ask_about_conditions(sheet: Sheet, rows: pd.DataFrame) -> None:
     """A condition is a set's treatment, so it must not part the set from its baseline."""
-    baseline = rows.phase == "baseline"
-    in_set, in_series = (
-        baseline.groupby([rows[name] for name in names]).transform("any")
-        for names in (SERIES, series_columns(rows))
-    )
-    if (parted := in_set & ~in_series).any():
+    series = (rows.phase == "baseline").groupby([rows[name] for name in series_columns(rows)])
+    stranded = series.transform("all").groupby([rows[name] for name in SERIES]).transform("any")
+    if (parted := stranded & ~series.transform("any")).any():
         name = str(sheet.find(_CONDITION))
         sheet.ask(
             f"The condition {listing(rows.condition[parted].unique())} has no baseline, though its "
             "set has one. If that is a treatment, give each set's baseline rows its condition too.",
-            Option("ignore", "if the column is no treatment", sheet.headers[name], many=True),
+            sheet.keys.ignoring(sheet.headers[name], effect="if the column is no treatment"),
             name=name,
         )
 
@@ -224,15 +230,14 @@ def _ask_about_conditions(sheet: Sheet, rows: pd.DataFrame) -> None:
 def _check_repeats(sheet: Sheet, rows: pd.DataFrame) -> None:
     """Nothing is counted twice, and items are summed only where no column sorts them into sets."""
     key = [*series_columns(rows), "session", *rows.filter(["item"])]
-    others = sheet.cells.loc[rows.index, sheet.unused()]
+    asked = ask_about_columns(sheet, rows[key], rows.correct / rows.trials, one_row_each=True)
+    others = sheet.cells.loc[rows.index, [name for name in sheet.unused() if name not in asked]]
     twice = rows.duplicated(key, keep=False)
-    if twice.any():
-        apart = [n for n in others if not rows[key].assign(other=others[n]).duplicated().any()]
-        hint = f" They differ in {listing(sheet.headers[n] for n in apart)}." if apart else ""
+    if not asked:
         refuse(
             sheet,
             twice,
-            f"the same {', '.join(key[:-1])} and {key[-1]} appear twice.{hint} Number the sessions "
+            f"the same {', '.join(key[:-1])} and {key[-1]} appear twice. Number the sessions "
             "on through all phases; or name the column that tells the rows apart with "
             "columns.patient, columns.set or columns.item; or choose rows with where.",
         )
@@ -262,7 +267,7 @@ def _check_repeats(sheet: Sheet, rows: pd.DataFrame) -> None:
                 f"{header} sorts a probe's items into {listing(cells.unique())}.",
                 Option("columns.set", "if those are sets of words", header),
                 Option("columns.condition", "if they had different treatments", header),
-                Option("ignore", "to score them together", header, many=True),
+                sheet.keys.ignoring(header, effect="to score them together"),
                 name=str(name),
             )
 

@@ -51,11 +51,13 @@ REGRESSION_METHOD = (
 def verdicts_part(cases: CaseSeries, pooled: pd.DataFrame, config: EffectSizesConfig) -> Part:
     """Which gains are credited to treatment, and on what basis."""
     verdicts, names = cases.verdicts.drop(columns="allowance"), group_columns(pooled)
+    verdicts = verdicts.sort_values("role", key=lambda role: role != "trained", kind="stable")
     judged = verdicts[verdicts.basis != NO_BASIS]
     main = judged[judged.role == "trained"] if (judged.role == "trained").any() else judged
     groups = pooled[pooled.role.isin(main.role)]
     overall = (groups[names] == MIXED).any(axis=1)
     groups = pd.concat([groups[overall], groups[~groups.basis.isin(groups.basis[overall])]])
+    groups = groups.drop_duplicates(names)
     first = groups.reset_index().reindex([0]).iloc[0]
     items: list[Table | Plot] = [
         Table(

@@ -156,7 +156,7 @@ def test_a_row_for_each_item_gives_the_same_probes(table, by_item):
 
 
 def test_items_are_never_counted_twice_or_pooled_over_sets_unasked(by_item):
-    with pytest.raises(UserError, match=r"appear twice. They differ in rater"):
+    with pytest.raises(UserError, match=r"where.rater"):
         read_probes(pd.concat([by_item.assign(rater="x"), by_item.assign(rater="y")]))
     sorted_items = by_item.assign(kind=np.where(by_item.word < "w5", "tx", "gx"))
     with pytest.raises(UserError, match=r"(?s)columns.set=kind.*ignore=kind"):
