@@ -50,7 +50,7 @@ with tempfile.TemporaryDirectory() as folder:
     peer = pd.read_csv(Path(folder, "glmer.csv"), index_col="term")
 if len(sys.argv) > 2:
     peer.drop("seconds").round(5).to_csv(sys.argv[2])
-both = model.coefficients().join(peer, on="term", suffixes=("", "_glmer"))
+both = model.coefficients().join(peer.add_suffix("_glmer"), on="term")
 print(both.round(3).to_string(index=False))
 print(f"Largest difference {np.abs(both.estimate - both.estimate_glmer).max():.4f}")
 print(f"Log likelihood {model.fit.log_likelihood:.3f}, and {peer.estimate['log likelihood']:.3f}")

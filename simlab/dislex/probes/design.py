@@ -112,7 +112,7 @@ def roles_of(
                     f"The set {label} is in both sets.{other} and sets.{role}. Give it one role. A "
                     "set that is treated later is trained, and is a control until then."
                 )
-    roles = {label: role for key, label in known.items() if (role := (roles | declared).get(key))}
+    roles = {known[key]: role for key, role in (roles | declared).items() if key in known}
     found = probes["set"].map(roles).astype(object)
     conditions = probes.get("condition", pd.Series("", probes.index))
     # A condition's role, as `control`, holds for words that would otherwise count as trained.

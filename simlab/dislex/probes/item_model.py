@@ -10,6 +10,7 @@ the last probes of treatment, and `progress` and `early` give the course up to t
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,7 @@ from simlab.stats.intervals import critical_value
 
 GROUP = NAMES[1:]
 COURSE = ("treated", "progress", "early")
+FLAT_PRIOR, WEAK_PRIOR = 100.0, 10.0  # standard deviations of a fixed effect, in log odds
 MAX_EFFECTS = 1_500  # words and probes of one patient; the time grows with their cube
 
 
@@ -130,7 +132,11 @@ def fit_items(rows: pd.DataFrame) -> ItemModel:
             "treated | series": (rows.series.to_numpy(), rows.treated.to_numpy()),
         }
     scores = rows[["correct", "trials"]].to_numpy(float)
-    fit = fit_mixed(scores, design.to_numpy(), list(terms.values()), patient)
+    fitted = partial(fit_mixed, scores, design.to_numpy(), list(terms.values()), patient)
+    fit = fitted(FLAT_PRIOR)
+    # A set of zeros, say, leaves an effect with no finite estimate.
+    if fit.covariance.diagonal().max() > (WEAK_PRIOR / 2) ** 2:
+        fit = fitted(WEAK_PRIOR)
     return ItemModel(rows, design, list(terms), fit)
 
 

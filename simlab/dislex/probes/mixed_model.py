@@ -13,7 +13,6 @@ from scipy.linalg import cho_factor, cho_solve, solve_triangular
 from scipy.optimize import minimize
 from scipy.special import expit
 
-PRIOR_SD = 30.0  # of a fixed effect, in log odds. It only keeps that of a set of zeros finite.
 MAX_STEPS = 200
 
 
@@ -106,6 +105,7 @@ def fit_mixed(
     fixed: np.ndarray,
     terms: Sequence[tuple[np.ndarray, np.ndarray]],
     block: np.ndarray,
+    prior_sd: float,
 ) -> MixedFit:
     """Maximise the likelihood.
 
@@ -114,6 +114,7 @@ def fit_mixed(
         fixed: `[rows, fixed]`: the design of the fixed effects.
         terms: For each random term, every row's level as a number, and what the effect multiplies.
         block: `[rows]`. A level that recurs in another block has another effect there.
+        prior_sd: Of a normal prior on each fixed effect, in log odds.
     """
     levels, slopes = (np.column_stack(each) for each in zip(*terms, strict=True))
     members = pd.Series(block).groupby(block).indices.values()
@@ -122,8 +123,8 @@ def fit_mixed(
 
     def deviance(effects: np.ndarray, deviations: np.ndarray) -> tuple[float, np.ndarray]:
         offset = fixed @ effects
-        value = effects @ effects / (2 * PRIOR_SD**2)
-        gradient = np.concatenate([effects / PRIOR_SD**2, np.zeros(len(terms))])
+        value = effects @ effects / (2 * prior_sd**2)
+        gradient = np.concatenate([effects / prior_sd**2, np.zeros(len(terms))])
         for each in blocks:
             own, by_offset, by_deviations = each.deviance(offset[each.rows], deviations)
             value += own
@@ -132,7 +133,7 @@ def fit_mixed(
 
     def information(deviations: np.ndarray) -> np.ndarray:
         parts = (each.information(fixed[each.rows], deviations) for each in blocks)
-        return sum(parts, np.eye(size) / PRIOR_SD**2)
+        return sum(parts, np.eye(size) / prior_sd**2)
 
     # The search is quick if a unit of each parameter is about its standard error.
     start = np.concatenate([np.zeros(size), np.full(len(terms), 0.5)])
@@ -148,7 +149,7 @@ def fit_mixed(
     options = {"gtol": 1e-3, "maxiter": MAX_STEPS}
     found = minimize(objective, np.zeros(len(start)), jac=True, method="BFGS", options=options)
     effects, deviations = np.split(start + scale @ found.x, [size])
-    value = deviance(effects, deviations)[0] - effects @ effects / (2 * PRIOR_SD**2)
+    value = deviance(effects, deviations)[0] - effects @ effects / (2 * prior_sd**2)
     random = np.empty(levels.shape)
     for each in blocks:
         random[each.rows] = each.slopes * deviations * each.modes[each.places]

@@ -113,8 +113,8 @@ def read_probe_table(
     rows = _select(sheet, trials)
     rows["correct"] = scores_of(sheet, rows)
     series = rows.groupby(series_columns(rows), sort=False).ngroup()
-    rows = rows.iloc[np.lexsort((rows.session, series, pd.factorize(rows.patient)[0]))]
     _check_repeats(sheet, rows)
+    rows = rows.iloc[np.lexsort((rows.session, series, pd.factorize(rows.patient)[0]))]
     rows["phase"] = phases_of(sheet, rows, phases or {})
     if "condition" in rows:
         _ask_about_conditions(sheet, rows)
@@ -232,11 +232,10 @@ def _check_repeats(sheet: Sheet, rows: pd.DataFrame) -> None:
     key = [*series_columns(rows), "session", *rows.filter(["item"])]
     asked = ask_about_columns(sheet, rows[key], rows.correct / rows.trials, one_row_each=True)
     others = sheet.cells.loc[rows.index, [name for name in sheet.unused() if name not in asked]]
-    twice = rows.duplicated(key, keep=False)
     if not asked:
         refuse(
             sheet,
-            twice,
+            rows.duplicated(key, keep=False),
             f"the same {', '.join(key[:-1])} and {key[-1]} appear twice. Number the sessions "
             "on through all phases; or name the column that tells the rows apart with "
             "columns.patient, columns.set or columns.item; or choose rows with where.",
