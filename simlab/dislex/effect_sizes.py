@@ -130,9 +130,7 @@ def effect_sizes(
     for name, places in sorted(groups.items(), key=lambda group: group[1][0]):
         ordered = places[session[places].argsort()]
         scores = {wanted: accuracy[ordered[phase[ordered] == wanted]] for wanted in PHASES}
-        rows.append(
-            dict(zip(names, name, strict=True)) | _row(scores, phases, last, last_baseline)
-        )
+        rows.append(dict(zip(names, name, strict=True)) | _row(scores, phases, last, last_baseline))
     return _with_intervals(pd.DataFrame(rows))
 
 

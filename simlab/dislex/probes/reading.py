@@ -149,9 +149,9 @@ def check_roles(probes: pd.DataFrame, answers: pd.DataFrame, source: str) -> Non
     )
     if len(both := words[words.duplicated(["patient", "language", "item"])]):
         raise UserError(
-            f"{source}: {listing(both['item'].unique())} of {listing(both.patient.unique())} are in "
-            "both a trained set and a control set. Put each word in one set. A set that is treated "
-            "later is trained throughout, and serves as a control while its phase is baseline."
+            f"{source}: {listing(both['item'].unique())} of {listing(both.patient.unique())} are "
+            "in both a trained set and a control set. Put each word in one set. A set that is "
+            "treated later is trained throughout, and is a control while its phase is baseline."
         )
 
 

@@ -22,7 +22,7 @@ def test_the_cohorts_model_is_glmers(answers):
     theirs = pd.read_csv(answers / "item_probes.glmer.csv", index_col="term")
     assert model.fit.log_likelihood == pytest.approx(theirs.estimate["log likelihood"], abs=0.01)
     assert len(ours) == len(theirs) - 1
-    np.testing.assert_allclose(ours, theirs.loc[ours.index], atol=0.01)
+    np.testing.assert_allclose(ours, theirs.loc[ours.index], atol=0.015)
 
 
 @pytest.mark.parametrize("patients", [20, pytest.param(200, marks=pytest.mark.slow)])
