@@ -4,6 +4,7 @@ from .assessment.readouts import Peak
 from .assessment.spreading import Impairment, Spreading
 from .assessment.tasks import assess, naming, naming_chance
 from .clinical.patients import Patient, read_patients
+from .clinical.proficiency import match_scores
 from .lesions.damage import lesion
 from .lesions.impairment import impair
 from .lesions.kinds import Chance, Damage
@@ -25,11 +26,14 @@ from .probes.pooling import pool_gains
 from .probes.reading import read_probes
 from .probes.trend_model import trend_models
 from .therapy.agreement import align, compare, cross_correlation
-from .therapy.fitting import dose_response, fit_treatment
+from .therapy.doses import dose_response
+from .therapy.fitting import fit_treatment
 from .therapy.gains import choices
+from .therapy.methods import Method, PhonologicalCues, SemanticFeatures
 from .therapy.plots import plot_recovery
 from .therapy.rehabilitation import Outcome, rehabilitate
 from .therapy.schedules import word_sets
+from .therapy.sensitivity import sensitivity
 from .therapy.treatment import Recovery, Treatment, treat
 from .training.batches import train, train_many
 from .training.callbacks import Assessment
@@ -50,15 +54,18 @@ __all__ = [
     "Lexicon",
     "Life",
     "MapRule",
+    "Method",
     "Model",
     "Outcome",
     "Pathway",
     "PathwayRule",
     "Patient",
     "Peak",
+    "PhonologicalCues",
     "ReadOut",
     "Recovery",
     "SelfOrganisingMap",
+    "SemanticFeatures",
     "Speaker",
     "Spreading",
     "Step",
@@ -81,6 +88,7 @@ __all__ = [
     "lexicon_languages",
     "lexicon_template",
     "load_lexicon",
+    "match_scores",
     "matching",
     "naming",
     "naming_chance",
@@ -96,6 +104,7 @@ __all__ = [
     "read_probes",
     "rehabilitate",
     "scenario",
+    "sensitivity",
     "train",
     "train_many",
     "treat",

@@ -78,11 +78,6 @@ class Part:
     method: str | Sequence[str] = ()  # paragraphs
     notices: str | Sequence[str] = ()
     metrics: dict[str, float] = field(default_factory=dict)
-    notice: str = ""
-
-    @property
-    def section(self) -> Any:
-        return self.sections
 
 
 @dataclass(frozen=True)
@@ -143,7 +138,7 @@ class Result:
             sections=[_typeset(each) for part in parts for each in _listed(part.sections)],
             metrics={name: value for part in parts for name, value in part.metrics.items()},
             method=_texts(part.method for part in parts),
-            notices=_texts(each for part in parts for each in (part.notices, part.notice)),
+            notices=_texts(part.notices for part in parts),
             **fields,
         )
 

@@ -6,14 +6,15 @@ from math import isnan, nan
 
 import pandas as pd
 
-from simlab.dislex.network.histories import EXPOSURE, History
+from simlab.dislex.network.histories import EXPOSURE, History, Period
 from simlab.dislex.network.model import Life
 from simlab.dislex.network.scenarios import AOAS, exposures_for, scenario
 from simlab.errors import UserError, listing
+from simlab.questions import Option
 from simlab.tables import Column, Sheet
 
 EXPOSURE_LEVELS = {"low": 0.25, "mod": 0.5, "moderate": 0.5, "medium": 0.5, "high": 0.75}
-_EARLIER_SCORES = ("pre_score", "pre_naming", "pre_stroke", "premorbid")
+LEAST_SHARE = 0.05  # in a rebuilt history: a language that was given up after the stroke was used
 
 
 @dataclass
@@ -35,30 +36,26 @@ class Incomplete(Exception):
         self.lacking = lacking
 
 
-def codes_of(sheet: Sheet) -> set[str]:
+def codes_of(sheet: Sheet, known: Sequence[str]) -> set[str]:
     """The languages of a patients table: those with an age of acquisition or a baseline."""
-    stems = [name.removesuffix("_level").partition("_") for name in sheet.headers]
+    stems = [name.removesuffix("_level").partition("_") for name in sheet.unused()]
     acquired = {code for measure, _, code in stems if measure == "aoa" and code}
     tested = {code for measure, _, code in stems if measure == "baseline" and code}
-    # Beside ages of acquisition, a header such as baseline_date is no language.
-    return acquired | {code for code in tested if len(code) <= 3} if acquired else tested
+    if not acquired:
+        return tested
+    for code in sorted(code for code in tested - acquired - set(known) if len(code) <= 3):
+        header = sheet.headers[name := f"baseline_{code}"]
+        text = f"{header} could be a language's baseline. If it is, add the column aoa_{code}."
+        sheet.ask(text, Option("ignore", "if it is not", header, many=True), name=name)
+    return acquired | (tested & set(known))
 
 
 def read_backgrounds(sheet: Sheet, code: str, only: bool) -> dict[object, Background]:
-    """Read the columns of one language.
+    """One language's cells, by row. The headers of a table's `only` language need no code."""
 
-    Args:
-        sheet: The patients table.
-        code: The language.
-        only: Whether it is the table's only one, so that its headers need no code.
-
-    Returns:
-        Each row's cells, by row number.
-    """
-
-    def column(*measures: str) -> Column:
-        names = [f"{measure}_{code}" for measure in measures] + list(measures if only else ())
-        return Column(names[0], "proportion", required=False, blank=True, aliases=tuple(names[1:]))
+    def column(measure: str) -> Column:
+        bare = (measure,) if only else ()
+        return Column(f"{measure}_{code}", "proportion", required=False, blank=True, aliases=bare)
 
     def values(declared: Column) -> pd.Series | float:
         return sheet.select([declared]).get(declared.name, nan)
@@ -68,8 +65,8 @@ def read_backgrounds(sheet: Sheet, code: str, only: bool) -> dict[object, Backgr
         "aoa": _figure_or_level(sheet, aoa, AOAS),
         "exposure": _figure_or_level(sheet, column("post_exposure"), EXPOSURE_LEVELS),
         "baseline": values(column("baseline")),
-        "pre_score": values(column(*_EARLIER_SCORES)),
-        "self_rating": values(replace(column("self_rating"), kind="number")),
+        "pre_score": values(column("pre_score")),
+        "self_rating": values(replace(column("self_rating"), kind="number", minimum=0)),
     }
     rows = pd.DataFrame(table).to_dict("index")
     return {row: Background(*cells.values()) for row, cells in rows.items()}
@@ -106,16 +103,9 @@ def simulated_languages(
     known: Sequence[str],
     order: Sequence[str],
 ) -> tuple[list[str], list[str]]:
-    """Choose a patient's one or two languages.
+    """A patient's one or two languages, of those `known` to the lexicon, and a flag on any others.
 
-    Args:
-        backgrounds: Their cells, by language.
-        history: Their own history, if they have one.
-        known: The lexicon's languages.
-        order: The run's languages. If it is one, every patient is simulated in that one alone.
-
-    Returns:
-        The codes, and a flag if the patient speaks others too.
+    If the run's `order` is a single language, every patient is simulated in that one alone.
     """
     chosen = spoken = spoken_languages(backgrounds, history)
     if len(order) == 1:
@@ -147,18 +137,12 @@ def life_of(
     backgrounds: Mapping[str, Background],
     history: History | None,
     order: Sequence[str],
+    exposure: float | None,
 ) -> tuple[tuple[str, ...], Life, list[str]]:
-    """A patient's life: their own history's, or else that of one of the paper's bins.
+    """A patient's languages in the order of acquisition, their life, and any flags.
 
-    Args:
-        age: In years; NaN if it is not given.
-        languages: From `simulated_languages`. Of two acquired together, the first is L1.
-        backgrounds: Their cells, by language.
-        history: Their own history, if they have one.
-        order: The run's languages.
-
-    Returns:
-        The languages in the order of acquisition, the life, and any flags.
+    With no history, the life is one of the paper's bins; or given a period's `exposure`, that of
+    a bilingual who has used their languages as they do now ever since the second began.
     """
     if history is None and isnan(age):
         raise Incomplete("age has no value.")
@@ -173,6 +157,12 @@ def life_of(
     if history is not None:
         return ordered, history.life(ordered, None if isnan(age) else age), []
     (l1, l2), flags = ordered, []
+    if exposure is not None:
+        share = min(max(_share(backgrounds, ordered), LEAST_SHARE), 1 - LEAST_SHARE)
+        start = onsets[l2] if onsets[l2] > onsets[l1] else 0
+        alone = Period(0, start, {l1: 1, l2: 0}, exposure)
+        periods = alone, Period(start, age, {l1: share, l2: 1 - share}, exposure)
+        return ordered, History(periods).life(ordered), []
     if onsets[l1] == onsets[l2] and set(ordered) != set(order):
         flags.append(
             f"{l1} and {l2} were acquired together, and {l1} is taken as L1. The paper's exposures "

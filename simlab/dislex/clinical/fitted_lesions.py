@@ -5,11 +5,11 @@ from dataclasses import dataclass, fields
 
 import pandas as pd
 
-from simlab.dislex.assessment.spreading import Impairment
+from simlab.dislex.assessment.spreading import LESIONS, Impairment
 from simlab.dislex.probes.reading import PATIENT
 from simlab.errors import UserError, listing, suggestion
+from simlab.questions import Option, stopping_once
 from simlab.tables import Column, Source, fold, match_key, read_sheet
-from simlab.tables.keys import setting
 
 _COLUMNS = (
     PATIENT,
@@ -17,11 +17,15 @@ _COLUMNS = (
     Column("language", "label"),
     Column("lexical", "proportion", blank=True),
     Column("phonological", "proportion", blank=True),
+    Column("semantic", "proportion", required=False, blank=True),
+    Column("retrieval", "proportion", required=False, blank=True),
     Column("caution", "number", required=False, blank=True),
     Column("switching", "number", required=False, blank=True, minimum=0),
     Column("fitted_correct", "proportion"),
     Column("misfit", "count", required=False, blank=True),
     Column("from_history", "count", required=False, blank=True),
+    Column("lexicon", "label", required=False, blank=True),
+    Column("history", "label", required=False, blank=True),
 )
 
 
@@ -33,21 +37,16 @@ class FittedLesion:
     naming: float
     misfit: bool = False  # whether its errors differ clearly from the patient's
     from_history: bool = False  # whether it was fitted to speakers with the patient's own history
+    lexicon: str | None = None  # with `history`, labels of what it was fitted to, since 0.3.0
+    history: str | None = None
 
 
 FittedLesions = Mapping[str, Mapping[str, FittedLesion]]  # by patient and language
 
 
+@stopping_once()
 def read_lesions(source: Source, visit: str | None = None) -> FittedLesions:
-    """Read `fits.csv`.
-
-    Args:
-        source: That file of a run of `lesion_fit`, or its table.
-        visit: The visit from which treatment starts; needed if any patient has several.
-
-    Returns:
-        The lesions by patient and language.
-    """
+    """Read the `fits.csv` of `lesion_fit`, at the `visit` from which treatment starts."""
     sheet = read_sheet(source, _COLUMNS)
     table = sheet.select(_COLUMNS)
     visits = table.get("visit", pd.Series("", table.index)).fillna("")
@@ -58,17 +57,17 @@ def read_lesions(source: Source, visit: str | None = None) -> FittedLesions:
             raise UserError(f"visit: {sheet.source} has no visit {visit}. {known}")
     if (twice := table.duplicated(["patient", "language"], keep=False)).any():
         several = visits[twice.index[twice]].unique()
-        raise sheet.error(
-            table.index[twice],
-            f"a patient has lesions for the visits {listing(several)}. Choose the one from which "
-            f"treatment starts, as in {setting('visit', several[0])}.",
-        )
+        option = Option("visit", "to start treatment from it", choices=tuple(several))
+        if len(several) == 1:
+            raise sheet.error(table.index[twice], "a patient has two lesions in one language.")
+        sheet.ask(f"A patient has lesions for the visits {listing(several)}.", option, name="visit")
     lesions: dict[str, dict[str, FittedLesion]] = {}
     for row in table.to_dict("records"):
         given = {f.name: row[f.name] for f in fields(Impairment) if pd.notna(row.get(f.name))}
-        impairment = Impairment(**given) if given.keys() >= {"lexical", "phonological"} else None
+        impairment = Impairment(**given) if given.keys() & set(LESIONS) else None
         marks = row.get("misfit") == 1, row.get("from_history") == 1
-        lesion = FittedLesion(impairment, row["fitted_correct"], *marks)
+        labels = (row[name] if pd.notna(row.get(name)) else None for name in ("lexicon", "history"))
+        lesion = FittedLesion(impairment, row["fitted_correct"], *marks, *labels)
         lesions.setdefault(row["patient"], {})[fold(row["language"])] = lesion
     return lesions
 
@@ -78,13 +77,8 @@ def as_patients(
 ) -> pd.DataFrame:
     """A patients table for people of whom only the lesions are known.
 
-    Args:
-        lesions: From `read_lesions`.
-        order: The codes of L1 and L2.
-        with_history: The patients who have a history; None stands for all.
-
-    Returns:
-        A table that gives each of the others the reference speaker's life, as `lesion_fit` does.
+    Those not `with_history` (where None stands for all) get the reference speaker's life, as in
+    `lesion_fit`, with `order` as their L1 and L2.
     """
     rows, known = [], {name and match_key(name) for name in with_history}
     for name, own in lesions.items():

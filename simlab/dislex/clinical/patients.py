@@ -19,10 +19,12 @@ from simlab.dislex.clinical.backgrounds import (
     spoken_languages,
 )
 from simlab.dislex.clinical.fitted_lesions import FittedLesion, FittedLesions
+from simlab.dislex.clinical.proficiency import rating_factors, with_exposures
 from simlab.dislex.network.histories import History
 from simlab.dislex.network.model import Life
 from simlab.dislex.probes.reading import PATIENT, UNSTATED, trained_probes
 from simlab.errors import UserError, listing
+from simlab.questions import stopping_once
 from simlab.style import language_name
 from simlab.tables import Account, Column, Keys, Sheet, Source, fold, match_key, read_sheet
 from simlab.tables.sheet import NO_KEYS
@@ -52,6 +54,7 @@ class Patient:
         languages: The codes of their one or two languages.
         life: What their speakers hear before the stroke.
         own_history: Whether that life is their own history's, and not one of the paper's bins.
+        shaped: Whether their self-ratings or earlier scores shape it.
         baselines: Naming after the stroke, in each language.
         lesions: Any lesion that was fitted to their errors, in each language.
         treated: The language of their real treatment.
@@ -66,6 +69,7 @@ class Patient:
     languages: tuple[str, ...]
     life: Life
     own_history: bool = False
+    shaped: bool = False
     baselines: tuple[float, ...]
     lesions: tuple[Impairment | None, ...] = ()
     treated: str | None = None
@@ -106,6 +110,18 @@ class _Records:
     probed: Mapping[str, float]  # the baseline probes' mean, by the language as it is typed there
 
 
+@dataclass(frozen=True)
+class _Options:
+    """The arguments of `read_patients` that bear on every patient."""
+
+    known: Sequence[str]
+    order: Sequence[str]
+    proficiency: bool
+    top_rating: float | None
+    exposure: float
+
+
+@stopping_once()
 def read_patients(
     source: Source | None = None,
     probes: pd.DataFrame | None = None,
@@ -115,6 +131,9 @@ def read_patients(
     histories: Mapping[str | None, History] | None = None,
     lesions: FittedLesions | None = None,
     keys: Keys = NO_KEYS,
+    proficiency: bool | None = None,
+    top_rating: float | None = None,
+    exposure: float = nan,
 ) -> Cohort:
     """Read a table of patients.
 
@@ -128,6 +147,10 @@ def read_patients(
         histories: From `read_histories`. A patient with none gets one of the paper's bins.
         lesions: From `read_lesions`. They supply the baselines that the probes do not.
         keys: The user's `where` and `missing`.
+        proficiency: Whether self-ratings shape the lives; `match_scores` adds the earlier scores.
+            By default they do, except for the paper's patients, whom it matched by bins alone.
+        top_rating: The top of the self-ratings' scale; by default, each patient's higher rating.
+        exposure: As for `read_histories`, for a shaped patient who has no history.
 
     Returns:
         The patients, and those who are left out.
@@ -138,10 +161,13 @@ def read_patients(
     codes = _codes(sheet, records.values(), known, order)
     backgrounds = {code: read_backgrounds(sheet, code, len(codes) == 1) for code in codes}
     cohort = Cohort([], {}, set(), sheet.account)
+    if proficiency is None:
+        proficiency = source is not None and source is not PAPER_PATIENTS
+    options = _Options(known, order, proficiency, top_rating, exposure)
     for row, cells in table.to_dict("index").items():
         name, own = cells["patient"], {code: backgrounds[code][row] for code in codes}
         try:
-            cohort.patients.append(_patient(cells, own, records[name], known, order))
+            cohort.patients.append(_patient(cells, own, records[name], options))
         except Incomplete as reason:
             cohort.left_out[name] = str(reason)
             cohort.lacking.update(reason.lacking)
@@ -211,7 +237,7 @@ def _codes(
     sheet: Sheet, records: Collection[_Records], known: Sequence[str], order: Sequence[str]
 ) -> list[str]:
     """The languages that the patients may have, with those that win a tie for L1 first."""
-    codes = codes_of(sheet) or set(order if len(order) == 1 else ())
+    codes = codes_of(sheet, known) or set(order if len(order) == 1 else ())
     if not codes:  # the baselines must come from the probes or the lesions
         codes = {code for own in records for code in own.lesions}
         probed = {language for own in records for language in own.probed if language}
@@ -230,8 +256,7 @@ def _patient(
     cells: Mapping[Any, Any],
     backgrounds: Mapping[str, Background],
     records: _Records,
-    known: Sequence[str],
-    order: Sequence[str],
+    options: _Options,
 ) -> Patient:
     spoken = spoken_languages(backgrounds, records.history)
     probed = {_code_of(language, spoken): mean for language, mean in records.probed.items()}
@@ -239,29 +264,45 @@ def _patient(
         for code in (code for code in spoken if isnan(backgrounds[code].baseline)):
             fitted = records.lesions[code].naming if code in records.lesions else nan
             backgrounds[code].baseline = probed.get(code, fitted)
-    chosen, flags = simulated_languages(backgrounds, records.history, known, order)
+    history, order = records.history, options.order
+    chosen, flags = simulated_languages(backgrounds, history, options.known, order)
+    own = {code: backgrounds[code] for code in chosen}
+    scores = {code: each.pre_score for code, each in own.items() if each.pre_score >= 0}
+    ratings = {code: each.self_rating for code, each in own.items() if each.self_rating >= 0}
+    factors = rating_factors(ratings, options.top_rating) if options.proficiency else {}
+    shaped = options.proficiency and bool(factors or scores)
+    if options.proficiency and ratings.keys() - factors.keys() - scores.keys():
+        flags.append(
+            "Their self-rating is not used, as the top of its scale is not known. Set top_rating."
+        )
     languages, life, more = life_of(
-        cells.get("age", nan), chosen, backgrounds, records.history, order
+        cells.get("age", nan),
+        chosen,
+        backgrounds,
+        history,
+        order,
+        options.exposure if shaped else None,
     )
-    flags += more + _check_baselines({c: backgrounds[c].baseline for c in languages}, probed)
+    flags += more + _check_baselines({c: own[c].baseline for c in languages}, probed)
     treated = _treated(cells.get("treated"), languages, spoken)
     effects = (cells.get("effect_treated", nan), cells.get("effect_untreated", nan))
     if treated is None and not all(map(isnan, effects)):
         flags.append("The effect sizes are not used, as treated names no simulated language.")
-    sessions, own = cells.get("sessions", nan), {code: backgrounds[code] for code in languages}
+    sessions = cells.get("sessions", nan)
     lesions = [records.lesions.get(code) for code in languages]
     return Patient(
         name=cells["patient"],
         languages=languages,
-        life=life,
-        own_history=records.history is not None,
-        baselines=tuple(each.baseline for each in own.values()),
+        life=with_exposures(life, [factors.get(code, 1) for code in languages]),
+        own_history=history is not None,
+        shaped=shaped,
+        baselines=tuple(own[code].baseline for code in languages),
         lesions=tuple(each.impairment if each else None for each in lesions),
         treated=treated,
         sessions=None if isnan(sessions) else int(sessions),
         effects=effects,
-        pre_scores={c: each.pre_score for c, each in own.items() if not isnan(each.pre_score)},
-        self_ratings={c: own[c].self_rating for c in own if not isnan(own[c].self_rating)},
+        pre_scores=scores,
+        self_ratings=ratings,
         flags=tuple(flags),
     )
 

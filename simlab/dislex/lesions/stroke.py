@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import replace
+from functools import partial
+from math import inf
 from typing import TypeVar
 
 import numpy as np
@@ -10,7 +12,7 @@ import torch
 from torch import Tensor
 
 from simlab.dislex.assessment.readouts import Peak, named, readout_of
-from simlab.dislex.assessment.spreading import Impairment, Spreading
+from simlab.dislex.assessment.spreading import LESIONS, Impairment, Spreading
 from simlab.dislex.engine.launch import in_parallel
 from simlab.dislex.lesions.damage import Lesion
 from simlab.dislex.lesions.impairment import impair
@@ -32,8 +34,9 @@ class Stroke:
     """The lesion of some speakers of one life, to be scaled for each patient and language.
 
     Under the spreading read-out it is an `Impairment`. Its strength runs from 0 (healthy) through 1
-    (its `shapes`) to 2 (complete). Under any other it is the paper's noise on the pathways from
-    meaning to sound, drawn once, and its strength is σ.
+    (its `shapes`) to 2 (complete). The semantic map, which the languages share, is harmed at the
+    strength of the milder one. Under any other read-out it is the paper's noise on the pathways
+    from meaning to sound, drawn once, and its strength is σ.
 
     Args:
         speakers: Healthy instances of one life.
@@ -49,8 +52,12 @@ class Stroke:
         )
         quick = self.lesions if type(readout_of(speakers[0])) is Peak else []
         self._tests = [[_PeakNaming(each, L1 + place) for each in quick] for place in languages]
+        self._tasks = [
+            [s.model.readout.task(s, (SEMANTIC, L1 + place)) for s in speakers]
+            for place in range(len(self.shapes))
+        ]
         self._fitted: Sequence[Impairment | None] = [None for _ in languages]
-        self._tried: dict[tuple[int, float], float] = {}
+        self._tried: dict[tuple[int, float, float], float] = {}
 
     def shaped(self, fitted: Sequence[Impairment | None]) -> "Stroke":
         """This stroke with a patient's `fitted` lesion in each language that has one."""
@@ -62,59 +69,61 @@ class Stroke:
         other.shapes, other._fitted, other._tried = [each or EVEN for each in fitted], fitted, {}
         return other
 
-    def impairment(self, language: int, strength: float) -> Impairment:
-        """A language's lesion at a strength, under the spreading read-out; 0 is L1 and 1 is L2."""
+    def impairment(self, language: int, strength: float, mildest: float = inf) -> Impairment:
+        """A language's lesion under the spreading read-out, beside the `mildest` language's."""
+
+        def scaled(level: float, strength: float, complete: float = 1) -> float:
+            return float(np.interp(strength, [0, *SEVERITIES], [0, level, complete]))
+
         shape = self.shapes[language]
-        lexical, phonological = (
-            float(np.interp(strength, [0, *SEVERITIES], [0, level, 1]))
-            for level in (shape.lexical, shape.phonological)
+        semantic = float(np.mean([each.semantic for each in self._fitted if each] or 0))
+        return replace(
+            shape,
+            lexical=scaled(shape.lexical, strength),
+            phonological=scaled(shape.phonological, strength),
+            retrieval=scaled(shape.retrieval, strength, shape.retrieval > 0),
+            semantic=scaled(semantic, min(strength, mildest), semantic > 0),
+            caution=shape.caution * min(strength, 1),
         )
-        caution = shape.caution * min(strength, 1)
-        return replace(shape, lexical=lexical, phonological=phonological, caution=caution)
 
     def lesioned(self, instance: int, strengths: Sequence[float]) -> Speaker:
         """One speaker with a strength in each language. Clone them to treat them."""
         if self.shapes:
-            impairments = [self.impairment(*each) for each in enumerate(strengths)]
-            return impair(self.speakers[instance], impairments)
+            return impair(self.speakers[instance], self._impairments(strengths))
         return self.lesions[instance].at(1, *strengths)
 
-    def naming(self, language: int, strength: float) -> float:
-        """The instances' mean naming in one language, under a lesion of that strength."""
-        if (language, strength) not in self._tried:
-            each = [self._named(n, language, strength) for n in range(len(self.speakers))]
-            self._tried[language, strength] = float(torch.stack(each).double().mean())
-        return self._tried[language, strength]
+    def naming(self, language: int, strength: float, mildest: float = inf) -> float:
+        """The instances' mean naming in one language (0 is L1), under a lesion of that strength."""
+        if (lesion := (language, strength, min(strength, mildest))) not in self._tried:
+            each = [self._named(n, *lesion) for n in range(len(self.speakers))]
+            self._tried[lesion] = float(torch.stack(each).double().mean())
+        return self._tried[lesion]
 
     def healthy(self) -> list[float]:
         """The instances' mean naming in each language, with no lesion."""
         return [self.naming(language, 0.0) for language in range(len(self.lexicon.languages))]
 
     def parameters(self, strengths: Sequence[float]) -> dict[str, list[float]]:
-        """The lesion at these strengths: each language's σ, or its two levels of impairment."""
+        """The lesion at these strengths: each language's σ, or its levels of impairment."""
         if not self.shapes:
             return {"noise": list(strengths)}
-        own = [self.impairment(*each) for each in enumerate(strengths)]
-        return {name: [getattr(e, name) for e in own] for name in ("lexical", "phonological")}
+        own = self._impairments(strengths)
+        return {name: [getattr(each, name) for each in own] for name in LESIONS}
 
-    def strength_for(self, language: int, baseline: float) -> float:
-        """The strength that meets a baseline.
+    def strength_for(self, language: int, baseline: float, mildest: float = inf) -> float:
+        """The strength at which the speakers name the share `baseline` in a language.
 
-        Args:
-            language: 0 for L1 and 1 for L2.
-            baseline: The proportion that the patient names.
-
-        Returns:
-            σ raised, as the paper does, until naming first comes within a point of the baseline; or
-            the strength of an impairment that meets it. A fitted lesion within a point stays as it
-            is. It is 0 for a baseline that the healthy speakers do not reach.
+        σ is raised, as the paper does, until naming first comes within a point of the baseline. An
+        impairment is scaled to meet it, unless it was fitted and is within a point already. The
+        strength is 0 for a baseline that the healthy speakers do not reach.
         """
-        if self._fitted[language] and abs(self.naming(language, 1.0) - baseline) <= TOLERANCE:
+        naming = partial(self.naming, language, mildest=mildest)
+        if self._fitted[language] and abs(naming(1.0) - baseline) <= TOLERANCE:
             return 1.0
         aim = max(baseline, TOLERANCE / 2) if self.shapes else baseline + TOLERANCE - 1e-9
 
         def excess(strength: float) -> float:
-            return self.naming(language, strength) - aim
+            return naming(strength) - aim
 
         if excess(0.0) <= 0:
             return 0.0
@@ -131,19 +140,32 @@ class Stroke:
             middle = (weak + strong) / 2
             weak, strong = (weak, middle) if excess(middle) <= 0 else (middle, strong)
         # With few words and instances, one word can step over the whole tolerance.
-        misses = {each: abs(self.naming(language, each) - baseline) for each in (strong, weak)}
+        misses = {each: abs(naming(each) - baseline) for each in (strong, weak)}
         return strong if misses[strong] <= TOLERANCE else min(misses, key=misses.__getitem__)
 
     def strengths_for(self, baselines: Sequence[float]) -> list[float]:
         """`strength_for` each language's baseline, L1 first."""
-        return in_parallel(lambda each: self.strength_for(*each), enumerate(baselines), self.device)
+        found = in_parallel(
+            lambda each: self.strength_for(*each), enumerate(baselines), self.device
+        )
+        if any(each and each.semantic for each in self._fitted):
+            return [self.strength_for(*each, min(found)) for each in enumerate(baselines)]
+        return found
 
-    def follow(self, strengths: Sequence[float], study: Callable[[Speaker], T]) -> list[T]:
-        """Apply `study` to each instance, `lesioned` at these strengths, and return the results."""
-        instances = range(len(self.speakers))
+    def follow(
+        self, strengths: Sequence[float], study: Callable[[Speaker], T], most: int | None = None
+    ) -> list[T]:
+        """Apply `study` to each instance, or the first `most`, `lesioned` at these strengths."""
+        instances = range(len(self.speakers))[:most]
         return in_parallel(lambda n: study(self.lesioned(n, strengths)), instances, self.device)
 
-    def _named(self, instance: int, language: int, strength: float) -> Tensor:
+    def _impairments(self, strengths: Sequence[float]) -> list[Impairment]:
+        return [self.impairment(*each, min(strengths)) for each in enumerate(strengths)]
+
+    def _named(self, instance: int, language: int, strength: float, mildest: float) -> Tensor:
+        if self.shapes:
+            lesion = self.impairment(language, strength, mildest)
+            return self._tasks[language][instance].under(lesion).accuracy()
         if tests := self._tests[language]:
             return tests[instance](strength)
         strengths = [strength if place == language else 0.0 for place in range(len(self._tests))]

@@ -4,9 +4,11 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from math import inf
+from math import inf, isnan, nan
 
+import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from simlab.dislex.network.model import EPOCHS_A_YEAR, Change, Life
 from simlab.dislex.network.scenarios import EXPOSURES
@@ -15,6 +17,11 @@ from simlab.tables import Column, Sheet, Source, fold, read_sheet
 from simlab.tables.account import USED
 
 EXPOSURE = 0.45  # a word's chance per epoch, over all languages: the reference speaker's
+# Fitted to healthy bilinguals under the spreading model, by benchmarks/bilinguals.py.
+LEAST_EXPOSURE, SOLE_EXPOSURE = 0.08, 0.6  # of a language in regular use, and of an only one
+USE_POWER = 2  # between the two, exposure rises with this power of the language's share
+YOUTH, EPOCHS_A_YOUNG_YEAR = (10, 18), 50  # so that the maps have settled in a young adult
+REGULAR_USE = 0.05  # the least share among those people; below it, exposure falls to 0
 ROUNDING = 0.021  # how far shares may miss 1, as three of 0.33 do
 OLDEST = 120
 
@@ -33,8 +40,16 @@ class Period:
     from_age: float
     to_age: float  # infinite for a last period that goes on
     use: Mapping[str, float]  # each language's share, by its code; they sum to 1
-    exposure: float = EXPOSURE
+    exposure: float = nan  # over all languages, in place of the fitted constants
     place: str = field(default="The history", compare=False)  # its file and row, for messages
+
+    def exposure_to(self, language: str) -> float:
+        """A word's chance per epoch in the language with this code."""
+        share = self.use[language]
+        if not isnan(self.exposure):
+            return round(self.exposure * share, 3)  # so that a share of 0.444 gives the paper's 0.2
+        rise = (SOLE_EXPOSURE - LEAST_EXPOSURE) * share**USE_POWER
+        return round(LEAST_EXPOSURE * min(share / REGULAR_USE, 1) + rise, 3)
 
 
 @dataclass(frozen=True)
@@ -54,6 +69,20 @@ class History:
         """The codes of the languages that the person ever used."""
         used = (code for period in self.periods for code, share in period.use.items() if share)
         return list(dict.fromkeys(used))
+
+    def epoch_at(self, age: float) -> int:
+        """The epoch at an age in years. Youth runs faster, except in periods with an exposure."""
+        young = sum(
+            max(0, min(period.to_age, YOUTH[1], age) - max(period.from_age, YOUTH[0]))
+            for period in self.periods
+            if isnan(period.exposure)
+        )
+        return epoch_at(age) + round(young * (EPOCHS_A_YOUNG_YEAR - EPOCHS_A_YEAR))
+
+    def ages_at(self, epochs: ArrayLike) -> np.ndarray:
+        """The age in years at each of these epochs."""
+        ages = sorted({*YOUTH, *(period.from_age for period in self.periods), OLDEST + 1})
+        return np.interp(np.asarray(epochs), [self.epoch_at(age) for age in ages], ages).round(9)
 
     def until(self, age: float | None) -> "History":
         """The history of a person of this age in years, at which an open last period ends."""
@@ -77,7 +106,6 @@ class History:
     ) -> Life:
         """The life of a speaker with this history.
 
-        A year is `EPOCHS_A_YEAR` epochs, and a language's exposure is its share of the period's.
         A language that the speaker lacks only takes its share of the time.
 
         Args:
@@ -95,9 +123,8 @@ class History:
         history._check(languages, age)
         stages = {}
         for period in self.periods:
-            # To three places, so that a share of 0.444 gives the paper's 0.2.
-            own = [round(period.exposure * period.use[code], 3) for code in languages]
-            stages[epoch_at(period.from_age)] = own if len(own) > 1 else [*own, 0.0]
+            own = [period.exposure_to(code) for code in languages]
+            stages[self.epoch_at(period.from_age)] = own if len(own) > 1 else [*own, 0.0]
         delay, l2 = next(((start, own[1]) for start, own in stages.items() if own[1]), (0, 0.0))
         steps: list[Change] = [
             (start, l1, l2 if start < delay else second, *others)
@@ -110,7 +137,7 @@ class History:
         ):
             changes = steps[:1]  # so that a little-used language's map ages as in any other history
         return Life(
-            epochs=epoch_at(history.age),
+            epochs=self.epoch_at(history.age),
             delay=delay,
             exposure_l1=steps[0][1],
             exposure_l2=steps[0][2],
@@ -140,18 +167,20 @@ class History:
             )
 
 
-def epoch_at(age: float) -> int:
-    """The epoch at an age in years."""
-    return round(age * EPOCHS_A_YEAR)
+def epoch_at(years: float) -> int:
+    """The epochs in so many years of adult life."""
+    return round(years * EPOCHS_A_YEAR)
 
 
-def read_histories(source: Source) -> dict[str | None, History]:
+def read_histories(source: Source, exposure: float = nan) -> dict[str | None, History]:
     """Read a table with a row for each period of a life.
 
     Args:
         source: A file or data frame with from_age, to_age and `use_<code>` for each language, and
             optionally patient and exposure. Shares sum to 1 or to 100, and an empty one is 0. An
             empty to_age leaves the last period open.
+        exposure: That of the periods which have none. By default they follow the constants that
+            were fitted for the spreading model; for the paper's model, give 0.45.
 
     Returns:
         Each patient's history; or, where the table has no patient column, one under None.
@@ -166,7 +195,7 @@ def read_histories(source: Source) -> dict[str | None, History]:
     table = sheet.select(_COLUMNS)
     table["use"] = pd.Series(_shares(sheet, uses).to_dict("index"))
     table["to_age"] = table.to_age.fillna(inf)
-    table["exposure"] = table.exposure.fillna(EXPOSURE) if "exposure" in table else EXPOSURE
+    table["exposure"] = table.exposure.fillna(exposure) if "exposure" in table else exposure
     notices = sheet.account.notices()
     if unused := [name for name, use in sheet.account.columns.items() if use != USED]:
         notices.append(f"These columns of the history are not used: {listing(unused)}.")

@@ -32,7 +32,6 @@ from simlab.seeds import derive
 __all__ = ["L1", "L2", "SEMANTIC", "Route", "Speaker", "routes_of"]
 
 FORMAT = 3
-NEVER = 1e20  # as a retention: nothing fades
 RELAY = 0.5  # a map passes on this share of what it receives, so a direct route is the stronger
 LATERAL_UNITS = 32  # the most active units of a map, which alone send along lateral connections
 
@@ -215,7 +214,10 @@ class Speaker(nn.Module):
             raise ValueError("The maps of a population must narrow together.")
         ages = dict(zip(self.maps, clocks.pop(), strict=True))
         words = hearing.in_life(self.lexicon, model, self.lives, epochs, self.device)
-        winners = self._hear(words, epochs, ages, model.map_rate, model.retention or NEVER)
+        winners = self._hear(words, epochs, ages, model.map_rate)
+        for layer in self.maps:
+            if model.retention and (attrition := self._attrition(layer)):
+                attrition.update(words[layer], model.retention, model.relearning)
         self.associate(winners, neighbourhood(model, epochs, self.device))
         self.lives = tuple(life.at(until) for life in self.lives)
         return winners
@@ -235,7 +237,7 @@ class Speaker(nn.Module):
         return hearing.evenly(self.lexicon, self.lives, purpose, first, exposures.to(self.device))
 
     def hear(self, words: Turns, around: Neighbourhood, rate: float) -> dict[int, Tensor]:
-        """Let maps learn their turns, while no time passes, and return each map's winners.
+        """Let maps learn their turns, and return each map's winners. Only their weights change.
 
         Args:
             words: The turns of `draw_words`, in which every map of a language hears its words; or
@@ -248,7 +250,7 @@ class Speaker(nn.Module):
         elif isinstance(words, Mapping):
             idle = torch.full_like(next(iter(words.values())), -1)
             words = {layer: words.get(layer, idle) for layer in self.maps}
-        return self._hear(words, around.ages, dict.fromkeys(self.maps, around.ages), rate, NEVER)
+        return self._hear(words, around.ages, dict.fromkeys(self.maps, around.ages), rate)
 
     def _hear(
         self,
@@ -256,16 +258,12 @@ class Speaker(nn.Module):
         epochs: Sequence[float],
         clocks: Mapping[int, Sequence[float]],
         rate: float,
-        retention: float,
     ) -> dict[int, Tensor]:
         learners = self._learners(epochs)
 
         def update(layer: int) -> Tensor:
             around = self._around(layer, clocks[layer])
-            winners = self.maps[layer].update(words[layer], around, rate, learners.get(layer))
-            if attrition := self._attrition(layer):
-                attrition.update(words[layer], retention, self.model.relearning)
-            return winners
+            return self.maps[layer].update(words[layer], around, rate, learners.get(layer))
 
         return dict(zip(self.maps, side_by_side(update, self.maps, self.device), strict=True))
 

@@ -10,8 +10,7 @@ from numpy.typing import ArrayLike
 from simlab.dislex.clinical.patients import probes_of
 from simlab.dislex.probes.reading import TRAINED_SETS, trained_probes
 from simlab.dislex.probes.timeline import SERIES
-from simlab.dislex.therapy.gains import ROLES
-from simlab.dislex.therapy.rehabilitation import Floats, Outcome
+from simlab.dislex.therapy.rehabilitation import ROLES, Outcome, points_off
 
 MATCH = 0.5  # the least correlation that counts as a match
 LAGS = range(-3, 4)  # in probes
@@ -138,11 +137,6 @@ def match_group(r_treated: float, r_untreated: float) -> str:
         return "undefined"
     groups = ("neither", "treated only", "untreated only", "both")
     return groups[int(r_treated >= MATCH) + 2 * int(r_untreated >= MATCH)]
-
-
-def points_off(observed: Floats, predicted: Floats | float) -> float:
-    """The mean absolute error, in percentage points."""
-    return float(100 * np.abs(observed - predicted).mean()) if len(observed) else nan
 
 
 def _series(aligned: pd.DataFrame) -> list[tuple[tuple[object, ...], pd.DataFrame]]:

@@ -6,12 +6,13 @@ from math import isnan, nan
 import pandas as pd
 
 from simlab.dislex.lesions.stroke import TOLERANCE
-from simlab.dislex.therapy.rehabilitation import Floats, Outcome
+from simlab.dislex.therapy.rehabilitation import ROLES, Floats, Outcome
+from simlab.dislex.therapy.sensitivity import turns_on
+from simlab.phrases import joined
 from simlab.stats.intervals import mean_interval, spearman_interval
 from simlab.stats.rank_tests import spearman
 
 CANNOT_TELL = "cannot tell"
-ROLES = ("treated", "untreated")
 
 
 def gains(outcomes: Sequence[Outcome]) -> pd.DataFrame:
@@ -32,28 +33,33 @@ def gains(outcomes: Sequence[Outcome]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=columns)
 
 
-def choices(outcomes: Sequence[Outcome]) -> pd.DataFrame:
+def choices(outcomes: Sequence[Outcome], checks: Sequence[pd.DataFrame] = ()) -> pd.DataFrame:
     """Which language's treatment gains more, in points over both languages.
 
     Args:
         outcomes: From `rehabilitate`. Monolingual patients have no choice, and are left out.
+        checks: Each patient's `sensitivity`. No language is chosen for a patient who has none.
 
     Returns:
         A row for each patient, from their paired instances. Where the model cannot tell, `doubt`
-        says why: the 95% interval of the advantage holds 0, it is under the one point to which
-        baselines are met, or one was not met.
+        says why. `ahead_other_model` is empty where that model finds under a point between them.
     """
+    checked = {table.patient.iloc[0]: table for table in checks}
     rows = []
     for outcome in (each for each in outcomes if len(each.patient.languages) == 2):
         totals = 100 * outcome.gains[:2].mean(2)
         ahead = int(totals[1].mean() > totals[0].mean())
         advantage, low, high = mean_interval(totals[ahead] - totals[1 - ahead])
         codes = outcome.patient.languages
+        check = checked.get(outcome.patient.name)
+        unknowns = [] if check is None else turns_on(check, ahead)
         doubts = {
             "a baseline was not met": bool(outcome.misses),
             "one speaker gives no interval": isnan(low),
             "the interval holds zero": low <= 0,
             "the difference is under one point": advantage < 100 * TOLERANCE,
+            f"the answer turns on {joined(unknowns)}": bool(unknowns),
+            "no other model or values were tried": check is None,
         }
         doubt = next((reason for reason, holds in doubts.items() if holds), "")
         rows.append(
@@ -69,9 +75,18 @@ def choices(outcomes: Sequence[Outcome]) -> pd.DataFrame:
                 "high": high,
                 "really_treated": outcome.patient.treated,
                 "doubt": doubt,
+                "ahead_other_model": None if check is None else _other_models(check, codes),
             }
         )
-    return pd.DataFrame(rows, columns=None if rows else ["patient", "gains_more"])
+    columns = ["patient", "gains_more", "ahead", "advantage", "ahead_other_model"]
+    return pd.DataFrame(rows, columns=None if rows else columns)
+
+
+def _other_models(check: pd.DataFrame, codes: Sequence[str]) -> str | None:
+    """The language that the other model puts ahead at the run's own values, if by a point."""
+    other = check[check.model != check.model.iloc[0]].iloc[0]
+    advantage = other.gain_l2 - other.gain_l1
+    return codes[int(advantage > 0)] if abs(advantage) >= 100 * TOLERANCE else None
 
 
 def schedule_advantages(outcomes: Sequence[Outcome]) -> pd.DataFrame:

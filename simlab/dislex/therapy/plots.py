@@ -11,9 +11,10 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from simlab.dislex.therapy.agreement import SIMULATED_SETS
-from simlab.dislex.therapy.fitting import RATES, TRANSFERS, Fit
-from simlab.dislex.therapy.gains import CANNOT_TELL, ROLES
-from simlab.dislex.therapy.rehabilitation import Outcome
+from simlab.dislex.therapy.fitting import Fit
+from simlab.dislex.therapy.gains import CANNOT_TELL
+from simlab.dislex.therapy.pooling import RATES, TRANSFERS
+from simlab.dislex.therapy.rehabilitation import ROLES, Outcome
 from simlab.style import (
     GREY,
     colour,
@@ -27,6 +28,7 @@ from simlab.style import (
     styled,
 )
 
+MAX_FORECASTS = 24  # patients in the figure of forecasts
 MAX_LABELLED = 60  # patients in the figure of choices
 # Each simulated set's line, and the marker of its probes.
 SETS = {
@@ -114,15 +116,7 @@ def _legend_keys(
 
 @styled
 def plot_choices(choices: pd.DataFrame, ids: bool = False) -> Figure:
-    """Each patient's advantage of one language's treatment over the other's, with its interval.
-
-    Args:
-        choices: From `choices`.
-        ids: Whether to name the patients.
-
-    Returns:
-        A figure with the patients in order of their advantage.
-    """
+    """Each patient's advantage of one language's treatment over the other's, with its interval."""
     ranked = choices.sort_values("advantage", ascending=False).reset_index(drop=True)
     figure, ((axes,),) = panels(height=1.3 + 0.17 * min(len(ranked), MAX_LABELLED))
     tints = language_colours([*choices.ahead, *choices.behind]) | {CANNOT_TELL: GREY}
@@ -166,7 +160,7 @@ def plot_fit(fit: Fit, marks: Mapping[str, tuple[float, float]]) -> Figure:
     )
     log_scale(left, "x")
     left.clabel(lines, drops[2:], fontsize=7, fmt="%d")
-    rate, transfer = fit.estimates.estimate.fillna(marks["reference"][1])
+    rate, transfer = fit.estimates.estimate[:2].fillna(marks["reference"][1])
     left.plot(rate, transfer, "o", color="black", label="fitted")
     for place, (label, values) in enumerate(marks.items()):
         left.plot(*values, "x+"[place], color=colour(place + 2), ms=7, mew=1.4, label=label)
@@ -179,6 +173,33 @@ def plot_fit(fit: Fit, marks: Mapping[str, tuple[float, float]]) -> Figure:
     right.xaxis.set_major_formatter(PercentFormatter(1))
     right.set(xlim=(-0.03, 1.03), xlabel="Predicted from the other patients", title="Probes")
     shared_legend(figure)
+    return figure
+
+
+@styled
+def plot_forecasts(fit: Fit) -> Figure:
+    """Each patient's probes in the treated language, with the forecasts and their intervals."""
+    names = fit.rates.patient[:MAX_FORECASTS]
+    columns = min(4, len(names))
+    rows = ceil(len(names) / columns)
+    figure, grid = panels(rows, columns, height=0.8 + 1.6 * rows, sharey=True)
+    for axes, name in zip(grid.flat, names, strict=False):
+        probes, *forecasts = (
+            table[(table.patient == name) & (table.role == "treated")]
+            for table in (fit.predictions, fit.backtests, fit.forecasts)
+        )
+        for own, tint in zip(forecasts, (GREY, colour(0)), strict=True):
+            done = own.treatments.to_numpy(float)
+            axes.vlines(done, own.low, own.high, color=tint, alpha=0.4, linewidth=2.5)
+            axes.plot(done, own.forecast, "_-", color=tint)
+        axes.plot(probes.treatments, probes.observed, "o", color="black", markersize=3)
+        axes.set(title=name[:20], xlim=(0, None))
+        axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
+    for axes in grid.flat[len(names) :]:
+        axes.set_visible(False)
+    for axes in grid[:, 0]:
+        _naming_axis(axes)
+    figure.supxlabel("Sessions completed", fontsize="medium")
     return figure
 
 

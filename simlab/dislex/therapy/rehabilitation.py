@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from math import nan
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,8 @@ from simlab.errors import UserError
 from simlab.style import language_name
 
 SESSIONS = 10  # for a patient whose own number is not known
+NEAR = 0.05  # healthy naming that is further than this from an earlier score is flagged
+ROLES = ("treated", "untreated")
 Floats = NDArray[np.float64]
 
 
@@ -30,7 +33,7 @@ class Outcome:
     Attributes:
         patient: Who was simulated.
         healthy: Naming before the stroke, in each language.
-        lesion: Its parameters in each language: `noise` (σ), or `lexical` and `phonological`.
+        lesion: Its parameters in each language: `noise` (σ), or those of an `Impairment`.
         schedules: Their names. Each language alone comes first.
         accuracy: By set of words, `[schedules, instances, sessions + 1, languages]`.
         given: The sessions before the criterion ended treatment, `[schedules, instances]`.
@@ -85,7 +88,14 @@ class Outcome:
     @property
     def flags(self) -> list[str]:
         """What a reader of these results must know."""
-        return [*self.patient.flags, *self.misses]
+        patient = self.patient
+        unmatched = [
+            f"The healthy speakers come no nearer to the earlier score in {language_name(code)}, "
+            f"{score:.0%}, than {named:.0%}."
+            for code, named in zip(patient.languages, self.healthy, strict=True)
+            if patient.shaped and abs(named - (score := patient.pre_scores.get(code, nan))) > NEAR
+        ]
+        return [*patient.flags, *unmatched, *self.misses]
 
     def curve(self, treated: str, language: str, words: str = "trained") -> Floats:
         """The instances' mean naming of some words under one schedule, `[sessions + 1]`."""
@@ -118,7 +128,7 @@ def rehabilitate(
     Args:
         patient: From `read_patients`.
         stroke: That of the speakers with the patient's life.
-        treatment: The rate, transfer and criterion.
+        treatment: The method, rate, transfer and criterion.
         schedules: Further kinds of schedule, as in `schedules_for`.
         sets: From `word_sets`; by default every word is trained.
 
@@ -175,3 +185,8 @@ def missed_baselines(
             f"{after:.1%}. More words or instances give finer steps."
         )
     return misses
+
+
+def points_off(observed: Floats, predicted: Floats | float) -> float:
+    """The mean absolute error, in percentage points."""
+    return float(100 * np.abs(observed - predicted).mean()) if len(observed) else nan

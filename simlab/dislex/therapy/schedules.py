@@ -15,16 +15,10 @@ from simlab.tables import fold
 def schedules_for(
     languages: Sequence[str], sessions: int, kinds: Iterable[str] = ()
 ) -> dict[str, list[str]]:
-    """The schedules to simulate. Each language alone always comes first.
+    """Each schedule's language for every session, by name. Each language alone comes first.
 
-    Args:
-        languages: The patient's codes, L1 first.
-        sessions: The length of the course.
-        kinds: For a bilingual, `sequential` adds one language and then the other, in both orders,
-            and `alternating` a change every session, from L1.
-
-    Returns:
-        Each schedule's language for every session, by the schedule's name.
+    Of the `kinds`, `sequential` adds one language and then the other, in both orders, and
+    `alternating` a change every session, from L1.
     """
     schedules = {code: [code] * sessions for code in languages}
     if len(languages) == 1:

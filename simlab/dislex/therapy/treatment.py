@@ -1,17 +1,18 @@
 """Naming treatment: learning at a low rate in one language, which reaches the other indirectly."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
-from simlab.dislex.assessment.activation import semantic_activation, strength
-from simlab.dislex.assessment.readouts import THRESHOLD, greatest
+from simlab.dislex.assessment.activation import strength
+from simlab.dislex.assessment.readouts import THRESHOLD, Peak, greatest, readout_of
 from simlab.dislex.assessment.spreading import Spreading
 from simlab.dislex.assessment.tasks import naming_chance
 from simlab.dislex.network.model import Model, require
-from simlab.dislex.network.speaker import L1, L2, SEMANTIC, Route, Speaker
+from simlab.dislex.network.speaker import L1, SEMANTIC, Route, Speaker, routes_of
+from simlab.dislex.therapy.methods import Method, Step, method_of
 from simlab.errors import UserError, suggestion
 
 PAPER_RATE = 0.01
@@ -31,13 +32,16 @@ class Treatment:
         rate: The learning rate of the maps and pathways; by default the model's `usual_rate`.
         transfer: Scales the untreated language's indirect learning; 0 is no transfer.
         criterion: A language is left off once at this accuracy twice running.
+        method: `kiran2013`, `semantic_features`, `phonological_cues`, or a `Method` of your own.
     """
 
     rate: float | None = None
     transfer: float = 1.0
     criterion: float | None = None
+    method: str | Method = "kiran2013"
 
     def __post_init__(self) -> None:
+        method_of(self.method)
         if self.rate is not None:
             require(0 <= self.rate < 1, "treatment.rate", self.rate, "at least 0 and below 1")
         require(0 <= self.transfer <= 100, "treatment.transfer", self.transfer, "0 to 100")
@@ -73,13 +77,13 @@ def treat(
     *,
     naming_only: bool = False,
 ) -> Recovery:
-    """Give a copy of a speaker a course of treatment.
+    """Give a copy of a speaker a course of treatment, which changes their weights alone.
 
     Args:
         speaker: Who is treated, with any lesion.
         schedule: The code of each session's language. One that has met the criterion hands its
             sessions to the schedule's other language, if that has not.
-        treatment: The rate, transfer and criterion.
+        treatment: The method, rate, transfer and criterion.
         trained: Marks the words that are practised, `[words]`; by default all are.
         naming_only: Save time by teaching only the pathways on which naming depends.
 
@@ -94,10 +98,11 @@ def treat(
         trained = torch.ones(len(speaker.lexicon), dtype=torch.bool)
     if trained.dtype != torch.bool or trained.shape != (len(speaker.lexicon),):
         raise UserError(f"trained must be true or false for each of {len(speaker.lexicon)} words.")
-    routes = speaker.routes
     if naming_only:
-        routes = routes_for_naming(speaker, [L1 + languages.index(code) for code in schedule])
-    patient, trained = learner(speaker, routes), trained.cpu()
+        patient, routes = learner(speaker, [L1 + languages.index(code) for code in schedule])
+    else:
+        patient, routes = speaker.clone(), list(speaker.routes)
+    trained = trained.cpu()
     named, streaks = [naming_chance(patient)], dict.fromkeys(schedule, 0)
     given: list[str | None] = []
     for session, planned in enumerate(schedule):
@@ -115,20 +120,25 @@ def treat(
     return Recovery(patient, torch.stack(named), tuple(given))
 
 
-def routes_for_naming(speaker: Speaker, treated: Collection[int]) -> tuple[Route, ...]:
-    """The routes that shape naming, directly or by transfer, when these maps are `treated`."""
-    sources = (SEMANTIC, *treated)
-    return tuple(r for r in speaker.routes if r[0] in sources and r[1] != SEMANTIC)
+def learner(speaker: Speaker, treated: Collection[int]) -> tuple[Speaker, list[Route]]:
+    """A copy of the speaker, and the pathways that bear on naming when these maps are `treated`.
 
-
-def learner(speaker: Speaker, routes: Collection[Route]) -> Speaker:
-    """A copy of the `speaker` who may learn on these `routes`, and shares their other pathways."""
+    The copy shares the other pathways, so those must not learn.
+    """
+    if speaker.routes != routes_of(speaker.lexicon):  # any pathway may serve another architecture
+        return speaker.clone(), list(speaker.routes)
+    one_way = type(readout_of(speaker)) is Peak  # the paper's naming ignores the way back
+    routes = [
+        (source, target)
+        for source, target in speaker.routes
+        if (not one_way if target == SEMANTIC else source in (SEMANTIC, *treated))
+    ]
     shared = {p.strengths.data_ptr() for r, p in speaker.pathways.items() if r not in routes}
     state = {
         name: buffer if buffer.data_ptr() in shared else buffer.clone()
         for name, buffer in speaker.state_dict().items()
     }
-    return Speaker.from_state(speaker.lexicon, speaker.model, speaker.lives, state)
+    return Speaker.from_state(speaker.lexicon, speaker.model, speaker.lives, state), routes
 
 
 def give_session(
@@ -139,80 +149,69 @@ def give_session(
     trained: Tensor,
     routes: Collection[Route],
 ) -> None:
-    """One epoch, in place, with exposure 1 in the treated language and 0 in the other.
+    """One session in the language whose map is `treated`, in place. Only the `routes` learn.
 
-    The semantic and the treated map learn by equations 1 to 3, or by the model's own rules. The
-    untreated map hears nothing and does not move, but its pathways learn from `_echoes`. Under the
-    spreading read-out, neighbours in meaning are practised too.
-
-    Args:
-        speaker: Who is treated.
-        treated: The map of the treated language, `L1` or `L2`.
-        session: The session's number, which fixes the order of the words.
-        treatment: The rate and the transfer.
-        trained: Marks the words that are presented, `[words]`.
-        routes: Those whose pathways learn.
+    In each step the maps and pathways learn by equations 1 to 3, or by the model's own rules. The
+    session's number fixes the order of the words.
     """
-    spreading = isinstance(speaker.model.readout, Spreading)
-    rate = treatment.rate_for(speaker.model)
-    around, untreated = speaker.present(), L1 + L2 - treated
-    exposures = torch.tensor([[[float(treated == L1), float(treated == L2)]]])
-    words = speaker.draw_words("treatment", session, exposures)
-    order = words[SEMANTIC].clone()
-    words[:, ~trained.to(speaker.device)[order]] = -1
-    echo = _echoes(speaker, treated) if untreated in speaker.maps else None
-    winners = _listener(speaker, rate).hear(words, around, rate)
-    direct: float | Tensor = rate
-    if spreading:
-        units = {layer: speaker.maps[layer].winners() for layer in speaker.maps}
-        practice = _practice(speaker, trained).to(speaker.device)[order]
-        for layer in (SEMANTIC, treated):
-            winners[layer] = units[layer][order].masked_fill_(practice == 0, -1)
-        direct = rate * practice
-    rates: dict[Route, float | Tensor] = dict.fromkeys(routes, direct)
-    if echo is not None:
-        winners[untreated], drive = (each[order] for each in echo)
-        indirect = direct * treatment.transfer * drive
-        rates |= {route: indirect for route in routes if untreated in route}
-    speaker.associate(winners, around, rates)
+    rate, around = treatment.rate_for(speaker.model), speaker.present()
+    everywhere = torch.ones(1, 1, len(speaker.lexicon.languages))
+    order = speaker.draw_words("treatment", session, everywhere)[SEMANTIC]
+    for step in method_of(treatment.method).steps(speaker, treated, trained):
+        levels = _levels(speaker, step)
+        indirect = _indirect(speaker, treated, levels) if treatment.transfer else {}
+        given = {layer: order.masked_fill(own[order] < 1, -1) for layer, own in levels.items()}
+        winners = speaker.hear(given, around, rate)
+        for layer, own in levels.items():
+            if (in_mind := (own > 0) & (own < 1)).any():
+                units = speaker.maps[layer].winners()[order].int()
+                winners[layer] = units.where(in_mind[order], winners[layer])
+        for layer, (units, drive) in indirect.items():
+            winners[layer], levels[layer] = units[order], treatment.transfer * drive
+        rates = {
+            (source, target): rate * (levels[source] * levels[target])[order]
+            for source, target in routes
+            if source in levels and target in levels
+        }
+        speaker.associate(winners, around, rates)
 
 
-def _echoes(speaker: Speaker, treated: int) -> tuple[Tensor, Tensor]:
-    """Where each word makes the untreated map active (-1 is nowhere), and how strongly.
+def _levels(speaker: Speaker, step: Step) -> dict[int, Tensor]:
+    """A step's activations, checked, by the number of each map."""
+    levels = {speaker.layout.number(layer): torch.as_tensor(own) for layer, own in step.items()}
+    shape = (len(speaker.lexicon),)
+    valid = (own.shape == shape and ((own >= 0) & (own <= 1)).all() for own in levels.values())
+    if not (levels and levels.keys() <= set(speaker.maps) and all(valid)):
+        raise UserError(
+            "treatment.method: each step must give some of the speaker's maps an activation from "
+            f"0 to 1 for each of {shape[0]} words."
+        )
+    return {layer: own.float().to(speaker.device) for layer, own in levels.items()}
 
-    The map is driven by the mean of what the semantic and the treated map send it as the session
+
+def _indirect(speaker: Speaker, treated: int, levels: Step) -> dict[int, tuple[Tensor, Tensor]]:
+    """Where naming a word activates each untreated map (-1 is nowhere), and how much."""
+    if SEMANTIC not in levels or treated not in levels:
+        return {}
+    indirect, spoken = {}, range(L1, L1 + len(speaker.lexicon.languages))
+    own = [layer for layer in levels if speaker.layout.language(layer) == treated - L1]
+    for untreated in (layer for layer in spoken if layer not in levels):
+        source = next((layer for layer in own if (layer, untreated) in speaker.routes), None)
+        if source is not None:
+            units, drive = _translate(speaker, source, untreated)
+            indirect[untreated] = units.masked_fill(drive < THRESHOLD, -1), drive * levels[treated]
+    return indirect
+
+
+def _translate(speaker: Speaker, treated: int, untreated: int) -> tuple[Tensor, Tensor]:
+    """The unit of the untreated map that each word reaches, and the activation that teaches there.
+
+    That map is driven by the mean of what the semantic and the treated map send it as the step
     starts. Only the treated map's half teaches: the other is the lesioned pathway's own output.
     """
-    untreated = L1 + L2 - treated
-    if isinstance(speaker.model.readout, Spreading):
-        units = speaker.maps[untreated].winners()
-        drive = strength(speaker, (treated, untreated)).to(speaker.device) / 2
-    else:
-        translated = speaker(treated, untreated)
-        _, units = greatest(speaker(SEMANTIC, untreated).add_(translated))
-        drive = translated.gather(1, units[:, None]).squeeze(1) / 2
-    return units.masked_fill_(drive < THRESHOLD, -1), drive
-
-
-def _listener(speaker: Speaker, rate: float) -> Speaker:
-    """A view of the speaker, for whose faded words a session at the usual rate is one hearing."""
-    if speaker.model.retention is None:
-        return speaker
-    listener, model = speaker.view(), speaker.model
-    hearings = rate / usual_rate(model)
-    listener.model = replace(model, relearning=1 - (1 - model.relearning) ** hearings)
-    return listener
-
-
-def _practice(speaker: Speaker, trained: Tensor) -> Tensor:
-    """Each word's share of a full practice, `[words]`: 1 if it is trained.
-
-    Any other word's is how far the trained picture that most activates it takes it past the
-    threshold for an attempt.
-    """
-    readout = speaker.model.readout
-    if trained.all() or not trained.any() or readout.threshold == 1:
-        return trained.float()
-    active = semantic_activation(speaker, readout.spread)[trained].amax(0)
-    above = (active - readout.threshold).clamp(min=0) / (1 - readout.threshold)
-    return above.masked_fill_(trained, 1)
+    if isinstance(speaker.model.readout, Spreading):  # which has its own measure of what arrives
+        sent = strength(speaker, (treated, untreated)).to(speaker.device)
+        return speaker.maps[untreated].winners(), sent / 2
+    translated = speaker(treated, untreated)
+    _, units = greatest(speaker(SEMANTIC, untreated).add_(translated))
+    return units, translated.gather(1, units[:, None]).squeeze(1) / 2

@@ -5,7 +5,6 @@ import pandas as pd
 
 from simlab.dislex.assessment.outcomes import membership
 from simlab.dislex.assessment.tasks import MEASURE, accuracy, assess, category_accuracy, describe
-from simlab.dislex.network.model import EPOCHS_A_YEAR
 from simlab.dislex.network.organisation import QUALITIES
 from simlab.dislex.network.speaker import Speaker
 from simlab.dislex.training.resources import check_memory
@@ -29,7 +28,7 @@ def run(config: AcquisitionConfig, context: Context) -> Result:
     learning = _follow(config, context, design)
     if design.history:
         for table in (learning.performance, learning.quality):
-            table["age"] = table.epoch / EPOCHS_A_YEAR
+            table["age"] = design.history.ages_at(table.epoch)
     learnt, speakers = report.learning_part(learning, design), method.speakers_part(config, design)
     objective, *accuracies = learnt.metrics
     return Result.from_parts(

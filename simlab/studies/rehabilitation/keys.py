@@ -27,6 +27,11 @@ class RehabilitationConfig(CohortConfig):
 
     study: Literal["rehabilitation"] = "rehabilitation"
     treatment: TreatmentConfig = Field(default_factory=TreatmentConfig)
+    sensitivity: bool = Field(
+        True,
+        description="Try each choice of language under both models and other plausible values. "
+        "Without this a run is quicker, and chooses no language.",
+    )
     plots: int = Field(
         200, ge=0, le=1000, description="Patients with a page, from the first. Tables cover all."
     )

@@ -10,6 +10,7 @@ import pandas as pd
 from simlab.dislex.therapy.gains import CANNOT_TELL, gains
 from simlab.dislex.therapy.plots import plot_choices, plot_recovery
 from simlab.dislex.therapy.rehabilitation import Outcome
+from simlab.phrases import count
 from simlab.stats.intervals import mean_interval
 from simlab.studies.result import Part, Plot, Section, Table
 from simlab.studies.shared.treatment.inputs import Caseload
@@ -20,8 +21,10 @@ Choice = Mapping[Any, Any]  # a row of `choices`
 
 CHOICE_METHOD = (
     "A choice's gain is the rise in naming of the trained words, as the mean of the two languages. "
-    "The two choices are compared within each speaker, with a 95% t interval. The model cannot "
-    "tell if the interval holds zero, the advantage is under one point, or a baseline was not met. "
+    "The two choices are compared within each speaker, with a 95% t interval. A language is chosen "
+    "only if both baselines were met, the interval excludes zero, and it is a point ahead in both "
+    "models, even with twice the exposure to one language and half to the other. In none of those "
+    "may it fall behind at half or twice the rate, with 0 to 1.5 times the transfer. "
     "The cohort's mean gains are under each patient's real treatment, or else over both choices. "
 )
 INTERVAL_METHOD = (
@@ -34,7 +37,11 @@ PAPER_NOTICE = (
 
 
 def cohort(
-    outcomes: Sequence[Outcome], chosen: pd.DataFrame, metrics: dict[str, float], ids: bool
+    outcomes: Sequence[Outcome],
+    chosen: pd.DataFrame,
+    checks: Sequence[pd.DataFrame],
+    metrics: dict[str, float],
+    ids: bool,
 ) -> Part:
     """The gains, and for bilingual patients which language gains more."""
     recovery = pd.concat([outcome.table() for outcome in outcomes], ignore_index=True)
@@ -52,7 +59,7 @@ def cohort(
             "choices",
             partial(plot_choices, chosen, ids),
             "How much more each patient gains from treating the language that is ahead than from "
-            "treating the other. Bars are 95% intervals over speakers.",
+            "treating the other. Bars are 95% intervals over speakers, in this model alone.",
         ),
         Table(
             "choices",
@@ -61,6 +68,12 @@ def cohort(
             "mean of both languages' gains, in percentage points.",
         ),
     ]
+    if checks:
+        caption = (
+            "The gain from treating L1 and L2 under other assumptions. The rate and the transfer "
+            "are multiples of the run's. Other proficiencies are tried only until the choice turns."
+        )
+        items.append(Table("sensitivity", pd.concat(checks, ignore_index=True), caption, rows=0))
     section = Section("Which language gains more", items)
     return Part(section, finding, CHOICE_METHOD + INTERVAL_METHOD, metrics=metrics)
 
@@ -74,19 +87,18 @@ def _finding(outcomes: Sequence[Outcome], chosen: pd.DataFrame, metrics: dict[st
         return (
             f"The {len(outcomes):,} simulated patients gain {treated} points of naming on average."
         )
-    counts = chosen.gains_more.value_counts()
-    verdicts = [
-        f"for {count} the model cannot tell which language gains more"
-        if code == CANNOT_TELL
-        else f"{count} would gain more from treating {language_name(code)}"
-        for code, count in sorted(counts.to_dict().items(), key=lambda c: c[0] == CANNOT_TELL)
-    ]
-    who = "patient" if len(chosen) == len(outcomes) else "bilingual"
-    who = f"simulated {who}{'s' if len(chosen) > 1 else ''}"
+    counts = chosen.gains_more.value_counts().to_dict()
+    unclear = counts.pop(CANNOT_TELL, 0)
+    verdicts = [f"{n} would gain more from treating {language_name(c)}" for c, n in counts.items()]
+    if unclear:
+        verdicts.append(f"for {unclear} the model cannot tell which language gains more")
+    if opposed := metrics["models_disagree"]:
+        verdicts[-1] += f" (for {opposed} of them, simlab's two models favour opposite languages)"
+    who = "simulated patient" if len(chosen) == len(outcomes) else "simulated bilingual"
     return (
-        f"Of {len(chosen):,} {who}, {'; '.join(verdicts)}. Over all {len(outcomes):,} patients the "
-        f"treated language gains {treated} percentage points on average, and the untreated "
-        f"language {other}."
+        f"Of {count(len(chosen), who)}, {'; '.join(verdicts)}. Over all {len(outcomes):,} "
+        f"patients the treated language gains {treated} percentage points on average, and the "
+        f"untreated language {other}."
     )
 
 
@@ -97,22 +109,21 @@ def _verdict(outcome: Outcome, choice: Choice | None) -> str:
         return f"naming in {name} gains {gain:z.1f} points{_interval(low, high)}."
     ahead, behind = language_name(choice["ahead"]), language_name(choice["behind"])
     figures = (
-        f"The mean gain of the two languages is {choice['gain_ahead']:z.1f} points from treating "
-        f"{ahead} and {choice['gain_behind']:z.1f} from treating {behind}: a difference of "
+        f"At this run's values, the mean gain of the two languages is {choice['gain_ahead']:z.1f} "
+        f"points from treating {ahead} and "
+        f"{choice['gain_behind']:z.1f} from treating {behind}: a difference of "
         f"{choice['advantage']:.1f}{_interval(choice['low'], choice['high'])}."
     )
     if choice["gains_more"] == CANNOT_TELL:
         return f"the model cannot tell which language gains more, as {choice['doubt']}. {figures}"
-    return f"treating {ahead} gains more. {figures}"
+    return f"treating {ahead} gains more, in both models and at all the values tried. {figures}"
 
 
 def _interval(low: float, high: float) -> str:
-    return "" if isnan(low) else f" (95% interval {low:z.1f} to {high:z.1f})".replace("-", "−")
+    return "" if isnan(low) else f" (95% interval {low:z.1f} to {high:z.1f})"
 
 
-def pages(
-    outcomes: Sequence[Outcome], chosen: pd.DataFrame, aligned: pd.DataFrame | None
-) -> list[Section]:
+def pages(outcomes: Sequence[Outcome], chosen: pd.DataFrame, aligned: pd.DataFrame | None) -> Part:
     """A section for each patient, with their figure."""
     choices = {choice["patient"]: choice for choice in chosen.to_dict("records")}
     probed = {} if aligned is None else dict(list(aligned.groupby("patient")))
@@ -124,7 +135,7 @@ def pages(
         items: list[str | Plot] = [f"In this simulation, which is no clinical advice, {verdict}"]
         items += [*outcome.flags, Plot(f"patient_{name}", draw, _caption(outcome))]
         sections.append(Section(f"Patient {name}", items))
-    return sections
+    return Part(sections)
 
 
 def _caption(outcome: Outcome) -> str:
@@ -134,7 +145,7 @@ def _caption(outcome: Outcome) -> str:
     ]
     for treated, points in zip(names, 100 * outcome.gains.mean(1), strict=False):
         changes = (f"{n} {gain:+z.0f}" for n, gain in zip(names, points, strict=True))
-        sentences.append(f"Treating {treated}: {', '.join(changes)} points.".replace(" -", " −"))
+        sentences.append(f"Treating {treated}: {', '.join(changes)} points.")
     healthy = (f"{named:.0%} in {n}" for named, n in zip(outcome.healthy, names, strict=True))
     return " ".join([*sentences, f"Before the stroke they named {' and '.join(healthy)}."])
 

@@ -7,9 +7,9 @@ from math import isnan
 import pandas as pd
 
 from simlab.dislex.therapy import agreement
-from simlab.dislex.therapy.gains import ROLES, gains, rank_correlation, schedule_advantages
+from simlab.dislex.therapy.gains import gains, rank_correlation, schedule_advantages
 from simlab.dislex.therapy.plots import plot_gains_and_effects, schedule_name
-from simlab.dislex.therapy.rehabilitation import Outcome
+from simlab.dislex.therapy.rehabilitation import ROLES, Outcome
 from simlab.dislex.therapy.scenario_plots import EARLIER, plot_before_stroke
 from simlab.studies.result import Part, Plot, Section, Table
 from simlab.studies.shared.treatment.inputs import Caseload, by_reason
@@ -26,7 +26,11 @@ def scenarios(outcomes: Sequence[Outcome], left_out: Mapping[str, str]) -> Part:
                 "patient": patient.name,
                 "language": code,
                 "order": f"L{place + 1}",
-                "life": "history" if patient.own_history else "bin",
+                "life": "history"
+                if patient.own_history
+                else "rebuilt"
+                if patient.shaped
+                else "bin",
                 "epochs": life.epochs,
                 "delay": life.delay * place,
                 "exposure": life.periods()[-1][1 + place],
@@ -50,7 +54,7 @@ def scenarios(outcomes: Sequence[Outcome], left_out: Mapping[str, str]) -> Part:
         items.append(Table("flags", frame, "Patients who are flagged or left out.", rows=400))
     return Part(
         Section("Scenarios and lesions", items),
-        notice=f"Flagged, here and in flags.csv. {by_reason(flags)}" if flags else "",
+        notices=f"Flagged, here and in flags.csv. {by_reason(flags)}" if flags else "",
         metrics={
             "baselines_missed": sum(len(outcome.misses) for outcome in outcomes),
             "largest_baseline_error": (table.lesioned - table.baseline).abs().max(),
@@ -77,7 +81,11 @@ def before_the_stroke(outcomes: Sequence[Outcome]) -> Part:
         ],
         columns=["measure", "language", "patients", "rho", "low", "high"],
     )
-    caption = "A point is one patient in one language. These measures played no part in the model."
+    caption = "A point is one patient in one language. These measures " + (
+        "shaped the speakers, so agreement is no test of the model."
+        if any(outcome.patient.shaped for outcome in outcomes)
+        else "played no part in the model."
+    )
     items: list[Plot | Table] = [
         Plot("before_stroke", partial(plot_before_stroke, table), caption),
         Table("before_stroke", table, "The model's healthy naming, beside the patient's own."),
@@ -112,7 +120,7 @@ def effects(roles: pd.DataFrame, ranks: pd.DataFrame, in_sample: bool) -> Part:
     ]
     return Part(
         Section("Against the real effect sizes", items),
-        f"Spearman's ρ with the real effect sizes is {' and '.join(clauses)}".replace("-", "−")
+        f"Spearman's ρ with the real effect sizes is {' and '.join(clauses)}"
         + (". These figures are in-sample: these patients shaped the model." if in_sample else "."),
         "Effect sizes are those of the patients' table, or else Beeson and Robey's d of the "
         "trained words' probes; ρ leaves out patients who have none, as after a flat baseline. Its "
@@ -205,8 +213,8 @@ def schedules(outcomes: Sequence[Outcome], criterion: float | None) -> Part:
     )
 
 
-def word_sets(outcomes: Sequence[Outcome], caseload: Caseload, spreading: bool) -> Part:
-    """The gains of each set of words, if only some are trained, under either read-out."""
+def word_sets(outcomes: Sequence[Outcome], caseload: Caseload) -> Part:
+    """The gains of each set of words, if only some are trained."""
     pair, sets = next(iter(caseload.sets.items()))
     if "untrained" not in sets:
         return Part()
@@ -221,8 +229,6 @@ def word_sets(outcomes: Sequence[Outcome], caseload: Caseload, spreading: bool) 
     by_set = [o.table(name).assign(set=name) for o in outcomes for name in [*apart, "untrained"]]
     gained = means.gain.xs("treated", level="role")
     others = " and ".join(f"{name} words gain {gained[name]:z.1f}" for name in apart[1:])
-    others = others.replace(" -", " −")
-    assumed = " That related words gain is built into the model by assumption." if spreading else ""
     return Part(
         Section(
             "Trained and untrained words",
@@ -233,7 +239,7 @@ def word_sets(outcomes: Sequence[Outcome], caseload: Caseload, spreading: bool) 
             ],
         ),
         f"Gains are on the {int(sets['trained'].sum())} trained words; in the treated language, "
-        f"{others} points.{assumed}",
+        f"{others} points.",
         "Related words are each trained word's nearest untrained neighbour in meaning, and control "
         "words are the other untrained ones. Baselines are met on the whole lexicon.",
         metrics={f"gain_{name}_words": gained[name] / 100 for name in ("untrained", *apart[1:])},

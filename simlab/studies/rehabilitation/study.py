@@ -1,76 +1,96 @@
 """The work of `rehabilitation`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from math import nan
 
 import pandas as pd
 
 from simlab.dislex.clinical.patients import PAPER_PATIENTS, Patient
-from simlab.dislex.lesions.stroke import Stroke
+from simlab.dislex.lesions.stroke import TOLERANCE, Stroke
 from simlab.dislex.therapy.agreement import align
-from simlab.dislex.therapy.gains import CANNOT_TELL, ROLES, by_role, choices, rank_agreement
-from simlab.dislex.therapy.rehabilitation import Outcome, rehabilitate
+from simlab.dislex.therapy.gains import CANNOT_TELL, by_role, choices, rank_agreement
+from simlab.dislex.therapy.rehabilitation import ROLES, Outcome, rehabilitate
 from simlab.dislex.therapy.schedules import schedules_for
+from simlab.dislex.therapy.sensitivity import sensitivity
 from simlab.dislex.therapy.treatment import Treatment, usual_rate
+from simlab.questions import stopping_once
 from simlab.studies.rehabilitation import report, sections
 from simlab.studies.rehabilitation.keys import RehabilitationConfig
-from simlab.studies.result import Context, Result, Series
+from simlab.studies.result import Context, Part, Result, Series
+from simlab.studies.schemas.dislex import spreading_model
 from simlab.studies.shared.speakers.inputs import check_rows, model_of
-from simlab.studies.shared.treatment.inputs import Caseload, read_caseload
-from simlab.studies.shared.treatment.method import assumptions_notice, cohort_method, data_sections
+from simlab.studies.shared.treatment import method
+from simlab.studies.shared.treatment.inputs import Caseload, lexicon_in, read_caseload
 from simlab.studies.shared.treatment.simulation import each_patient
+
+
+@stopping_once()
+def read(config: RehabilitationConfig) -> Caseload:
+    """Read every table, and train no speaker."""
+    return read_caseload(config, config.treatment, PAPER_PATIENTS)
 
 
 def run(config: RehabilitationConfig, context: Context) -> Result:
     """Treat every patient under every schedule, and compare with whatever is known of them."""
-    keys, caseload = config.treatment, read_caseload(config, config.treatment, PAPER_PATIENTS)
+    keys, caseload = config.treatment, read(config)
     rate = usual_rate(model_of(config)) if keys.rate is None else keys.rate
-    treatment = Treatment(rate=rate, transfer=keys.transfer, criterion=keys.criterion)
+    treatment = Treatment(
+        method=keys.method, rate=rate, transfer=keys.transfer, criterion=keys.criterion
+    )
     _check_size(config, caseload)
-
-    def simulate(patient: Patient, stroke: Stroke) -> Outcome:
-        sets = caseload.sets[patient.languages]
-        return rehabilitate(patient, stroke, treatment, keys.schedules, sets)
-
-    outcomes = list(map(Outcome.join, each_patient(config, context, caseload, simulate)))
-    chosen, roles = choices(outcomes), by_role(outcomes)
+    outcomes, checks = _simulate(config, context, caseload, treatment)
+    chosen, roles = choices(outcomes, checks), by_role(outcomes)
     aligned = None if caseload.probes is None else align(outcomes, caseload.probes)
-    embedded = config.patients is None and config.lesions is None
-    spreading = config.model.readout == "spreading"
+    embedded, drawn = config.patients is None and config.lesions is None, outcomes[: config.plots]
     parts = [
-        report.cohort(outcomes, chosen, _metrics(caseload, chosen, roles), config.show_ids),
+        method.cohort(config, caseload, treatment),
+        report.cohort(outcomes, chosen, checks, _metrics(caseload, chosen, roles), config.show_ids),
         sections.effects(roles, rank_agreement(roles), embedded),
         sections.probes(aligned),
         sections.schedules(outcomes, keys.criterion),
-        sections.word_sets(outcomes, caseload, spreading),
+        sections.word_sets(outcomes, caseload),
         sections.before_the_stroke(outcomes),
         sections.scenarios(outcomes, caseload.left_out),
+        method.data(caseload),
+        Part(notices=method.assumptions_notice(caseload, treatment)),
+        Part(notices=report.notices(caseload, outcomes, len(drawn), embedded)),
+        report.pages(drawn, chosen, aligned),
     ]
-    drawn = outcomes[: config.plots]
-    return Result(
+    return Result.from_parts(
+        parts,
         title="Simulated treatment of " + ("bilingual aphasia" if len(chosen) else "aphasia"),
-        finding=" ".join(part.finding for part in parts if part.finding),
-        sections=[
-            *(part.section for part in parts if part.section),
-            *data_sections(caseload),
-            *report.pages(drawn, chosen, aligned),
-        ],
         main_table="recovery",
-        metrics={name: value for part in parts for name, value in part.metrics.items()},
         objective="probe_error" if aligned is not None else "rho_treated",
-        method=[
-            *cohort_method(config, caseload, treatment),
-            *(part.method for part in parts if part.method),
-        ],
-        notices=[
-            *caseload.notices,
-            *(part.notice for part in reversed(parts) if part.notice),
-            assumptions_notice(caseload, treatment, spreading),
-            *report.notices(caseload, outcomes, len(drawn), embedded),
-        ],
+        headline=["gain_treated", "gain_untreated", "cannot_tell", "baselines_missed"],
         series=_series(drawn),
         files=caseload.files,
     )
+
+
+def _simulate(
+    config: RehabilitationConfig, context: Context, caseload: Caseload, treatment: Treatment
+) -> tuple[list[Outcome], list[pd.DataFrame]]:
+    """Each patient's courses, and the `sensitivity` of each bilingual's choice of language."""
+    checks: dict[str, pd.DataFrame] = {}
+    cache = context.cache if config.cache else None
+    # The paper's model reads no frequencies from the lexicon, and the other one needs them.
+    lexicons = {
+        codes: lexicon_in(replace(config, model=spreading_model()), codes)
+        for codes in caseload.lexicons
+        if config.sensitivity and len(codes) == 2
+    }
+
+    def simulate(patient: Patient, stroke: Stroke) -> Outcome:
+        sets, lexicon = caseload.sets[patient.languages], lexicons.get(patient.languages)
+        if lexicon is not None and patient.name not in checks:
+            checks[patient.name] = sensitivity(
+                patient, stroke, treatment, sets["trained"], lexicon, cache
+            )
+        return rehabilitate(patient, stroke, treatment, config.treatment.schedules, sets)
+
+    outcomes = list(map(Outcome.join, each_patient(config, context, caseload, simulate)))
+    return outcomes, [checks[each.name] for each in caseload.patients if each.name in checks]
 
 
 def _check_size(config: RehabilitationConfig, caseload: Caseload) -> None:
@@ -88,10 +108,12 @@ def _metrics(caseload: Caseload, chosen: pd.DataFrame, roles: pd.DataFrame) -> d
     each = used.groupby(["patient", "role"])[["gain", "first_share"]].mean()
     gains = each.gain.unstack().reindex(columns=ROLES)
     bilinguals = gains.dropna().mean()
+    other = chosen.ahead_other_model.where(chosen.advantage >= 100 * TOLERANCE)
     return {
         "patients": len(caseload.patients),
         "left_out": len(caseload.left_out),
         "cannot_tell": (chosen.gains_more == CANNOT_TELL).sum(),
+        "models_disagree": (other.notna() & (other != chosen.ahead)).sum(),
         "gain_treated": gains.treated.mean(),
         "gain_untreated": bilinguals.untreated,
         "transfer_ratio": bilinguals.untreated / bilinguals.treated if bilinguals.treated else nan,

@@ -1,16 +1,19 @@
-"""The words, tables and figure of the report on a fitted rate and transfer."""
+"""The parts of the report on fitted rates and forecasts."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from math import isnan
+from math import isnan, nan
 
 import pandas as pd
 
-from simlab.dislex.therapy.fitting import RATES, TRANSFERS, DoseResponse, Fit
-from simlab.dislex.therapy.gains import ROLES
-from simlab.dislex.therapy.plots import plot_fit
+from simlab.dislex.therapy.doses import DoseResponse
+from simlab.dislex.therapy.fitting import Fit
+from simlab.dislex.therapy.plots import plot_fit, plot_forecasts
+from simlab.dislex.therapy.pooling import RATES, TRANSFERS
+from simlab.dislex.therapy.rehabilitation import ROLES, points_off
 from simlab.errors import listing
-from simlab.studies.result import Plot, Section, Table
+from simlab.phrases import count, interval
+from simlab.studies.result import Part, Plot, Section, Table
 from simlab.studies.shared.treatment.inputs import Caseload, by_reason
 from simlab.studies.shared.treatment.method import start_notices
 
@@ -19,66 +22,129 @@ Marks = Mapping[str, tuple[float, float]]  # the rate and transfer of the refere
 CURVE_TOLERANCE = 2  # points
 
 
-def finding(fit: Fit, marks: Marks, errors: pd.Series, patients: int) -> str:
-    """The estimates, and how well they predict a patient who was left out."""
-    rate, transfer = fit.estimates.iloc[0], fit.estimates.iloc[1]
-    values = f"the rate is {rate.estimate:.2g} (95% interval {rate.low:.2g} to {rate.high:.2g})"
+def estimates(fit: Fit, marks: Marks, true_spread: float) -> Part:
+    """The cohort's values, and each patient's own."""
+    rate, transfer, spread = (row for _, row in fit.estimates.iterrows())
+    source = "probes simulated with " + _named(marks["truth"]) if "truth" in marks else "the probes"
+    finding = (
+        f"In {source}, from {count(len(fit.rates), 'patient')}, the median rate is "
+        f"{rate.estimate:.2g} (95% interval {rate.low:.2g} to {rate.high:.2g})"
+    )
     if isnan(transfer.estimate):
-        values += "; the transfer is undefined, as no untreated language was probed"
+        finding += "; the transfer is undefined, as no untreated language was probed."
     else:
-        values += (
-            f" and the transfer {transfer.estimate:.2f} ({transfer.low:.2f} to {transfer.high:.2f})"
-        )
-    named = {name: "rate {:g} and transfer {:g}".format(*each) for name, each in marks.items()}
-    source = f"probes simulated with {named['truth']}" if "truth" in marks else "the probes"
-    return (
-        f"In {source}, from {patients} patients, {values}. Predicting each patient from the others "
-        f"misses by {errors.error_held_out:.1f} points, against {errors.error_reference:.1f} with "
-        f"{named['reference']}, and {errors.error_no_change:.1f} with no change."
-    )
-
-
-def sections(fit: Fit, marks: Marks, drawn: pd.DataFrame | None) -> list[Section]:
-    """The fit and its folds, with any probes that were `drawn` from the model."""
+        finding += f" and the transfer {transfer.estimate:.2f} ({interval(*transfer[2:])})."
+    if not isnan(spread.estimate):
+        finding += f" The SD of their log rates is {spread.estimate:.2f} ({interval(*spread[2:])})."
     caption = (
-        "Left: how well each rate and transfer fit, with contours 3, 10, 30, 100 and 300 below the "
-        "best log likelihood. Right: each probe against its prediction from the other patients."
+        "Left: how well each median rate and transfer fit, with contours 3, 10, 30, 100 and 300 "
+        "below the best log likelihood. Right: each probe against its prediction from the other "
+        "patients."
     )
-    fitted = "The fitted values with 95% intervals, beside the reference values of the treatment."
-    estimates = Table("estimates", fit.estimates.assign(**marks), fitted)
-    folds = [
+    known = {name: [*each, true_spread if name == "truth" else nan] for name, each in marks.items()}
+    items: list[Plot | Table] = [
+        Plot("fit", partial(plot_fit, fit, marks), caption),
+        Table("estimates", fit.estimates.assign(**known), "Medians, with 95% intervals."),
         Table(
-            "folds",
-            fit.folds,
-            "The values fitted without each patient, and the mean absolute errors on that "
-            "patient's probes, in points.",
+            "rates",
+            fit.rates,
+            "Each patient's own rate, and the share that they can regain of what the model would, "
+            "with 95% intervals.",
         ),
+    ]
+    method = (
+        "The trained words' treatment probes are aligned by the sessions completed. Each patient "
+        "has a rate of their own, which is log-normal over the cohort, and can regain a share of "
+        "what the model would; the transfer is the cohort's. Posteriors are worked out on a grid. "
+        f"The probes' variance about each patient's best curve is {fit.dispersion:.1f} times the "
+        "binomial one, and the intervals allow for that."
+    )
+    cut_off = rate.low < RATES[1] or rate.high > RATES[-2] or transfer.high > TRANSFERS[-3]
+    notice = "An interval is cut off at the end of the range searched." if cut_off else ""
+    values = dict(zip(fit.estimates.parameter, fit.estimates.estimate, strict=True))
+    metrics = {"patients": len(fit.rates), **values, "dispersion": fit.dispersion}
+    return Part(Section("The fit", items), finding, method, notice, metrics)
+
+
+def held_out(fit: Fit, marks: Marks, drawn: pd.DataFrame | None) -> Part:
+    """Each patient predicted from the others alone, with any probes `drawn` from the model."""
+    # Over the series that every predictor reaches: the others may not show the transfer.
+    errors = fit.folds.filter(like="error").dropna().groupby(fit.folds.patient).mean().mean()
+    caption = (
+        "The values fitted without each patient, and the mean absolute errors on that patient's "
+        "probes, in points."
+    )
+    items = [
+        Table("folds", fit.folds, caption),
         Table("predictions", fit.predictions, "Each probe's predictions.", rows=0),
     ]
     if drawn is not None:
-        folds.append(Table("simulated_probes", drawn, "The probes that were drawn.", rows=0))
-    return [
-        Section("The fit", [Plot("fit", partial(plot_fit, fit, marks), caption), estimates]),
-        Section("Leave one patient out", folds),
-    ]
-
-
-def method(curve_error: float) -> str:
-    """The paragraph on the fit, with how far its curves lay from real sessions."""
-    return (
-        "The rate and the transfer maximise the binomial likelihood of the trained words' probes "
-        "in treatment, aligned by the sessions completed. Recovery under each pair of values is "
-        "read off one simulated dose-response curve for each patient; at the reference values "
-        f"above, these lie {curve_error:.1f} points from real sessions on average. Each interval "
-        "is the wider of the profile likelihood's and of resampling the patients. Each patient is "
-        "then predicted from values fitted to the others."
+        items.append(Table("simulated_probes", drawn, "The probes that were drawn.", rows=0))
+    finding = (
+        f"Predicting each patient from the others misses by {errors.error_held_out:.1f} points, "
+        f"against {errors.error_reference:.1f} with {_named(marks['reference'])}, and "
+        f"{errors.error_no_change:.1f} with no change."
+    )
+    return Part(
+        Section("Leave one patient out", items),
+        "" if isnan(errors.error_held_out) else finding,
+        metrics={str(name): error for name, error in errors.items()},
     )
 
 
-def notices(
-    caseload: Caseload, responses: Sequence[DoseResponse], fit: Fit, curve_error: float
-) -> list[str]:
-    """Who and what is not in the fit, and any reason to doubt it."""
+def forecasts(fit: Fit, first: int) -> Part:
+    """The sessions still to come, and how forecasts from the `first` probes fared."""
+    tested, finding = fit.backtests, ""
+    observed = tested.observed.to_numpy()
+    metrics = {
+        "error_forecast": points_off(observed, tested.forecast.to_numpy()),
+        "error_last_probe": points_off(observed, tested.last_probe.to_numpy()),
+        "forecast_coverage": tested.observed.between(tested.low, tested.high).mean(),
+    }
+    if len(tested):
+        finding = (
+            f"Forecasts from a patient's first {count(first, 'treatment probe')} miss the later "
+            f"ones by {metrics['error_forecast']:.1f} points, and carrying the last forward by "
+            f"{metrics['error_last_probe']:.1f}; {metrics['forecast_coverage']:.0%} of them lie in "
+            "their 95% intervals."
+        )
+    caption = (
+        f"The treated language of the first patients. Grey: the forecast from the first {first} "
+        "probes, to compare with the later ones. Blue: that from all probes, of sessions to come."
+    )
+    ahead = "The score to expect after each session to come, with a 95% interval for one probe."
+    items: list[str | Plot | Table] = [
+        Plot("forecasts", partial(plot_forecasts, fit), caption),
+        Table("forecasts", fit.forecasts, ahead),
+        Table("backtests", tested, "Each later probe, beside its forecast.", rows=0),
+    ]
+    if fit.forecasts.empty:
+        items[1] = "No sessions are still to come. Set sessions to the length of the whole course."
+    method = (
+        "A forecast rests on the other patients' whole courses and on the patient's own probes so "
+        "far. Its interval allows for the unknown values and for the noise of one probe."
+    )
+    return Part(Section("Forecasts", items), finding, method, metrics=metrics)
+
+
+def dose_curves(responses: Sequence[DoseResponse], reference: tuple[float, float]) -> Part:
+    """How far the curves behind the fit lie from sessions that were simulated in full."""
+    error = sum(each.error(*reference) for each in responses) / len(responses)
+    method = (
+        "Recovery under any values is read off one simulated dose-response curve for each patient. "
+        f"At {_named(reference)}, these lie {error:.1f} points from real sessions on average."
+    )
+    notice = (
+        "Under this model, recovery is not a matter of rate × sessions alone: the fit's curves "
+        f"miss real sessions by {error:.1f} points. Search treatment.rate with "
+        "experiment=rehabilitation instead, whose objective is the error on the probes."
+    )
+    notices = notice if error > CURVE_TOLERANCE else ""
+    return Part(method=method, notices=notices, metrics={"curve_error": error})
+
+
+def inputs(caseload: Caseload, responses: Sequence[DoseResponse]) -> Part:
+    """Who and what is not in the fit, and any flags."""
     said, fitted = [], {each.patient.name for each in responses}
     if caseload.probes is None:
         said.append(
@@ -104,19 +170,8 @@ def notices(
         for code, baseline in zip(each.patient.languages, each.patient.baselines, strict=True)
         if not each.misses
     ]
-    return said + start_notices(caseload, gaps) + _doubts(fit, curve_error)
+    return Part(notices=said + start_notices(caseload, gaps))
 
 
-def _doubts(fit: Fit, curve_error: float) -> list[str]:
-    doubts, rate, transfer = [], fit.estimates.iloc[0], fit.estimates.iloc[1]
-    if curve_error > CURVE_TOLERANCE:
-        doubts.append(
-            "Under this model, recovery is not a matter of rate × sessions alone: the fit's "
-            f"curves miss real sessions by {curve_error:.1f} points. Search treatment.rate with "
-            "experiment=rehabilitation instead, whose objective is the error on the probes."
-        )
-    if rate.estimate in RATES[[0, -1]] or transfer.estimate == TRANSFERS[-1]:
-        doubts.append("An estimate lies at the end of the range searched: the model fits poorly.")
-    elif rate.low == RATES[0] or rate.high == RATES[-1] or transfer.high == TRANSFERS[-1]:
-        doubts.append("An interval is cut off at the end of the range searched.")
-    return doubts
+def _named(values: tuple[float, float]) -> str:
+    return "rate {:g} and transfer {:g}".format(*values)

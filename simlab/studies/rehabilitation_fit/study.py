@@ -5,39 +5,50 @@ from dataclasses import replace
 from simlab.dislex.clinical.patients import SIMULATED_PATIENTS, Patient
 from simlab.dislex.lesions.stroke import Stroke
 from simlab.dislex.probes.reading import read_probes
+from simlab.dislex.therapy.doses import DoseResponse, dose_response
 from simlab.dislex.therapy.fitting import (
-    DoseResponse,
-    dose_response,
     fit_treatment,
     fitted_points,
-    require_two,
+    require_probes,
     simulate_probes,
 )
+from simlab.dislex.therapy.pooling import RATES
 from simlab.dislex.therapy.rehabilitation import Outcome, rehabilitate
 from simlab.dislex.therapy.treatment import Treatment, usual_rate
 from simlab.errors import UserError
+from simlab.questions import stopping_once
+from simlab.seeds import numpy_stream
 from simlab.studies.rehabilitation_fit import report
 from simlab.studies.rehabilitation_fit.keys import RehabilitationFitConfig
 from simlab.studies.result import Context, Result
 from simlab.studies.shared.speakers.inputs import model_of
+from simlab.studies.shared.treatment import method
 from simlab.studies.shared.treatment.inputs import Caseload, read_caseload
-from simlab.studies.shared.treatment.method import cohort_method, data_sections
 from simlab.studies.shared.treatment.simulation import each_patient
 
 TRUE_SHARE = 0.6  # of the usual rate, behind simulated probes
 
 
-def run(config: RehabilitationFitConfig, context: Context) -> Result:
-    """Fit the user's probes, or else probes drawn from the model at known values."""
+@stopping_once()
+def read(config: RehabilitationFitConfig) -> Caseload:
+    """Read every table, and train no speaker."""
     if config.probes and not (config.patients or config.lesions):
         raise UserError("The probes need their patients' histories. Give those as patients=FILE.")
-    everyone = read_caseload(config, config.treatment, SIMULATED_PATIENTS)
+    return read_caseload(config, config.treatment, SIMULATED_PATIENTS)
+
+
+def run(config: RehabilitationFitConfig, context: Context) -> Result:
+    """Fit the user's probes, or else probes drawn from the model at known values."""
+    everyone = read(config)
     caseload, keys, usual = _usable(everyone), config.treatment, usual_rate(model_of(config))
     marks = {"reference": (usual if keys.rate is None else keys.rate, keys.transfer)}
     if caseload.probes is None:
         rate = TRUE_SHARE * usual if config.truth.rate is None else config.truth.rate
         marks["truth"] = (rate, config.truth.transfer)
-    known = {name: Treatment(rate=each[0], transfer=each[1]) for name, each in marks.items()}
+    known = {
+        name: Treatment(method=keys.method, rate=rate, transfer=transfer)
+        for name, (rate, transfer) in marks.items()
+    }
     responses, outcomes = _simulate(config, context, caseload, known)
     probes, drawn = caseload.probes, None
     if probes is None:
@@ -45,24 +56,21 @@ def run(config: RehabilitationFitConfig, context: Context) -> Result:
             outcomes, config.truth.trials, config.sessions_per_probe, config.seed
         )
         probes = read_probes(drawn)
-    fit = fit_treatment(responses, probes, known["reference"], config.seed)
-    # Over the series that every predictor reaches: the others may not show the transfer.
-    errors = fit.folds.filter(like="error").dropna().groupby(fit.folds.patient).mean().mean()
-    shortcut = sum(each.error(*marks["reference"]) for each in responses) / len(responses)
-    return Result(
+    fit = fit_treatment(responses, probes, known["reference"], config.seed, config.forecast_from)
+    return Result.from_parts(
+        [
+            method.cohort(config, caseload, known["reference"]),
+            report.inputs(everyone, responses),
+            report.estimates(fit, marks, config.truth.rate_spread),
+            report.held_out(fit, marks, drawn),
+            report.forecasts(fit, config.forecast_from),
+            report.dose_curves(responses, marks["reference"]),
+            method.data(caseload),
+        ],
         title="Treatment rate and transfer, fitted" + (" to simulated probes" if outcomes else ""),
-        finding=report.finding(fit, marks, errors, len(responses)),
-        sections=[*report.sections(fit, marks, drawn), *data_sections(caseload)],
         main_table="estimates",
-        metrics={
-            "patients": len(responses),
-            **dict(zip(fit.estimates.parameter, fit.estimates.estimate, strict=True)),
-            **{str(name): error for name, error in errors.items()},
-            "curve_error": shortcut,
-        },
         objective="error_held_out",
-        method=[*cohort_method(config, caseload, known["reference"]), report.method(shortcut)],
-        notices=[*caseload.notices, *report.notices(everyone, responses, fit, shortcut)],
+        headline=["rate", "transfer", "rate_spread", "error_forecast"],
         files=caseload.files,
     )
 
@@ -72,7 +80,7 @@ def _usable(caseload: Caseload) -> Caseload:
     names = {patient.name for patient in caseload.patients if patient.treated}
     if caseload.probes is not None:
         names = set(fitted_points(caseload.patients, caseload.probes).patient)
-    require_two(len(names))
+    require_probes(len(names))
     return replace(caseload, patients=[each for each in caseload.patients if each.name in names])
 
 
@@ -87,8 +95,12 @@ def _simulate(
     def simulate(patient: Patient, stroke: Stroke) -> tuple[DoseResponse, list[Outcome]]:
         sets = caseload.sets[patient.languages]
         response = dose_response(patient, stroke, sets["trained"], known["reference"])
-        truth = known.get("truth")
-        return response, [rehabilitate(patient, stroke, truth, sets=sets)] if truth else []
+        if (truth := known.get("truth")) is None:
+            return response, []
+        stream = numpy_stream(config.seed, "true rate", patient.name)
+        rate = truth.rate_for(stroke.model) * stream.lognormal(0, config.truth.rate_spread)
+        own = replace(truth, rate=min(rate, RATES[-1]))
+        return response, [rehabilitate(patient, stroke, own, sets=sets)]
 
     responses, outcomes = [], []
     for groups in each_patient(config, context, caseload, simulate):

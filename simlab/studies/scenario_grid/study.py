@@ -12,7 +12,7 @@ from simlab.dislex.engine.launch import in_parallel
 from simlab.dislex.lexicon.words import Lexicon
 from simlab.dislex.network.model import Life
 from simlab.dislex.network.scenarios import AGES, AOAS, EXPOSURES, PAPER_NAMING, scenario
-from simlab.studies.result import Context, Result, Series
+from simlab.studies.result import Context, Part, Result, Series
 from simlab.studies.scenario_grid import report
 from simlab.studies.scenario_grid.keys import ScenarioGridConfig
 from simlab.studies.shared.speakers.inputs import lexicon_of, model_of, trained
@@ -33,27 +33,29 @@ def run(config: ScenarioGridConfig, context: Context) -> Result:
     count, notices = scenarios.groupby(SCENARIO).ngroups, lexicon_notices(config, lexicon)
     if lexicon.languages != ("es", "en"):
         notices.append("The paper's ranges are for bilinguals, of Spanish as L1 and English as L2.")
-    return Result(
-        title=f"Naming before the stroke, in {count} scenarios",
-        finding=report.finding(count, ranges, by_exposure, by_aoa),
-        sections=report.sections(scenarios, ranges, curve),
-        main_table="scenarios",
-        metrics={
-            **{
-                f"{end}_l{place + 1}": ranges[end][place]
-                for place, end in product(ranges.index, ("lowest", "highest"))
-            },
-            "largest_difference": ranges.largest_difference.max(),
-            "aoa_effect": by_aoa.iloc[0] - by_aoa.iloc[-1] if len(by_aoa) else nan,
-            "exposure_effect": by_exposure.iloc[-1] - by_exposure.iloc[0],
-        },
-        objective="largest_difference",
-        method=[
+    ends = product(ranges.index, ("lowest", "highest"))
+    part = Part(
+        report.sections(scenarios, ranges, curve),
+        report.finding(count, ranges, by_exposure, by_aoa),
+        [
             model_method(config, lexicon),
             readout_method(model_of(config).readout),
             report.method(len(ranges) == 2, config.instances),
         ],
-        notices=notices,
+        notices,
+        {
+            **{f"{end}_l{place + 1}": ranges[end][place] for place, end in ends},
+            "largest_difference": ranges.largest_difference.max(),
+            "aoa_effect": by_aoa.iloc[0] - by_aoa.iloc[-1] if len(by_aoa) else nan,
+            "exposure_effect": by_exposure.iloc[-1] - by_exposure.iloc[0],
+        },
+    )
+    return Result.from_parts(
+        [part],
+        title=f"Naming before the stroke, in {count} scenarios",
+        main_table="scenarios",
+        objective="largest_difference",
+        headline=["lowest_l1", "lowest_l2", "aoa_effect", "exposure_effect"],
         series=[
             Series(f"naming_by_delay/{code}", means.index.tolist(), means.tolist())
             for code, means in curve.pivot_table("accuracy", "delay", "language").items()

@@ -1,11 +1,12 @@
 """The keys of the studies of pre-stroke scenarios and of treatment."""
 
 from pathlib import Path
+from typing import Literal
 
 from pydantic import Field
 from pydantic.dataclasses import dataclass
 
-from simlab.studies.schemas.common import CHECKED, Many
+from simlab.studies.schemas.common import CHECKED, Many, UserCode
 from simlab.studies.schemas.dislex import SpeakersConfig
 from simlab.studies.schemas.probes import ProbeKeys
 
@@ -14,6 +15,9 @@ from simlab.studies.schemas.probes import ProbeKeys
 class TrainingConfig:
     """What a session teaches, and how fast."""
 
+    method: Literal["kiran2013", "semantic_features", "phonological_cues"] | UserCode = Field(
+        "kiran2013", description="The kind of treatment; the paper's practises naming alone."
+    )
     rate: float | None = Field(
         None, ge=0, lt=1, description="A session's learning rate: 0.01, or 0.04 under `spreading`."
     )
@@ -35,6 +39,16 @@ class CohortConfig(ProbeKeys, SpeakersConfig):
     probes: Path | None = Field(None, description="Their naming probes, if there are any.")
     history: Path | None = Field(
         None, description="Each patient's periods of language use, in place of the paper's bins."
+    )
+    proficiency: bool | None = Field(
+        None,
+        description="Let earlier scores and self-ratings shape the speakers. Unless set, they do "
+        "for all but the paper's own patients.",
+    )
+    top_rating: float | None = Field(
+        None,
+        gt=0,
+        description="The top of the self-ratings' scale. Unless set: each patient's higher rating.",
     )
     lesions: Path | None = Field(None, description="The `fits.csv` of a run of `lesion_fit`.")
     visit: str | None = Field(None, description="The visit there from which treatment starts.")

@@ -69,7 +69,7 @@ def test_each_level_holds_the_years_that_stand_for_it():
 
 def test_the_order_of_columns_does_not_matter():
     backwards = pd.read_csv(PAPER_PATIENTS).iloc[:, ::-1]
-    assert read_patients(backwards) == read_patients()
+    assert read_patients(backwards, proficiency=False) == read_patients()
 
 
 def test_a_native_speaker_of_english_mirrors_one_of_spanish():
@@ -230,7 +230,7 @@ def test_a_history_takes_the_place_of_the_bins_for_its_own_patient():
     histories = history((0, 10, 1), (10, 50, 0.2))
     own, binned = cohort({}, {"patient": "B"}, histories=histories).patients
     assert own.own_history and own.languages == ("en", "es") and own.baselines == (0.1, 0.27)
-    assert (own.life.epochs, own.life.delay) == (1000, 200)
+    assert (own.life.epochs, own.life.delay) == (1240, 200)
     assert not binned.own_history and binned.life == one().life
 
 

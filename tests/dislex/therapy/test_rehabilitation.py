@@ -9,16 +9,17 @@ from statsmodels.tsa.stattools import ccf
 
 from simlab.dislex.assessment.tasks import naming
 from simlab.dislex.clinical.patients import PAPER_PATIENTS, Patient
+from simlab.dislex.lesions.stroke import Stroke
 from simlab.dislex.network.model import Life
 from simlab.dislex.probes.reading import read_probes
 from simlab.dislex.therapy import agreement
-from simlab.dislex.therapy.fitting import dose_response, fit_treatment, simulate_probes
 from simlab.dislex.therapy.gains import CANNOT_TELL, choices, rank_correlation
 from simlab.dislex.therapy.rehabilitation import Outcome, rehabilitate
 from simlab.dislex.therapy.schedules import word_sets
+from simlab.dislex.therapy.sensitivity import PROFICIENCIES, RATES, TRANSFERS, sensitivity
 from simlab.dislex.therapy.treatment import Treatment, treat
 from simlab.errors import UserError
-from tests.dislex.small_speakers import stroke_of
+from tests.dislex.small_speakers import grown, stroke_of
 
 PATIENT = Patient(
     name="A", languages=("es", "en"), life=Life(epochs=800), baselines=(0.2, 0.3), treated="es"
@@ -74,10 +75,63 @@ def outcome_with(gains):
     )
 
 
+def check_with(**turning):
+    """A `sensitivity` in which L2 is 5 points ahead, except at these values, where L1 is."""
+    levels = {"model": ["kiran2013", "spreading"], "proficiency": PROFICIENCIES}
+    levels |= {"rate": RATES, "transfer": TRANSFERS}
+    table = pd.MultiIndex.from_product(levels.values(), names=levels).to_frame(index=False)
+    turned = (table[list(turning)] == pd.Series(turning)).all(axis=1) & bool(turning)
+    return table.assign(patient="A", gain_l1=20 + 10 * turned, gain_l2=25)
+
+
+@pytest.mark.parametrize(
+    ("checks", "doubt"),
+    [
+        ([], "no other model or values were tried"),
+        ([check_with(model="spreading")], "the answer turns on the model"),
+        ([check_with(proficiency="L1 stronger")], "the answer turns on earlier proficiency"),
+        (
+            [check_with(rate=2, transfer=0)],
+            "a combination of the rate of learning and the transfer",
+        ),
+    ],
+)
+def test_a_clear_difference_that_may_turn_is_no_choice(checks, doubt):
+    (choice,) = choices([outcome_with([[0.2, 0.3], [0.3, 0.4]])], checks).itertuples()
+    assert (choice.gains_more, choice.ahead) == (CANNOT_TELL, "en") and doubt in choice.doubt
+    assert (choice.ahead_other_model == "es") == doubt.endswith("the model")
+
+
+def test_the_sensitivity_has_the_gains_of_real_sessions(stroke):
+    table = sensitivity(PATIENT, stroke).query("proficiency == 'as given'")
+    assert table.groupby("model").size().to_dict() == {"kiran2013": 9, "spreading": 9}
+    for row in table.query("model == 'kiran2013'").iloc[[0, 4, 8]].itertuples():
+        real = rehabilitate(PATIENT, stroke, Treatment(rate=row.rate / 100, transfer=row.transfer))
+        assert [row.gain_l1, row.gain_l2] == pytest.approx(100 * real.gains.mean((1, 2)), abs=1.5)
+
+
+def test_a_language_is_chosen_where_only_one_has_anything_to_regain(stroke):
+    patient = replace(PATIENT, baselines=(0.9, 0.15))
+    check = sensitivity(patient, stroke)
+    assert set(check.proficiency) == set(PROFICIENCIES)
+    assert choices([rehabilitate(patient, stroke)], [check]).gains_more[0] == "en"
+
+
+@pytest.mark.slow
+def test_no_language_is_chosen_for_patients_whose_languages_are_alike():
+    life, chosen = Life(epochs=800, delay=0, exposure_l1=0.22, exposure_l2=0.22), []
+    for seed, baseline in enumerate(np.linspace(0.05, 0.6, 20)):
+        patient = replace(PATIENT, life=life, baselines=(baseline, baseline))
+        stroke = Stroke([grown(each) for each in patient.lives(seed=seed)])
+        table = choices([rehabilitate(patient, stroke)], [sensitivity(patient, stroke)])
+        chosen.append(table.gains_more[0])
+    assert chosen == [CANNOT_TELL] * 20
+
+
 def test_the_choice_is_a_paired_t_interval():
     es, en = np.array([0.2, 0.3, 0.4]), np.array([0.25, 0.36, 0.44])
     unclear = [(es, en[::-1]), (es, es + 0.005), (es[:1], en[:1]), (es, es)]
-    table = choices([outcome_with(gains) for gains in [(es, en), *unclear]])
+    table = choices([outcome_with(gains) for gains in [(es, en), *unclear]], [check_with()])
     assert table.gains_more.tolist() == ["en"] + [CANNOT_TELL] * 4
     assert [doubt.split()[-1] for doubt in table.doubt[1:]] == ["zero", "point", "interval", "zero"]
     interval = stats.ttest_rel(100 * en, 100 * es).confidence_interval()
@@ -140,63 +194,3 @@ def test_the_model_and_the_trivial_predictors_are_averaged_over_the_same_series(
     figures |= {"error": [10, 90, 20], "error_no_change": [20, np.nan, 30]}
     compared = pd.DataFrame({"patient": list("ABC"), "language": "es", "set": "trained", **figures})
     assert agreement.cohort_means(compared).tolist() == pytest.approx([0.7, 0.7, 15, 25])
-
-
-@pytest.fixture(scope="module")
-def cohort(stroke):
-    baselines = [(0.1, 0.3), (0.3, 0.05), (0.05, 0.2), (0.2, 0.4), (0.4, 0.1), (0.15, 0.15)]
-    patients = [
-        replace(PATIENT, name=str(k), baselines=pair, treated=("es", "en")[k % 2], sessions=16)
-        for k, pair in enumerate(baselines)
-    ]
-    outcomes = [rehabilitate(patient, stroke, TRUTH) for patient in patients]
-    return outcomes, [dose_response(patient, stroke) for patient in patients]
-
-
-def test_the_dose_response_curve_gives_what_real_sessions_do(cohort):
-    for outcome, response in zip(*cohort, strict=True):
-        for code in PATIENT.languages:
-            role = "treated" if code == outcome.patient.treated else "untreated"
-            predicted = response.predict(role, range(17), TRUTH.rate, TRUTH.transfer)
-            errors = np.abs(predicted - outcome.curve(outcome.patient.treated, code))
-            assert errors.mean() < 0.005 and errors.max() < 0.02
-
-
-@pytest.mark.parametrize(("trials", "margin"), [(20, 0.15), (10_000, 0.035)])
-def test_fitting_recovers_the_parameters_behind_binomial_probes(cohort, trials, margin):
-    outcomes, responses = cohort
-    fit = fit_treatment(responses, read_probes(simulate_probes(outcomes, trials)))
-    assert fit.estimates.estimate.tolist() == pytest.approx([0.02, 0.6], rel=margin)
-    assert (fit.estimates.low <= fit.estimates.estimate).all()
-    assert (fit.estimates.high - fit.estimates.low < 3 * margin * fit.estimates.estimate).all()
-    assert fit.folds.error_held_out.mean() < 0.6 * fit.folds.error_reference.mean()
-
-
-@pytest.mark.slow
-def test_the_fits_intervals_cover(cohort):
-    outcomes, responses = cohort
-    fits = [
-        fit_treatment(responses, read_probes(simulate_probes(outcomes, seed=seed))).estimates
-        for seed in range(100)
-    ]
-    covered = [(fit.low <= [0.02, 0.6]) & (fit.high >= [0.02, 0.6]) for fit in fits]
-    assert np.mean(covered, axis=0).min() >= 0.88
-
-
-def test_a_held_out_patient_has_no_say_in_their_own_prediction(cohort):
-    outcomes, responses = cohort
-    probes = simulate_probes(outcomes)
-    changed = probes.assign(correct=probes.correct.where(probes.patient != "0", 20))
-    before, after = (fit_treatment(responses, read_probes(each)) for each in (probes, changed))
-    own = before.predictions.patient == "0"
-    assert before.predictions.held_out[own].equals(after.predictions.held_out[own])
-    assert after.estimates.estimate[0] > before.estimates.estimate[0]
-
-
-def test_transfer_is_undefined_without_probes_of_the_untreated_language(cohort):
-    outcomes, responses = cohort
-    probes = read_probes(simulate_probes(outcomes[::2])).query("language == 'es'")
-    rate, transfer = fit_treatment(responses, probes).estimates.estimate
-    assert rate == pytest.approx(0.02, rel=0.2) and np.isnan(transfer)
-    with pytest.raises(UserError, match="two patients or more"):
-        fit_treatment(responses[:1], probes)

@@ -11,9 +11,8 @@ from simlab.dislex.lesions.impairment import impair
 from simlab.dislex.lesions.stroke import Stroke
 from simlab.dislex.network.model import Life, Model
 from simlab.dislex.network.speaker import Speaker
-from simlab.dislex.therapy.fitting import dose_response
+from simlab.dislex.therapy.doses import dose_response
 from simlab.dislex.therapy.rehabilitation import rehabilitate
-from simlab.dislex.therapy.schedules import word_sets
 from simlab.dislex.therapy.treatment import Treatment, treat
 from simlab.errors import UserError
 from tests.dislex.small_speakers import grown
@@ -51,13 +50,20 @@ def test_transfer_is_a_fraction_of_the_treated_gain(patient):
     assert abs(off[-1, 1] - off[0, 1]) < 0.01
 
 
-def test_related_words_gain_more_than_unrelated_ones_and_less_than_trained(patient):
-    sets = word_sets(patient.lexicon, size=5)
-    named = treat(patient, ["en"] * 10, trained=sets["trained"]).named[:, 1]
-    gains = [
-        (named[-1] - named[0])[sets[name]].mean() for name in ("trained", "related", "control")
-    ]
-    assert gains[0] > gains[1] > 1.5 * gains[2]
+def test_two_patients_with_one_baseline_and_different_lesions_end_differently(stroke):
+    lesions = Impairment(lexical=0.6), Impairment(phonological=0.5)
+    patients = (replace(PATIENT, baselines=(0.2, 0.2), lesions=(each, each)) for each in lesions)
+    words, sounds = (rehabilitate(each, stroke).curve("es", "es") for each in patients)
+    assert words[0] == pytest.approx(sounds[0], abs=0.01) and words[-1] > sounds[-1] + 0.2
+
+
+@pytest.mark.parametrize("baselines", [(0.5, 0.1), (0.1, 0.6), (0.9, 0.9)])
+def test_both_baselines_are_met_though_the_languages_share_a_semantic_lesion(stroke, baselines):
+    fitted = Impairment(lexical=0.2, semantic=0.6, retrieval=0.3)
+    patient = replace(PATIENT, baselines=baselines, lesions=(fitted, fitted), sessions=1)
+    outcome = rehabilitate(patient, stroke)
+    assert outcome.lesioned == pytest.approx(baselines, abs=0.01)
+    assert outcome.lesion["semantic"][0] == outcome.lesion["semantic"][1] > 0
 
 
 def test_a_treated_speaker_keeps_their_recovery_when_saved(patient, tmp_path):

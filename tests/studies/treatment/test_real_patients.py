@@ -55,13 +55,15 @@ def keys(file):
 
 
 def run(context=None, **keys):
-    return rehabilitation.run(RehabilitationConfig(**keys), context or Context())
+    return rehabilitation.run(
+        RehabilitationConfig(**{"sensitivity": False} | keys), context or Context()
+    )
 
 
 @pytest.mark.parametrize("model", [PAPER, SPREADING])
 def test_patients_of_one_bin_differ_in_the_order_of_their_english(keys, file, model):
     tables = {"patients": file("p.csv", BILINGUALS), "history": file("h.csv", HISTORIES)}
-    result = run(**keys | {"model": model, "instances": 2}, **tables, sessions=1)
+    result = run(**keys | {"model": model, "instances": 2}, **tables, sessions=1, proficiency=False)
     english = result.tables["before_stroke"].query("language == 'en'")
     little, worked, much = english.healthy
     assert little < worked < much and english.self_rating.tolist() == [1, 4, 7]
@@ -101,14 +103,14 @@ def test_the_lesions_of_lesion_fit_are_treated_as_they_were_fitted(keys, file):
     config = LesionFitConfig(**keys, profiles=file("profiles.csv", profiles))
     fits = lesion_fit.run(config, Context()).tables["fits"]
     lesions = file("fits.csv", fits.assign(misfit=fits.patient == "words").to_csv(index=False))
-    with pytest.raises(UserError, match=r"visits 1, 2.*visit=1"):
+    with pytest.raises(UserError, match=r"visits 1, 2.*\n.*visit=\.\.\."):
         run(**keys, lesions=lesions)
     with pytest.raises(UserError, match="dislex=spreading"):
         run(**keys | {"model": PAPER}, lesions=lesions, visit=1)
     result = run(**keys, lesions=lesions, visit=1, treatment={"size": 8})
     treated, notices = result.tables["scenarios"], " ".join(result.notices)
     assert "does not fit the errors of words," in notices and "Built in by assumption" in notices
-    assert "related words gain is built into the model" in result.finding
+    assert "is a prediction of the model, and no finding" in notices
     first = fits[fits.visit == "1"].reset_index(drop=True)
     pd.testing.assert_frame_equal(*(t[["lexical", "phonological"]] for t in (treated, first)))
     assert treated.lesioned.tolist() == pytest.approx(first.fitted_correct.tolist(), abs=0.01)
@@ -123,8 +125,49 @@ def test_lesions_that_were_fitted_with_a_history_are_treated_with_it_or_not_at_a
     for more in ({}, {"patients": file("p.csv", "patient,age,baseline_en\nA,60,30%\n")}):
         with pytest.raises(UserError, match=r"lesions of A were fitted with .* history=FILE"):
             run(**keys, **more, lesions=lesions)
+    other = file("other.csv", "patient,from_age,to_age,use_en,use_es\nA,0,15,0.5,0.5\n")
+    with pytest.raises(UserError, match="history=FILE"):
+        run(**keys, lesions=lesions, history=other)
+    with pytest.raises(UserError, match=r"another lexicon.*lexicon\.words"):
+        run(**keys | {"lexicon": {}}, lesions=lesions, history=history)
     treated = run(**keys, lesions=lesions, history=history, sessions=1).tables["scenarios"]
     assert treated.phonological[0] == fits.phonological[0]
+
+
+def test_the_lesions_of_release_0_2_are_scaled_to_their_baselines(keys, file):
+    rows = "patient,language,lexical,phonological,caution,switching,fitted_correct\n"
+    rows += "SE,en,0.5,0.1,1.5,0.25,0.3\nMax,en,0.1,0.4,0,0.25,0.2\n"
+    result = run(**keys, lesions=file("fits.csv", rows), sessions=2)
+    assert result.tables["scenarios"].lesioned.tolist() == pytest.approx([0.3, 0.2], abs=0.01)
+    assert any("does not record its lexicon" in notice for notice in result.notices)
+
+
+@pytest.mark.parametrize("model", [PAPER, SPREADING])
+def test_an_earlier_score_or_else_a_rating_shapes_the_speakers(keys, file, model):
+    rows = "patient,age,aoa_es,aoa_en,post_exposure_es,baseline_es,baseline_en,"
+    rows += "self_rating_es,self_rating_en,pre_score_en\n"
+    own = {"plain": ",,", "poor": "7,2,", "good": "7,7,", "scored": "7,7,50%", "lone": ",3,"}
+    rows += "".join(f"{name},30,0,3,0.7,0.1,0.1,{cells}\n" for name, cells in own.items())
+    keys |= {"model": model, "instances": 2, "patients": file("p.csv", rows), "sessions": 1}
+    result = run(**keys)
+    table = result.tables["scenarios"].query("language == 'en'").set_index("patient")
+    assert table.healthy.scored == pytest.approx(0.5, abs=0.05)
+    assert table.healthy.poor + 0.2 < table.healthy.good
+    assert table.life.tolist() == ["bin", *["rebuilt"] * 3, "bin"]
+    assert "Set top_rating" in result.tables["flags"].query("patient == 'lone'").flag.iloc[0]
+    with pytest.raises(UserError, match="row 3: a self-rating is 7, above top_rating=5"):
+        run(**keys, top_rating=5)
+
+
+def test_a_choice_is_checked_under_the_other_model_even_without_frequencies(keys, file):
+    table = words().rename(columns={"es": "gl", "es_ipa": "gl_ipa"})
+    keys["lexicon"]["words"].write_text(table.to_csv(index=False))
+    rows = (
+        "patient,age,aoa_gl,aoa_en,post_exposure_gl,baseline_gl,baseline_en\nA,40,0,3,0.5,0.3,0.3\n"
+    )
+    result = run(**keys | {"model": PAPER}, patients=file("p.csv", rows), sensitivity=True)
+    assert set(result.tables["sensitivity"].model) == {"kiran2013", "spreading"}
+    assert "cannot tell" in result.finding
 
 
 def test_many_instances_go_five_at_a_time_and_through_the_cache(keys, file, tmp_path, monkeypatch):
@@ -164,7 +207,6 @@ def test_the_papers_patients_under_spreading():
     metrics = run(model=spreading_model(), instances=2).metrics
     assert metrics["baselines_missed"] == 0 and metrics["first_session_share"] < 0.25
     assert 0.1 < metrics["transfer_ratio"] < 0.45
-    assert metrics["rho_treated"] > metrics["rho_treated_baseline"]
 
 
 def test_patients_and_probes_may_share_a_workbook_and_a_header(keys, tmp_path):

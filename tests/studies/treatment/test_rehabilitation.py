@@ -44,7 +44,7 @@ def keys(tmp_path):
 
 
 def run(**keys):
-    return rehabilitation.run(RehabilitationConfig(**keys), Context())
+    return rehabilitation.run(RehabilitationConfig(**{"sensitivity": False} | keys), Context())
 
 
 def test_a_mixed_cohort(keys, monkeypatch):
@@ -84,7 +84,7 @@ def test_from_a_fit_to_a_report_with_probes_and_schedules(keys, tmp_path):
     known = {"truth": {"rate": 0.02, "trials": 200}, "treatment": {"size": 30}}
     fit = rehabilitation_fit.run(RehabilitationFitConfig(**keys, **known), Context())
     assert [fit.metrics["rate"], fit.metrics["transfer"]] == pytest.approx([0.02, 0.7], rel=0.2)
-    assert "simulated" in fit.title and len(fit.plots[0].draw().axes) == 2
+    assert "simulated" in fit.title and [len(plot.draw().axes) for plot in fit.plots] == [2, 3]
     fit.tables["simulated_probes"].to_csv(tmp_path / "probes.csv", index=False)
     typed = [f"{name}={tmp_path / name}.csv" for name in ("patients", "probes")]
     typed += [f"lexicon.words={tmp_path / 'words.csv'}", "model.rows=15", "model.columns=16"]
@@ -195,7 +195,7 @@ def test_very_late_english_is_within_ten_points_of_the_papers_lowest():
 
 @pytest.mark.slow
 def test_the_papers_patients():
-    result = run()
+    result = run(sensitivity=True)
     metrics, table = result.metrics, pd.read_csv(PAPER_PATIENTS, index_col="patient")
     start = result.tables["recovery"].query("session == 0")
     errors = start.pivot_table("accuracy", "patient", "language").add_prefix("baseline_") - table
@@ -203,5 +203,7 @@ def test_the_papers_patients():
     assert metrics["first_session_share"] < 0.25 and 0.1 < metrics["transfer_ratio"] < 0.45
     baselines = [metrics["rho_treated_baseline"], metrics["rho_untreated_baseline"]]
     assert baselines == pytest.approx([0.40, 0.50], abs=0.005)
+    utba09 = result.tables["choices"].set_index("patient").loc["UTBA09"]
+    assert utba09.gains_more == "cannot tell" and "rate of learning" in utba09.doubt
     assert metrics["rho_treated"] > baselines[0] and "in-sample" in result.finding
     assert run(treatment={"transfer": 0}).metrics["gain_untreated"] == pytest.approx(0, abs=1e-3)

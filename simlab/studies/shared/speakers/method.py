@@ -8,7 +8,14 @@ import pandas as pd
 from simlab import user_code
 from simlab.dislex.lexicon.words import Lexicon
 from simlab.dislex.network.architecture import papers_architecture
-from simlab.dislex.network.histories import EXPOSURE, History, epoch_at
+from simlab.dislex.network.histories import (
+    EPOCHS_A_YOUNG_YEAR,
+    EXPOSURE,
+    LEAST_EXPOSURE,
+    SOLE_EXPOSURE,
+    YOUTH,
+    History,
+)
 from simlab.dislex.network.layout import Layout
 from simlab.dislex.network.model import EPOCHS_A_YEAR, Life
 from simlab.errors import listing
@@ -23,8 +30,11 @@ UNITS_PER_WORD = 3  # with fewer, many words share a unit; the paper has 4
 HISTORY_METHOD = (
     f"A year of a language history is {EPOCHS_A_YEAR} epochs. In each, the average word's chance "
     f"of being heard in a language is that language's share of use times {EXPOSURE:g}, or times "
-    "the period's own exposure. From the age of 15, a language's map narrows its neighbourhood "
-    "only as that language is heard."
+    "the period's own exposure. Under the spreading model, a period with none follows constants "
+    f"that were fitted to healthy bilinguals: the chance rises from {LEAST_EXPOSURE:g} for any "
+    f"regular use to {SOLE_EXPOSURE:g} for an only language, and each year from {YOUTH[0]} to "
+    f"{YOUTH[1]} is {EPOCHS_A_YOUNG_YEAR} epochs. After epoch 300, a language's map narrows its "
+    "neighbourhood only as that language is heard."
 )
 
 
@@ -66,12 +76,12 @@ def _history_section(history: History) -> Section:
             "to_age": period.to_age,
             **{f"use_{code}": share for code, share in period.use.items()},
             "exposure": period.exposure,
-            "from_epoch": epoch_at(period.from_age),
-            "to_epoch": epoch_at(period.to_age),
+            "from_epoch": history.epoch_at(period.from_age),
+            "to_epoch": history.epoch_at(period.to_age),
         }
         for period in history.periods
     ]
-    caption = f"Each language's share of use. A year is {EPOCHS_A_YEAR} epochs."
+    caption = "Each language's share of use. With no exposure, it follows the fitted constants."
     return Section("The history", [Table("history", pd.DataFrame(rows), caption)])
 
 

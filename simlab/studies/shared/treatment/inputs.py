@@ -21,14 +21,15 @@ from simlab.dislex.clinical.patients import (
     read_patients,
 )
 from simlab.dislex.effect_sizes import effect_sizes
+from simlab.dislex.lesions.provenance import history_label, lexicon_label
 from simlab.dislex.lexicon.words import WORDS, Lexicon, lexicon_languages, lexicon_template
-from simlab.dislex.network.histories import read_histories
+from simlab.dislex.network.histories import History, read_histories
 from simlab.dislex.probes.reading import read_probes_with, trained_probes
 from simlab.dislex.therapy.rehabilitation import SESSIONS
 from simlab.dislex.therapy.schedules import word_sets
 from simlab.errors import UserError, listing
 from simlab.studies.schemas.rehabilitation import CohortConfig, TrainingConfig
-from simlab.studies.shared.speakers.inputs import lexicon_of
+from simlab.studies.shared.speakers.inputs import lexicon_of, usual_exposure
 from simlab.studies.shared.speakers.method import lexicon_notices
 from simlab.tables import Account, Keys, Source, match_key, write_table
 from simlab.tables.account import NOT_NEEDED
@@ -57,32 +58,34 @@ class Caseload:
 
 
 def read_caseload(config: CohortConfig, training: TrainingConfig, embedded: Path) -> Caseload:
-    """Read and check everything, before any speaker is trained.
-
-    Args:
-        config: The study's keys.
-        training: Those that choose the trained words.
-        embedded: The patients of a run that gives none.
-
-    Returns:
-        The patients who can be simulated, and what a reader must know of the tables.
-    """
-    histories = read_histories(config.history) if config.history else {}
+    """Read and check everything before any speaker is trained; by default, `embedded` patients."""
+    histories = read_histories(config.history, usual_exposure(config)) if config.history else {}
     lesions, order = _lesions(config), config.lexicon.languages
     source: Source = config.patients or embedded
     if lesions and not config.patients:
         source = as_patients(lesions, order, histories)
     patient_keys, probe_keys = _keys(config, source)
+    if isinstance(source, pd.DataFrame):  # simlab's own table, where every id is a patient's
+        patient_keys = replace(patient_keys, where={"patient": "*", **patient_keys.where})
     probes, accounts = _probes(config, probe_keys)
     known = lexicon_languages(config.lexicon.words)
     cohort = read_patients(
-        source, probes, known, order, histories=histories, lesions=lesions, keys=patient_keys
+        source,
+        probes,
+        known,
+        order,
+        histories=histories,
+        lesions=lesions,
+        keys=patient_keys,
+        proficiency=config.proficiency,
+        top_rating=config.top_rating,
+        exposure=usual_exposure(config),
     )
-    _check_histories(config, cohort.patients, lesions)
     notices = [
         NO_ADVICE,
         *_left_out(config, cohort),
         *_unmatched(config, cohort, histories, lesions),
+        *_on_lesions(config, cohort.patients, lesions),
     ]
     if not isinstance(source, pd.DataFrame):
         accounts.insert(0, cohort.account)
@@ -90,9 +93,10 @@ def read_caseload(config: CohortConfig, training: TrainingConfig, embedded: Path
     probes = None if probes is None else probes_of(cohort.patients, probes)
     patients = _completed(cohort.patients, probes, config)
     lexicons = {
-        codes: lexicon_of(replace(config, lexicon=replace(config.lexicon, languages=list(codes))))
+        codes: lexicon_in(config, codes)
         for codes in dict.fromkeys(patient.languages for patient in patients)
     }
+    _check_lesions(config, patients, lesions, lexicons, histories)
     sets = {
         codes: word_sets(lexicon, training.words, training.size, config.seed)
         for codes, lexicon in lexicons.items()
@@ -103,6 +107,11 @@ def read_caseload(config: CohortConfig, training: TrainingConfig, embedded: Path
     if cohort.lacking and config.lexicon.words is None:
         files[TEMPLATE] = partial(write_table, lexicon_template())
     return Caseload(patients, cohort.left_out, probes, lexicons, sets, accounts, notices, files)
+
+
+def lexicon_in(config: CohortConfig, codes: Languages) -> Lexicon:
+    """The config's lexicon in a patient's languages."""
+    return lexicon_of(replace(config, lexicon=replace(config.lexicon, languages=list(codes))))
 
 
 def by_reason(flags: Iterable[tuple[str, str]], most: int = 6) -> str:
@@ -125,21 +134,62 @@ def _lesions(config: CohortConfig) -> FittedLesions:
     return read_lesions(config.lesions, config.visit)
 
 
-def _check_histories(
-    config: CohortConfig, patients: Sequence[Patient], lesions: FittedLesions
+def _check_lesions(
+    config: CohortConfig,
+    patients: Sequence[Patient],
+    lesions: FittedLesions,
+    lexicons: Mapping[Languages, Lexicon],
+    histories: Mapping[str | None, History],
 ) -> None:
-    """A lesion that was fitted to one life does other harm in another."""
-    fitted = {match_key(name): own.values() for name, own in lesions.items()}
-    lacking = [
-        p.name
-        for p in patients
-        if not p.own_history and any(one.from_history for one in fitted.get(match_key(p.name), ()))
-    ]
-    if lacking:
-        raise UserError(
-            f"{config.lesions}: the lesions of {listing(lacking)} were fitted with their language "
-            "histories, which this run lacks. Give the same file as history=FILE."
+    """A lesion that was fitted to some words and one life does other harm in others."""
+    fitted = {match_key(name): own for name, own in lesions.items()}
+    lives = {name and match_key(name): history for name, history in histories.items()}
+    other_words, other_lives = [], []
+    for patient in patients:
+        key, lexicon = match_key(patient.name), lexicons[patient.languages]
+        life = history_label(lives.get(key, lives.get(None)))
+        for code, lesion in fitted.get(key, {}).items():
+            if code in lexicon.languages and lesion.lexicon not in (
+                None,
+                lexicon_label(lexicon, code),
+            ):
+                other_words.append(patient.name)
+            if lesion.from_history and (life == "none" or lesion.history not in (None, life)):
+                other_lives.append(patient.name)
+    faults = [
+        f"the lesions of {listing(dict.fromkeys(names))} were fitted with {fault}"
+        for names, fault in (
+            (other_words, "another lexicon. Give the fit's lexicon.words and lexicon.features."),
+            (other_lives, "language histories that this run lacks. Give them as history=FILE."),
         )
+        if names
+    ]
+    if faults:
+        raise UserError(f"{config.lesions}: {' Also, '.join(faults)}")
+
+
+def _on_lesions(
+    config: CohortConfig, patients: Sequence[Patient], lesions: FittedLesions
+) -> list[str]:
+    """Notices of fitted lesions that are missing, poor or old."""
+    notices = []
+    if config.lesions and (even := [p.name for p in patients if not all(p.lesions)]):
+        notices.append(
+            f"With no fitted lesion, words and sounds are impaired alike: {listing(even)}."
+        )
+    poor = {match_key(n) for n, own in lesions.items() if any(one.misfit for one in own.values())}
+    if misfits := [p.name for p in patients if match_key(p.name) in poor]:
+        notices.append(
+            f"lesion_fit found that its lesion does not fit the errors of {listing(misfits)}, so "
+            "what is treated here may be unlike their impairment."
+        )
+    if any(one.lexicon is None for own in lesions.values() for one in own.values()):
+        notices.append(
+            "The lesions' table does not record its lexicon, so check that this run has the same "
+            "one. Omissions that it puts down to caution are no damage that treatment can mend. A "
+            "new run of lesion_fit settles both."
+        )
+    return notices
 
 
 def _probes(config: CohortConfig, keys: Keys) -> tuple[pd.DataFrame | None, list[Account]]:
@@ -151,7 +201,7 @@ def _probes(config: CohortConfig, keys: Keys) -> tuple[pd.DataFrame | None, list
 
 
 def _keys(config: CohortConfig, patients: Source) -> tuple[Keys, Keys]:
-    """The keys of the patients and of the probes. A `where` goes to the first with its column."""
+    """The keys of the patients and of the probes. A header goes to the first with its column."""
     keys = Keys.of(config)
     if config.probes is None:
         return keys, keys
@@ -159,7 +209,9 @@ def _keys(config: CohortConfig, patients: Source) -> tuple[Keys, Keys]:
     columns = {"patient": ids if ids and sheet.has(ids) else None}
     own = {header: values for header, values in keys.where.items() if sheet.has(header)}
     others = {header: values for header, values in keys.where.items() if header not in own}
-    return Keys(columns, own, missing=keys.missing), replace(keys, where=others)
+    ignored = tuple(filter(sheet.has, keys.ignore))
+    rest = tuple(header for header in keys.ignore if header not in ignored)
+    return Keys(columns, own, ignored, keys.missing), replace(keys, where=others, ignore=rest)
 
 
 def _left_out(config: CohortConfig, cohort: Cohort) -> list[str]:
@@ -192,7 +244,7 @@ def _unmatched(
     for kind, names in (("history", histories), ("lesion", lesions)):
         if strays := [name for name in names if name and match_key(name) not in ids]:
             notices.append(f"No patient goes with the {kind} of {listing(strays)}.")
-    binned = [p.name for p in patients if not p.own_history]
+    binned = [p.name for p in patients if not (p.own_history or p.shaped)]
     if binned and config.lesions and not config.patients:
         notices.append(
             f"With no history or patients table, the reference speaker's life, to age 50, stands "
@@ -200,16 +252,6 @@ def _unmatched(
         )
     elif binned and config.history:
         notices.append(f"With no history, one of the paper's bins stands for {listing(binned)}.")
-    if config.lesions and (even := [p.name for p in patients if not all(p.lesions)]):
-        notices.append(
-            f"Where there is no fitted lesion, both steps are impaired alike: {listing(even)}."
-        )
-    poor = {match_key(n) for n, own in lesions.items() if any(one.misfit for one in own.values())}
-    if misfits := [p.name for p in patients if match_key(p.name) in poor]:
-        notices.append(
-            f"lesion_fit found that its lesion does not fit the errors of {listing(misfits)}, so "
-            "what is treated here may be unlike their impairment."
-        )
     if config.sessions and (own := [p.name for p in patients if p.sessions]):
         notices.append(f"sessions={config.sessions} leaves {listing(own)} at their table's number.")
     return notices

@@ -7,6 +7,7 @@ from itertools import product
 from typing import TypeVar
 
 from simlab.dislex.clinical.patients import Patient
+from simlab.dislex.clinical.proficiency import match_scores
 from simlab.dislex.lesions.stroke import Stroke
 from simlab.dislex.lexicon.words import Lexicon
 from simlab.dislex.network.model import Life
@@ -32,24 +33,16 @@ def each_patient(
     """Simulate every patient with each group of their instances.
 
     The CPU holds one group of one life at a time, and takes it through its patients' ages. A GPU
-    trains as many lives together as it can.
-
-    Args:
-        config: The study's keys.
-        context: Its progress and cache.
-        caseload: The patients and their lexicons.
-        simulate: What to do with a patient and the stroke of one group of their speakers.
-
-    Returns:
-        For each patient in order, the result of each group.
+    trains as many lives together as it can. The result has each group's, for each patient.
     """
     held = min(GROUP, config.instances)
     for lexicon in caseload.lexicons.values():
         check_memory(lexicon, model_of(config), COPIES * held)
-    runs = len({(patient.languages, patient.life.at(0)) for patient in caseload.patients})
+    patients = list(_matched(config, context, caseload))
+    runs = len({(patient.languages, patient.life.at(0)) for patient in patients})
     on_gpu = speaker_device(config.device, runs * held).type == "cuda"
     waiting: dict[tuple[Languages, Life | None], dict[Life, list[Patient]]] = defaultdict(dict)
-    for patient in caseload.patients:
+    for patient in patients:
         lives = waiting[patient.languages, None if on_gpu else patient.life.at(0)]
         lives.setdefault(patient.life, []).append(patient)
     groups = [range(config.instances)[n : n + GROUP] for n in range(0, config.instances, GROUP)]
@@ -61,6 +54,19 @@ def each_patient(
             results[name].append(result)
             context.progress("Simulating patients", done := done + 1, total)
     return list(results.values())
+
+
+def _matched(config: CohortConfig, context: Context, caseload: Caseload) -> Iterator[Patient]:
+    """Each patient, with a life that gives any scores that they had before the stroke."""
+    for done, patient in enumerate(caseload.patients, 1):
+        life, lexicon = (
+            replace(patient.life, seed=config.seed),
+            caseload.lexicons[patient.languages],
+        )
+        if patient.shaped and patient.pre_scores:
+            life = match_scores(life, patient.pre_scores, lexicon, model_of(config))
+            context.progress("Matching earlier scores", done, len(caseload.patients))
+        yield replace(patient, life=life)
 
 
 def _group(
