@@ -45,16 +45,10 @@ def readout_of(speaker: Speaker) -> ReadOut:
 
 
 def read_out(speaker: Speaker, layer: int, arriving: Tensor) -> Tensor:
-    """The paper's choice of a word, from what reaches a map.
+    """The paper's choice of a word, `[trials]`, from what reaches a map, `arriving[trials, units]`.
 
-    Args:
-        speaker: Whose map it is.
-        layer: The map.
-        arriving: `[trials, units]`.
-
-    Returns:
-        The word nearest to the most active unit, `[trials]`. No activation is `SILENCE`. A unit
-        that stands for no word gives `JARGON`, or on a map of no language `SILENCE`.
+    It is the word nearest to the most active unit. No activation is `SILENCE`. A unit that stands
+    for no word gives `JARGON`, or on a map of no language `SILENCE`.
     """
     peaks, units = greatest(arriving)
     target = speaker.maps[layer]

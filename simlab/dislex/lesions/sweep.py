@@ -89,7 +89,10 @@ def half_loss(summary: pd.DataFrame, healthy: pd.Series) -> pd.DataFrame:
 
 
 def moderate(layout: Layout, summary: pd.DataFrame, healthy: pd.Series) -> pd.DataFrame:
-    """Each lesion at the strength that leaves its main task nearest to half of healthy."""
+    """Each lesion at the strength that leaves its main task nearest to half of healthy.
+
+    Of strengths that do alike, as where a lesion does nothing, it is the greatest.
+    """
     retained = summary.accuracy / summary.join(healthy.rename("healthy"), on=MEASURE).healthy
     main = [(site, *each) for site in summary.site.unique() for each in main_measures(layout, site)]
     rows = summary.assign(
@@ -97,7 +100,7 @@ def moderate(layout: Layout, summary: pd.DataFrame, healthy: pd.Series) -> pd.Da
         main=summary.set_index(["site", *MEASURE]).index.isin(main),
     )
     worst = rows[rows.main].groupby([*KIND, "strength"], sort=False).retained.min().fillna(1)
-    chosen = (worst - 0.5).abs().groupby(KIND, sort=False).idxmin()
+    chosen = (worst - 0.5).abs().iloc[::-1].groupby(KIND, sort=False).idxmin()
     return rows[rows.set_index([*KIND, "strength"]).index.isin(chosen)]
 
 

@@ -25,15 +25,10 @@ class Attrition(nn.Module):
         self.register_buffer("access", state["access"])
 
     def update(self, words: Tensor, retention: float, relearning: float) -> None:
-        """Live through some epochs.
+        """Live through the turns `words[..., epochs, turns]`; -1 is a turn with no word.
 
-        In each, a word that was heard n times loses 1 / (1 + retention · n) of its access. A word
-        that is heard regains the share `relearning` of what it has lost.
-
-        Args:
-            words: The language's turns, `[..., epochs, turns]`; -1 is a turn with no word.
-            retention: The epochs that each hearing adds to the time that a word takes to fade.
-            relearning: The share of the loss that a hearing restores.
+        In each epoch, a word that was heard n times loses 1 / (1 + retention · n) of its access. A
+        word that is heard regains the share `relearning` of what it has lost.
         """
         size = self.access.shape[-1]
         launch(

@@ -39,10 +39,8 @@ class Neighbourhood:
     def of(self, winners: Tensor, epochs: Tensor | int, alive: Tensor) -> tuple[Tensor, Tensor]:
         """The units around each winner and their activations, both `[winners, window]`.
 
-        Args:
-            winners: A unit for each word or turn.
-            epochs: Which of this neighbourhood's epochs each winner is in, or all are.
-            alive: The map's units that are not lost. The rest, like the margin, have level 0.
+        `epochs` says which of this neighbourhood's epochs each winner is in, or all are. Units that
+        are not `alive` have level 0, like the margin.
         """
         size = int(self.sizes[epochs].max()) if len(winners) else 0
         place_of, unit_at = self.places  # `take` is several times as quick as an index

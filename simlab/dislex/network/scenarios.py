@@ -14,38 +14,17 @@ PAPER_NAMING = ((0.70, 0.97), (0.75, 0.98))  # the range over the scenarios, in 
 
 
 def epochs_for(age: float) -> int:
-    """The length of training for an age in years.
-
-    Args:
-        age: The person's age.
-
-    Returns:
-        The epochs of the paper's bin.
-    """
+    """The epochs of training in the paper's bin for an `age` in years."""
     return list(EPOCHS.values())[(age >= 45) + (age >= 60) + (age > 80)]
 
 
 def delay_for(aoa: float) -> int:
-    """The epochs before L2 begins, for its age of acquisition in years.
-
-    Args:
-        aoa: The age at which L2 began.
-
-    Returns:
-        The delay of the paper's bin.
-    """
+    """The epochs before L2 begins, in the paper's bin for its age of acquisition `aoa`."""
     return list(DELAYS.values())[(aoa >= 1) + (aoa >= 9) + (aoa >= 30)]
 
 
 def exposures_for(share_l1: float) -> tuple[float, float]:
-    """A word's chance per epoch in L1 and in L2, for L1's share of the use of the two.
-
-    Args:
-        share_l1: From 0 to 1.
-
-    Returns:
-        The two exposures of the paper's bin.
-    """
+    """The exposures in L1 and L2 of the paper's bin for `share_l1`, L1's share of their use."""
     share = round(share_l1, 9)  # or 0.6 could fall short of itself
     return EXPOSURES[(share >= 0.4) + (share >= 0.5) + (share >= 0.6)]
 

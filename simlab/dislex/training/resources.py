@@ -26,13 +26,7 @@ PROGRAM_BYTES = 500_000_000  # Python, torch and the rest
 
 
 def speaker_device(name: str = "auto", speakers: int = GPU_FROM) -> torch.device:
-    """The device on which to train.
-
-    Args:
-        name: `cpu`, `cuda` or `auto`, which is CUDA where there is a GPU, simlab's `cuda` extra
-            and enough work for them.
-        speakers: How many would run as the kernels there.
-    """
+    """The device for this many `speakers`: `auto` is a sound GPU, if they are enough for one."""
     ready = find_spec("numba_cuda") is not None
     device = choose_device(name, auto="cuda" if ready and speakers >= GPU_FROM else "cpu")
     if device.type == "cuda" and not ready:

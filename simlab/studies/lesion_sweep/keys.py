@@ -27,6 +27,9 @@ class LesionConfig:
         max_length=1000,
         description="σ for noise, the fraction lost otherwise; omit to span healthy to floor.",
     )
+    cut: Many[str] = Field(
+        [], description="Sites that are wholly lost under every lesion, as for a second route."
+    )
     scale_l1: float = Field(1, ge=0, le=1000, description="Multiplies the strength in L1's parts.")
     scale_l2: float = Field(1, ge=0, le=1000, description="Multiplies the strength in L2's parts.")
 

@@ -52,7 +52,7 @@ def parts(config: LesionSweepConfig, found: Sweep) -> list[Part]:
         records.append(Table("words", found.words, "Their outcome for each word.", 0))
     dose_response = Part(
         sections=Section("Dose and response", _dose_response(found)),
-        finding=_finding(found),
+        finding=_finding(found, config.lesion.cut),
         method=_method(config.lesion),
         notices=_notices(config, found),
         metrics=_metrics(found),
@@ -73,11 +73,13 @@ def _metrics(found: Sweep) -> dict[str, float]:
     }
 
 
-def _finding(found: Sweep) -> str:
+def _finding(found: Sweep, cut: list[str]) -> str:
     """Healthy naming, and what the first lesion of the sweep does."""
     site, damage = found.moderate[KIND].iloc[0]
     measures = sweep.main_measures(found.layout, site)
     lesion = f"{plots.damage_name(damage)} in the {plots.site_name(site, found.layout)}"
+    if cut:
+        lesion += f", with the {joined(plots.site_name(each, found.layout) for each in cut)} cut,"
     moderate, half, curves = (
         rows[(rows.site == site) & (rows.damage == damage)].set_index(MEASURE)
         for rows in (found.moderate, found.halves, found.means)
@@ -104,14 +106,20 @@ def _finding(found: Sweep) -> str:
 
 def _notices(config: LesionSweepConfig, found: Sweep) -> list[str]:
     """Why a lesion can leave its own task whole."""
-    if config.model.readout != "spreading" or "translation" not in set(found.means.site):
-        return []
-    return [
-        "Under the spreading read-out a word is translated through its meaning as well as "
-        "directly. A lesion of the translation pathways leaves the route through meaning whole, so "
-        "it does little at any strength. That is an assumption of the model, and not a finding. "
-        "Under dislex=kiran2013, translation has the direct route alone."
-    ]
+    notices, layout = [], found.layout
+    if twice := dict.fromkeys(task_title(t.name) for t in layout.tasks if len(t.paths) > 1):
+        notices.append(
+            f"There is more than one route for {joined(twice)}, so damage to one alone may do "
+            "little. To damage one while another is lost, name the other in lesion.cut."
+        )
+    if config.model.readout == "spreading" and "translation" in set(found.means.site):
+        notices.append(
+            "Under the spreading read-out a word is translated through its meaning as well as "
+            "directly, so a lesion of the translation pathways does little at any strength. That "
+            "is an assumption of the model, and not a finding. Under dislex=kiran2013, "
+            "translation has the direct route alone."
+        )
+    return notices
 
 
 def _method(lesion: LesionConfig) -> str:
@@ -122,6 +130,8 @@ def _method(lesion: LesionConfig) -> str:
         *(METHODS.get(name, f"{name} is a user's own kind of damage.") for name in lesion.damage),
         "Lost units never win, and a target map with no activation gives no response.",
     ]
+    if lesion.cut:
+        sentences.append(f"At every strength, 0 included, all of {joined(lesion.cut)} was lost.")
     if (lesion.scale_l1, lesion.scale_l2) != (1, 1):
         sentences.append(
             f"The strengths shown were multiplied by {lesion.scale_l1:g} in L1's parts and by "
@@ -157,11 +167,13 @@ def _profiles(found: Sweep) -> list[Plot]:
     caption = "Each lesion at the strength nearest to halving the first task that uses its site."
     if len(layout.languages) > 1:
         caption += " Translation is into the language shown."
-    errors = partial(plots.plot_errors, moderate[moderate.main], layout)
-    figures = [
-        Plot("dissociations", partial(plots.plot_dissociations, moderate, layout), caption),
-        Plot("error_profiles", errors, "The kinds of error at those strengths."),
-    ]
+    draw = partial(plots.plot_dissociations, moderate, layout)
+    figures, main = [Plot("dissociations", draw, caption)], moderate[moderate.main]
+    # Where a lesion does no harm, the few errors are those of a healthy speaker.
+    harmful = main[~(main.groupby("site").retained.transform("min") > 1 - plots.SPARED)]
+    if len(harmful):
+        draw = partial(plots.plot_errors, harmful, layout)
+        figures.append(Plot("error_profiles", draw, "The kinds of error at those strengths."))
     losses = found.categories.query(
         "site == 'semantic_map' and damage in ('diffuse', 'focal') and task == 'naming'"
     )

@@ -58,6 +58,8 @@ def run(config: LesionSweepConfig, context: Context) -> Result:
 def _kinds(config: LesionSweepConfig, design: Design) -> Kinds:
     lesion, kinds = config.lesion, Kinds()
     check_scale(design.lexicon, lesion.scale_l2)
+    for site in lesion.cut:
+        design.layout.site(site, "lesion.cut")
     for site in lesion.sites or design.layout.sites:
         on_map = isinstance(design.layout.site(site)[0], int)
         for name in lesion.damage:
@@ -129,8 +131,12 @@ def _test(config: LesionSweepConfig, kinds: Kinds, speaker: Speaker) -> tuple[in
     """The instance, and each word's outcome when healthy and in every condition."""
     healthy, scales = score(speaker), (config.lesion.scale_l1, config.lesion.scale_l2)
 
+    for site in config.lesion.cut:
+        speaker = Lesion(speaker, site, "diffuse").at(1)
+    before = score(speaker) if config.lesion.cut else healthy
+
     def test(kind: tuple[str, str]) -> Tensor:
-        return sweep.outcomes_at(Lesion(speaker, *kind), kinds[kind], scales, healthy)
+        return sweep.outcomes_at(Lesion(speaker, *kind), kinds[kind], scales, before)
 
     largest = max(each.strengths.nbytes for each in speaker.pathways.values())
     threads = SCRATCH_BYTES // (8 * largest)  # each holds several pathways
