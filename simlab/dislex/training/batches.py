@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import astuple, dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import torch
 
@@ -65,16 +65,9 @@ def train(
     Returns:
         The speaker at the end of the life, or where a callback stopped the training.
     """
+    options: dict[str, Any] = {"callbacks": callbacks, "logger": logger, "every": every}
     batches = train_many(
-        lexicon,
-        [life or Life()],
-        model,
-        device=device,
-        cache=cache,
-        progress=progress,
-        callbacks=callbacks,
-        logger=logger,
-        every=every,
+        lexicon, [life or Life()], model, device=device, cache=cache, progress=progress, **options
     )
     return next(batches)[0]
 
@@ -105,18 +98,28 @@ def train_many(
         Batches of speakers of one age.
     """
     require(every >= 1, "every", every, "at least 1")
-    model, ages = model or Model(), _ages_by_run(lives)
+    model, ages = model or Model(), defaultdict[Life, set[int]](set)
+    for life in lives:
+        ages[life.at(0)].add(life.epochs)
     runs, total, done = list(ages), sum(map(max, ages.values())), 0
-    place, size = _plan(lexicon, model, runs, device, together)
+    model.rules_in(model.architecture.layout(lexicon.languages))  # refuse bad ones before any work
+    in_one_launch = max(Counter(map(hearing.own_course, runs)).values(), default=0)
+    place = speaker_device(device, in_one_launch if model.has_papers_rules else 0)
+    size, watch = batch_size(lexicon, model, place, together), None
+    if place.type == "cpu":
+        check_memory(lexicon, model, min(size, len(runs)))
+    if callbacks or logger:
+        from simlab.dislex.training.trainer import fit  # Lightning takes seconds to import
+
+        watch, cache = partial(fit, callbacks=callbacks, logger=logger, every=every), None
 
     def lived(epochs: int) -> None:
         nonlocal done
         done += epochs
         progress("Training speakers", done, total)
 
-    watchers = _Watchers(callbacks, logger, every) if callbacks or logger else None
     for first in range(0, len(runs), size):
-        batch = _Batch(lexicon, model, place, None if watchers else cache, lived, watchers)
+        batch = _Batch(lexicon, model, place, cache, lived, watch)
         memory.release_freed()
         members = runs[first : first + size]
         for age in sorted(set().union(*(ages[run] for run in members))):
@@ -130,39 +133,12 @@ def train_many(
                 speakers.clear()  # or the caller's loop variable would hold two batches in memory
 
 
-def _ages_by_run(lives: Iterable[Life]) -> dict[Life, set[int]]:
-    ages = defaultdict[Life, set[int]](set)
-    for life in lives:
-        ages[life.at(0)].add(life.epochs)
-    return ages
-
-
-def _plan(
-    lexicon: Lexicon, model: Model, runs: Sequence[Life], device: str, together: int
-) -> tuple[torch.device, int]:
-    """The device, and the size of a batch."""
-    model.rules_in(model.architecture.layout(lexicon.languages))  # refuse bad ones before any work
-    in_one_launch = max(Counter(map(hearing.own_course, runs)).values(), default=0)
-    place = speaker_device(device, in_one_launch if model.has_papers_rules else 0)
-    size = batch_size(lexicon, model, place, together)
-    if place.type == "cpu":
-        check_memory(lexicon, model, min(size, len(runs)))
-    return place, size
-
-
 def cache_key(lexicon: Lexicon, model: Model, life: Life, device: torch.device) -> str:
     """A digest of all that determines a trained speaker."""
     words = vectors_digest(lexicon, model.architecture.layout(lexicon.languages))
     described = MODEL_VERSION, words, saved.fingerprint(model), astuple(life)
     text = repr((*described, device.type)).encode()
     return hashlib.sha256(text + hearing.fingerprint(lexicon, model)).hexdigest()
-
-
-@dataclass
-class _Watchers:
-    callbacks: Sequence[Callback]
-    logger: Logger | None
-    every: int
 
 
 @dataclass
@@ -173,8 +149,8 @@ class _Batch:
     model: Model
     device: torch.device
     cache: Cache | None
-    lived: Callable[[int], None]
-    watchers: _Watchers | None
+    lived: Callable[[int], None]  # told the epochs that each step adds, over all speakers
+    watch: Callable[..., None] | None  # trains under Lightning
     speakers: dict[Life, Speaker] = field(default_factory=dict)
     records: dict[Life, packing.Record] = field(default_factory=lambda: defaultdict(list))
 
@@ -223,14 +199,10 @@ class _Batch:
             peers = (run in self.speakers, self._age(run), hearing.own_course(run))
             groups[peers if self.device.type == "cuda" else run].append(run)
         populations = in_parallel(self._gather, groups.values(), self.device)
-        if self.watchers is None:
-            for until in self._blocks(populations, age):
-                self.lived(self._advance(populations, until))
+        if self.watch:
+            self.watch(populations, partial(self._advance, populations), age)
         else:
-            from simlab.dislex.training.trainer import fit  # Lightning takes seconds to import
-
-            watchers = vars(self.watchers)
-            fit(populations, self._advance, age, blocks=self._blocks, lived=self.lived, **watchers)
+            self._advance(populations, age)
         for population in populations:
             self.speakers |= {member.life.at(0): member for member in population.members()}
 
@@ -239,19 +211,16 @@ class _Batch:
             return Speaker.population([self.speakers.pop(run) for run in runs])
         return Speaker.newborn(self.lexicon, self.model, runs, self.device)
 
-    def _blocks(self, populations: Sequence[Speaker], age: int) -> list[int]:
-        """The pauses on the way to an age, which bound the memory and the wait for Ctrl-C."""
-        fast = self.model.has_papers_rules
-        block = max(1, (BLOCK_WORDS if fast else PLAIN_BLOCK_WORDS) // len(self.lexicon))
+    def _advance(self, populations: Sequence[Speaker], age: int) -> None:
+        """Take everyone to an age, in blocks that bound the memory and the wait for Ctrl-C."""
+        words = BLOCK_WORDS if self.model.has_papers_rules else PLAIN_BLOCK_WORDS
+        block = max(1, words // len(self.lexicon))
         youngest = min(each.life.epochs for each in populations)
-        return [*range(youngest + block, age, block), age]
-
-    def _advance(self, populations: Sequence[Speaker], until: int) -> int:
-        """Take everyone to an age, and return the epochs that this adds over all of them."""
-        due = [each for each in populations if each.life.epochs < until]
-        epochs = sum((until - each.life.epochs) * len(each.lives) for each in due)
-        in_parallel(partial(self._live, until), due, self.device)
-        return epochs
+        for until in (*range(youngest + block, age, block), age):
+            due = [each for each in populations if each.life.epochs < until]
+            epochs = sum((until - each.life.epochs) * len(each.lives) for each in due)
+            in_parallel(partial(self._live, until), due, self.device)
+            self.lived(epochs)
 
     def _live(self, until: int, speaker: Speaker) -> None:
         winners = speaker.live(until)

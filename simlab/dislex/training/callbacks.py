@@ -1,6 +1,5 @@
-"""Lightning callbacks that count the epochs, test speakers as they learn, and show them live."""
+"""Lightning callbacks that test speakers as they learn, and show them live."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,16 +12,6 @@ from simlab.dislex.network.model import Life
 from simlab.dislex.network.organisation import QUALITIES, map_picture, map_quality, weights_in_use
 from simlab.dislex.network.speaker import Speaker
 from simlab.progress import Monitor
-
-
-class EpochCount(Callback):
-    """Reports progress: tells `lived` how many epochs each step has added, over all speakers."""
-
-    def __init__(self, lived: Callable[[int], None]) -> None:
-        self.lived = lived
-
-    def on_train_batch_end(self, trainer: Trainer, module: Any, outputs: Any, *_: Any) -> None:
-        self.lived(outputs["epochs"])
 
 
 class Assessment(Callback):

@@ -4,8 +4,7 @@ import logging
 import signal
 import threading
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 
 from lightning.pytorch import Callback, LightningModule, Trainer
 from lightning.pytorch.callbacks import Checkpoint, ProgressBar
@@ -13,7 +12,7 @@ from lightning.pytorch.loggers import Logger
 from lightning.pytorch.plugins.environments import LightningEnvironment
 
 from simlab.dislex.network.speaker import Speaker
-from simlab.dislex.training.callbacks import Assessment, EpochCount
+from simlab.dislex.training.callbacks import Assessment
 from simlab.errors import UserError
 
 # Lightning's advice on GPUs, optimisers and Slurm does not apply here.
@@ -24,23 +23,17 @@ SILENCED = (
     r"`isinstance\(treespec, LeafSpec\)` is deprecated",
 )
 
-Blocks = Callable[[Sequence[Speaker], int], list[int]]
-"""The ages at which speakers, or populations of them, pause on their way to an age."""
-
-Advance = Callable[[Sequence[Speaker], int], int]
-"""Takes them through one block, to an age. Returns the epochs that this adds, over all of them."""
-
 
 class TrainingModule(LightningModule):
-    """Each of Lightning's epochs takes speakers to the next age, and each step is one block."""
+    """Each of Lightning's epochs is one step, in which speakers `advance` to the next of `ages`."""
 
     def __init__(
-        self, populations: Sequence[Speaker], blocks: Blocks, advance: Advance, ages: list[int]
+        self, populations: Sequence[Speaker], advance: Callable[[int], None], ages: list[int]
     ) -> None:
         super().__init__()
         self.automatic_optimization = False
         self.populations = list(populations)  # not submodules, which Lightning would move
-        self.blocks, self.advance, self.ages = blocks, advance, ages
+        self.advance, self.ages = advance, ages
 
     @property
     def speakers(self) -> list[Speaker]:
@@ -52,11 +45,8 @@ class TrainingModule(LightningModule):
         """The epochs that they have lived."""
         return min(population.life.epochs for population in self.populations)
 
-    def train_dataloader(self) -> list[int]:
-        return self.blocks(self.populations, self.ages[self.current_epoch])
-
-    def training_step(self, until: int) -> dict[str, int]:
-        return {"epochs": self.advance(self.populations, until)}
+    def training_step(self, _: int) -> None:
+        self.advance(self.ages[self.current_epoch])
 
     def on_train_epoch_end(self) -> None:
         self.log("step", float(self.age))  # loggers then file this epoch's values under the age
@@ -67,19 +57,13 @@ class TrainingModule(LightningModule):
 
 def fit(
     populations: Sequence[Speaker],
-    advance: Advance,
+    advance: Callable[[int], None],
     until: int,
     callbacks: Sequence[Callback],
     logger: Logger | None,
     every: int,
-    blocks: Blocks,
-    lived: Callable[[int], None],
 ) -> None:
-    """Train speakers up to the age `until`, under Lightning.
-
-    One of Lightning's epochs ends at each multiple of `every`, and `lived` is told how many of the
-    speakers' epochs each step adds. An `Assessment` is put before the callbacks, if they have none.
-    """
+    """Train speakers up to the age `until`, and call the callbacks at each multiple of `every`."""
     if any(isinstance(each, Checkpoint) for each in callbacks):
         raise UserError(
             "Lightning's checkpoints would hold no speakers. In a callback of your own, call "
@@ -87,43 +71,36 @@ def fit(
         )
     youngest = min(each.life.epochs for each in populations)
     ages = [*range(youngest - youngest % every + every, until, every), until]
-    module = TrainingModule(populations, blocks, advance, ages)
+    module = TrainingModule(populations, advance, ages)
     if not any(isinstance(each, Assessment) for each in callbacks):
         callbacks = [Assessment(), *callbacks]
-    signals = _CallersSignals()
-    with _quiet(), signals.restored():
-        trainer = Trainer(
-            accelerator="cpu",
-            devices=1,
-            plugins=[LightningEnvironment()],  # a Slurm job is not distributed training
-            max_epochs=len(ages),
-            reload_dataloaders_every_n_epochs=1,
-            callbacks=[signals, *callbacks, EpochCount(lived)],
-            logger=logger or False,
-            log_every_n_steps=1,
-            enable_checkpointing=False,
-            enable_progress_bar=any(isinstance(each, ProgressBar) for each in callbacks),
-            enable_model_summary=False,
-        )
-        try:
-            trainer.fit(module)
-        finally:
-            # Lightning's cycles would keep the speakers until a full collection.
-            del module.populations, module.blocks, module.advance
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    log = logging.getLogger("lightning.pytorch")
+    signals, log = _CallersSignals(), logging.getLogger("lightning.pytorch")
     level = log.level
-    log.setLevel(logging.ERROR)
+    log.setLevel(logging.ERROR)  # or it lists the machine's accelerators for every batch
     try:
         with warnings.catch_warnings():
             for message in SILENCED:
                 warnings.filterwarnings("ignore", message)
-            yield
+            Trainer(
+                accelerator="cpu",
+                devices=1,
+                plugins=[LightningEnvironment()],  # a Slurm job is not distributed training
+                max_epochs=len(ages),
+                callbacks=[signals, *callbacks],
+                logger=logger or False,
+                log_every_n_steps=1,
+                enable_checkpointing=False,
+                enable_progress_bar=any(isinstance(each, ProgressBar) for each in callbacks),
+                enable_model_summary=False,
+            ).fit(module, [0])
+    except SystemExit as stop:
+        if not isinstance(stop.__context__, KeyboardInterrupt):
+            raise
+        signals.restore()
+        raise stop.__context__ from None
     finally:
         log.setLevel(level)
+        del module.populations, module.advance  # Lightning's cycles would keep the speakers alive
 
 
 class _CallersSignals(Callback):
@@ -136,21 +113,11 @@ class _CallersSignals(Callback):
         self.handlers = {each: signal.getsignal(each) for each in (signal.SIGINT, signal.SIGTERM)}
 
     def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
-        self._restore()
+        self.restore()
         if trainer.received_sigterm:  # in the moment for which Lightning's handler stood
             signal.raise_signal(signal.SIGTERM)
 
-    @contextmanager
-    def restored(self) -> Iterator[None]:
-        try:
-            yield
-        except SystemExit as stop:
-            if not isinstance(stop.__context__, KeyboardInterrupt):
-                raise
-            self._restore()
-            raise stop.__context__ from None
-
-    def _restore(self) -> None:
+    def restore(self) -> None:
         if threading.current_thread() is threading.main_thread():
             for number, handler in self.handlers.items():
                 if handler is not None:  # one that was not set from Python cannot be set again
