@@ -1,1 +1,1 @@
-"""What runs the learning rules: kernels for the paper's, and plain torch for any other."""
+"""Compiled loops on plain arrays: the paper's rules, and the work between calls of any other."""

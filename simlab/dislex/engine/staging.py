@@ -3,73 +3,15 @@
 A rule works on buffers that hold copies, so it may change them in place.
 """
 
-from collections.abc import Sequence
 from math import sqrt
 
 import numpy as np
 from numba import njit
-from torch import Tensor
 
 from simlab.dislex.engine.kernels import Array, kernel
 
 TRACE = np.float32(1e-15)  # smaller weights are dropped, as their squares would be slow denormals
 SLACK = 1 - 1e-5  # keeps a lower bound below the truth, in spite of rounding
-
-
-class MapStage:
-    """Finds each word's winner, and keeps a map's `weights` and `noise` as a rule moves them.
-
-    A unit cannot come nearer to a word than by the way that it has travelled. So a distance that
-    was once measured stays a lower bound, less that way, and few units need measuring again.
-    """
-
-    def __init__(
-        self,
-        vectors: Tensor,
-        weights: Tensor,
-        alive: Tensor,
-        noise: Tensor,
-        buffers: Sequence[Tensor],
-        rate: float,
-    ) -> None:
-        self.bias = np.zeros(len(weights), np.float32)  # added to the squared distances
-        bounds = np.zeros((len(vectors), len(weights)), np.float32)
-        guesses = np.full(len(vectors), int(alive.nonzero()[0]))
-        # A rule may overwrite its buffers, so the active units and their levels are kept apart.
-        active = np.empty(len(buffers[0]), np.int64), np.empty(len(buffers[0]), np.float32)
-        shared = (weights.numpy(), noise.numpy(), np.zeros(len(weights)), *active)
-        searched = (vectors.numpy(), alive.numpy(), self.bias, bounds, guesses, self.bias.copy())
-        self._load = (*shared, *searched, *(each.numpy() for each in buffers))
-        self._store = (*shared, np.float32(rate))
-
-    def load(self, word: int, places: Array, offsets: Array, falloff: Array) -> tuple[int, int]:
-        """Fill the buffers for a word, and return its winner and the number of active units."""
-        found: tuple[int, int] = _load_map(word, places, offsets, falloff, *self._load)
-        return found
-
-    def store(self, moved: Array) -> None:
-        """Take back the new weights of the units that were loaded."""
-        _store_map(moved, *self._store)
-
-
-class PathwayStage:
-    """Takes a pathway's `weights` through a list of updates: each one's row, turn and level."""
-
-    def __init__(
-        self,
-        weights: Tensor,
-        intact: Tensor,
-        updates: Sequence[Tensor],
-        receivers: Sequence[Tensor],
-        rates: Tensor,
-        buffers: Sequence[Tensor],
-    ) -> None:
-        tensors = (weights, intact, *updates, *receivers, rates, *buffers)
-        self._arrays = [each.contiguous().numpy() for each in tensors]
-
-    def exchange(self, learnt: Array, first: int, last: int) -> None:
-        """Take back the rows of the updates before `first`, and load those from it to `last`."""
-        _exchange_rows(learnt, first, last, *self._arrays)
 
 
 @njit(fastmath={"reassoc", "contract"}, _nrt=False, error_model="numpy")
@@ -88,7 +30,7 @@ def _copy_without_traces(source: Array, target: Array) -> None:
 
 
 @kernel
-def _load_map(
+def load_map(
     word: int,
     places: Array,  # see Neighbourhood
     offsets: Array,
@@ -96,11 +38,11 @@ def _load_map(
     weights: Array,  # [units, features]
     noise: Array,  # [units]
     travelled: Array,  # [units]
-    active: Array,  # [window]
+    active: Array,  # [window]; this and the next are kept apart from the rule's buffers
     activations: Array,  # [window]
     vectors: Array,  # [words, features]
     alive: Array,
-    bias: Array,
+    bias: Array,  # [units]: added to the squared distances
     bounds: Array,  # [words, units]: a distance as last measured, plus the way travelled till then
     guesses: Array,  # [words]: the last winner
     lowest: Array,  # scratch [units]
@@ -109,6 +51,11 @@ def _load_map(
     levels: Array,
     units: Array,
 ) -> tuple[int, int]:
+    """Fill the rule's buffers for a word, and return its winner and the number of active units.
+
+    A unit cannot come nearer to a word than by the way that it has travelled. So a distance that
+    was once measured stays a lower bound, less that way, and few units need measuring again.
+    """
     wanted, winner, known = vectors[word], guesses[word], bounds[word]
     best = _squared_distance(weights[winner], wanted) + (bias[winner] - noise[winner])
     for unit in range(len(weights)):  # apart from the next loop, so that it is vectorised
@@ -133,7 +80,7 @@ def _load_map(
 
 
 @kernel
-def _store_map(
+def store_map(
     moved: Array,
     weights: Array,
     noise: Array,
@@ -142,6 +89,7 @@ def _store_map(
     activations: Array,
     rate: np.float32,
 ) -> None:
+    """Take back the new weights of the units that were loaded."""
     for k in range(len(moved)):
         unit = active[k]
         travelled[unit] += sqrt(_squared_distance(weights[unit], moved[k]))
@@ -150,7 +98,7 @@ def _store_map(
 
 
 @kernel
-def _exchange_rows(
+def exchange_rows(
     learnt: Array,
     first: int,
     last: int,
@@ -167,6 +115,7 @@ def _exchange_rows(
     target: Array,
     rate: Array,
 ) -> None:
+    """Take back the rows of the updates before `first`, and load those from it to `last`."""
     damaged, before = intact.shape == weights.shape, first - len(learnt)
     for k in range(len(learnt)):
         unit = units[before + k]

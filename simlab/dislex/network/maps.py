@@ -1,6 +1,6 @@
 """A self-organising map (Kiran et al., equations 1 and 2)."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from math import ceil
 from typing import NamedTuple
 
@@ -124,16 +124,9 @@ class SelfOrganisingMap(nn.Module):
     def update(
         self, words: Tensor, around: Neighbourhood, rate: float, learner: Learner | None = None
     ) -> Tensor:
-        """Learn words one at a time.
+        """Learn `words[..., epochs, turns]` in order, and return each one's winner.
 
-        Args:
-            words: `[..., epochs, turns]`; -1 is a turn with no word.
-            around: The neighbourhood in those epochs.
-            rate: The learning rate.
-            learner: A rule other than the paper's.
-
-        Returns:
-            Each turn's winner, or -1, in the shape of `words`.
+        A turn with no word is -1, and so is its winner. With no `learner`, the rule is the paper's.
         """
         check_turns(words, len(self.vectors), self.scales, around)
         turns = words.int().reshape(-1, *words.shape[-2:]).contiguous()
@@ -181,14 +174,10 @@ class SelfOrganisingMap(nn.Module):
     ) -> Tensor:
         device, weights, noise = turns.device, self.copy_weights().cpu(), self.noise_left().cpu()
         members = weights.view(len(turns), *weights.shape[-2:])
-        by_unit = [each.view(len(turns), -1) for each in (self.alive.cpu(), noise)]
-        states, vectors = learner.states(self, members), self.vectors.cpu().contiguous()
-        winners = [
-            own_rules.adapt_map(learner, around.on_cpu(), rate, vectors, *member)
-            for member in zip(states, members, *by_unit, turns.cpu(), strict=True)
-        ]
+        by_unit = (each.view(len(turns), -1) for each in (self.alive, noise))
+        learn = partial(own_rules.adapt_map, learner, around.on_cpu(), rate, self.vectors.cpu())
+        winners = [learn(*member) for member in learner.members(self, members, *by_unit, turns)]
         self._buffers.update(_state(self.vectors, weights.to(device), self.alive, noise.to(device)))
-        own_rules.keep_states(self, states, device)
         return torch.stack(winners).to(device)
 
     def noise_left(self) -> Tensor:

@@ -4,9 +4,9 @@ All that lies between two calls of a rule is done by `simlab.dislex.engine.stagi
 CPU, as a GPU would only wait for each small step.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from inspect import signature
+from inspect import Parameter, signature
 from itertools import pairwise
 from typing import Any
 
@@ -25,30 +25,32 @@ STATE = "rule_"  # a part keeps its rule's tensors as buffers, under this prefix
 
 @dataclass(frozen=True)
 class Learner:
-    """A rule at work on one map or pathway.
-
-    Attributes:
-        rule: A `MapRule` or a `PathwayRule`.
-        route: The map's name, or those of the pathway's source and target.
-        epochs: The speaker's age in each epoch that is learnt.
-    """
+    """A rule at work on one map or pathway."""
 
     rule: Any
-    route: tuple[str, ...]
-    epochs: Sequence[int]
+    route: tuple[str, ...]  # the map's name, or those of the pathway's source and target
+    epochs: Sequence[int]  # the speaker's age in each epoch that is learnt
 
-    def states(self, part: nn.Module, weights: Tensor) -> list[dict[str, Tensor]]:
-        """A copy of the rule's tensors for each member of `weights[members, rows, columns]`."""
-        kept, states = rule_state(part), []
+    def members(self, part: nn.Module, weights: Tensor, *others: Tensor) -> Iterator[Any]:
+        """Each member's state, weights and `others`, on the CPU. The part then keeps the states."""
+        states: list[dict[str, Tensor]] = []
         for member, own in enumerate(weights):
             state = self.rule.start(own.clone()) if hasattr(self.rule, "start") else {}
             if not (isinstance(state, dict) and all(map(torch.is_tensor, state.values()))):
                 raise UserError(f"{self.name}.start must return a dict of tensors.")
-            for name, tensor in kept.items():
+            for name, tensor in rule_state(part).items():
                 tensor = tensor[member] if len(weights) > 1 else tensor
                 state[name.removeprefix(STATE)] = tensor.to("cpu", copy=True)
+            yield state, own, *(each[member].cpu() for each in others)
             states.append(state)
-        return states
+        if not all(extreme.isfinite() for extreme in weights.aminmax()):
+            raise UserError(
+                f"The learning rule {self.name} made weights infinite or undefined. "
+                "Lower its rate, or bound the weights in the rule."
+            )
+        for name in states[0]:
+            stacked = torch.stack([torch.as_tensor(state[name]) for state in states]).squeeze(0)
+            part.register_buffer(STATE + name, stacked.detach().to(others[0].device))
 
     @property
     def name(self) -> str:
@@ -66,26 +68,10 @@ class Learner:
             f"that it gets, {rows.dtype} {list(rows.shape)}, and not {found}."
         )
 
-    def require_finite(self, weights: Tensor) -> None:
-        if not all(extreme.isfinite() for extreme in weights.aminmax()):
-            raise UserError(
-                f"The learning rule {self.name} made weights infinite or undefined. "
-                "Lower its rate, or bound the weights in the rule."
-            )
-
 
 def rule_state(part: nn.Module) -> dict[str, Tensor]:
     """The buffers that a map or a pathway keeps for its rule."""
-    return {
-        n: each for n, each in part._buffers.items() if n.startswith(STATE) and each is not None
-    }
-
-
-def keep_states(part: nn.Module, states: list[dict[str, Tensor]], device: torch.device) -> None:
-    """Put back what `Learner.states` gave, once the rule has changed it."""
-    for name in states[0]:
-        stacked = torch.stack([state[name] for state in states]).squeeze(0)
-        part.register_buffer(STATE + name, stacked.to(device))
+    return {name: part.get_buffer(name) for name in part._buffers if name.startswith(STATE)}
 
 
 def adapt_map(
@@ -103,26 +89,33 @@ def adapt_map(
     winners, rule = torch.full_like(words, -1), learner.rule
     if not alive.any():
         return winners
-    window = around.offsets.shape[1]
-    rows, word = torch.empty(window, weights.shape[1]), torch.empty(weights.shape[1])
+    (count, features), window = weights.shape, around.offsets.shape[1]
+    rows, word = torch.empty(window, features), torch.empty(features)
     levels, units = torch.empty(window, 1), torch.empty(window, dtype=torch.long)
     views = [(rows[:size], levels[:size], units[:size]) for size in range(window + 1)]
-    stage = staging.MapStage(vectors, weights, alive, noise, (rows, word, levels, units), rate)
+    # The arguments of `staging.load_map`, which names them.
+    active = np.empty(window, np.int64), np.empty(window, np.float32)
+    moving = weights.numpy(), noise.numpy(), np.zeros(count), *active
+    bias, bounds = np.zeros(count, np.float32), np.zeros((len(vectors), count), np.float32)
+    guesses = np.full(len(vectors), int(alive.nonzero()[0]))
+    searched = vectors.contiguous().numpy(), alive.numpy(), bias, bounds, guesses, bias.copy()
+    loading = *moving, *searched, *(each.numpy() for each in (rows, word, levels, units))
+    storing = *moving, np.float32(rate)
     wants_step, has_bias = _wants_step(rule.move), hasattr(rule, "bias")
-    every = torch.arange(len(alive))
     places, offsets, falloff, sizes = (each.numpy() for each in around.arrays)
     for place, (epoch, turns) in enumerate(zip(learner.epochs, words.tolist(), strict=True)):
         near, found = (places, offsets[place, : sizes[place]], falloff[place]), []
+        whole = Step(torch.arange(count), learner.route, epoch, state)
         for heard in (each for each in turns if each >= 0):
             if has_bias:
-                stage.bias[:] = _bias(learner, Step(every, learner.route, epoch, state))
-            winner, size = stage.load(heard, *near)
-            before, activation, active = views[size]
-            step = (Step(active, learner.route, epoch, state, winner),) if wants_step else ()
-            stage.store(learner.checked(rule.move(before, word, activation, rate, *step), before))
+                bias[:] = _bias(learner, whole)
+            winner, size = staging.load_map(heard, *near, *loading)
+            before, activation, moved = views[size]
+            step = (Step(moved, learner.route, epoch, state, winner),) if wants_step else ()
+            learnt = rule.move(before, word, activation, rate, *step)
+            staging.store_map(learner.checked(learnt, before), *storing)
             found.append(winner)
         winners[place, words[place] >= 0] = winners.new_tensor(found)
-    learner.require_finite(weights)
     return winners
 
 
@@ -152,17 +145,16 @@ def adapt_pathway(
     updates = (unit[order], turn[order], levels[turn, place][order])
     buffers = [torch.empty(max(sizes), width) for width in (weights.shape[1], 1) * 2]
     views = [[each[:size] for each in buffers] for size in range(max(sizes) + 1)]
-    stage = staging.PathwayStage(weights, intact, updates, receivers, rates[epochs, turns], buffers)
-    learnt = buffers[0][:0].numpy()
+    tensors = weights, intact, *updates, *receivers, rates[epochs, turns], *buffers
+    arrays, learnt = [each.contiguous().numpy() for each in tensors], buffers[0][:0].numpy()
     for first, last in pairwise(np.cumsum([0, *sizes]).tolist()):
-        stage.exchange(learnt, first, last)
+        staging.exchange_rows(learnt, first, last, *arrays)
         arguments: list[Any] = views[last - first]
         if wants_step:
             epoch = learner.epochs[int(epochs[turn[first]])]
             arguments = [*arguments, Step(unit[first:last], learner.route, epoch, state)]
         learnt = learner.checked(rule.connect(*arguments), arguments[0])
-    stage.exchange(learnt, len(turn), len(turn))
-    learner.require_finite(weights)
+    staging.exchange_rows(learnt, len(turn), len(turn), *arrays)
 
 
 def _by_rows(units: Tensor) -> tuple[Tensor, Tensor]:
@@ -181,7 +173,10 @@ def _by_rows(units: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def _wants_step(method: Callable[..., Tensor]) -> bool:
-    return list(signature(method).parameters)[4:5] == ["step"]
+    """Whether a method has a fifth argument: one called `step`, or any that has no default."""
+    fifth = list(signature(method).parameters.values())[4:5]
+    named = (each for each in fifth if each.kind is Parameter.POSITIONAL_OR_KEYWORD)
+    return any(each.name == "step" or each.default is Parameter.empty for each in named)
 
 
 def _bias(learner: Learner, step: Step) -> np.ndarray:

@@ -89,15 +89,10 @@ class Pathway(nn.Module):
         alive: tuple[Tensor, Tensor],
         learner: Learner | None = None,
     ) -> None:
-        """Associate two maps' winners, one turn at a time.
+        """Associate the two maps' winners, each `[..., epochs, turns]`; -1 skips a turn.
 
-        Args:
-            sources: The source map's winners, `[..., epochs, turns]`; -1 skips the turn.
-            targets: The target map's, likewise.
-            around: The neighbourhood in those epochs, or the source map's and the target map's.
-            rate: One learning rate, or one for each turn.
-            alive: The units that the source map and the target map still have.
-            learner: A rule other than the paper's.
+        `around` is the neighbourhood on both maps or on each, and `alive` has each one's units that
+        are not lost. `rate` may be one for each turn. With no `learner`, the rule is the paper's.
         """
         here, there = around if isinstance(around, tuple) else (around, around)
         shape = self.strengths.shape[-2:]
@@ -121,8 +116,6 @@ class Pathway(nn.Module):
             return
         weights = strengths.div_(scales[..., None]).cpu()
         scales.fill_(1)
-        states, given = learner.states(self, weights), (intact, *masks, *turns)
-        for member in zip(states, weights, *(each.cpu() for each in given), strict=True):
+        for member in learner.members(self, weights, intact, *masks, *turns):
             own_rules.adapt_pathway(learner, (here.on_cpu(), there.on_cpu()), *member)
         strengths.copy_(weights)
-        own_rules.keep_states(self, states, strengths.device)

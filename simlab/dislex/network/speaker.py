@@ -68,16 +68,12 @@ class Speaker(nn.Module):
         device: torch.device | str = "cpu",
     ) -> "Speaker":
         """The speaker, or population, at epoch 0, with all weights uniform on [0, 1]."""
-        speaker, place = (
-            cls(lexicon, model, [life.at(0) for life in lives], {}),
-            torch.device(device),
-        )
-        layout, parts = speaker.layout, speaker._modules
+        speaker = cls(lexicon, model, [life.at(0) for life in lives], {})
+        layout, parts, place = speaker.layout, speaker._modules, torch.device(device)
 
         def weights(name: str, *shape: int) -> Tensor:
             keys = [derive(life.seed, life.instance, "start", name) for life in lives]
-            drawn = uniform(keys, shape, place)
-            return drawn[0] if len(lives) == 1 else drawn
+            return uniform(keys, shape, place).squeeze(0)
 
         units = {layer: prod(speaker.shape(layer)) for layer in layout.maps}
         for layer, vectors in vectors_of(lexicon, layout, place).items():
@@ -223,27 +219,17 @@ class Speaker(nn.Module):
         return winners
 
     def draw_words(self, purpose: str, first: int, exposures: Tensor) -> Tensor:
-        """Turns in which every word has the same chance, as in treatment.
+        """Turns of all words alike, as in treatment, by `exposures[speakers, epochs, languages]`.
 
-        Args:
-            purpose: Names the random stream.
-            first: The number of the first epoch, in that stream.
-            exposures: A word's chance in each language, `[speakers, epochs, languages]`.
-
-        Returns:
-            The turns of `SEMANTIC`, `L1`, `L2` and so on, `[1 + languages, ..., epochs, turns]`;
-            -1 is a turn with no word.
+        They are those of `SEMANTIC`, `L1` and so on, `[1 + languages, ..., epochs, turns]`, with -1
+        for no word. `purpose` names the random stream, and `first` is the first epoch in it.
         """
         return hearing.evenly(self.lexicon, self.lives, purpose, first, exposures.to(self.device))
 
     def hear(self, words: Turns, around: Neighbourhood, rate: float) -> dict[int, Tensor]:
         """Let maps learn their turns, and return each map's winners. Only their weights change.
 
-        Args:
-            words: The turns of `draw_words`, in which every map of a language hears its words; or
-                a dict with the turns of only those maps that are active.
-            around: The neighbourhood, as from `present`.
-            rate: The learning rate.
+        `words` are those of `draw_words`, or a dict of the turns of only the maps that are active.
         """
         if isinstance(words, Tensor):
             words = hearing.by_map(self.layout, words, list(self.maps))
@@ -297,9 +283,7 @@ class Speaker(nn.Module):
         names, learners = self.layout.names, {}
         for place, rule in self.model.rules_in(self.layout).items():
             if type(rule) not in (Kohonen, Hebb):
-                route = tuple(
-                    names[layer] for layer in ([place] if isinstance(place, int) else place)
-                )
+                route = tuple(names[place].split("_to_"))
                 learners[place] = Learner(rule, route, [int(epoch) for epoch in epochs])
         return learners
 
