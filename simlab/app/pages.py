@@ -15,7 +15,7 @@ from simlab.runs.console import shell_word
 
 ui.button.default_props("outline no-caps")
 for control in (ui.input, ui.select, ui.input_chips):
-    control.default_props("dense outlined")
+    control.default_props("dense options-dense outlined")
 
 
 def home() -> None:

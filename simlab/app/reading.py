@@ -5,7 +5,7 @@ from io import BytesIO, StringIO
 
 from nicegui import ui
 
-from simlab.app.settings import Choose
+from simlab.app.settings import Choose, label_of
 from simlab.app.work import Work, as_list
 from simlab.config.keys import Values
 from simlab.questions import OpenQuestions, Option, Preview
@@ -44,21 +44,22 @@ def plain(work: Work, text: str) -> str:
 
 def _option(work: Work, option: Option, choose: Choose) -> None:
     """One way to settle a question. Nothing is set, even if suggested, until the user says."""
-    label = (option.effect.removeprefix("to ") or option.key).replace("`", "")
-    label = label[0].upper() + label[1:]
+    label = label_of(option.key) + ("" if option.value is None else f" = {option.value}")
+    label += f", {option.effect}".replace("`", "") if option.effect else ""
     if option.value is not None:
         earlier = as_list(work.choices.get(option.key))
         value = [*earlier, option.value] if option.many else option.value
         ui.button(label, on_click=lambda: choose({option.key: value}))
         return
+    choices = list(dict.fromkeys([*option.choices, *option.suggested]))
+    suggested = list(option.suggested) if option.many else next(iter(option.suggested), None)
     with ui.row(wrap=False).classes("w-full items-center"):
-        answer = ui.select(
-            list(dict.fromkeys([*option.choices, *option.suggested])),
-            label=label,
-            value=list(option.suggested) if option.many else next(iter(option.suggested), None),
-            multiple=option.many,
-            new_value_mode="add-unique",
-        )
+        answer: ui.select | ui.input
+        if option.choices or option.many:
+            answer = ui.select(choices, multiple=option.many, new_value_mode="add-unique")
+        else:
+            answer = ui.input()
+        answer.label, answer.value = label, suggested
         answer.classes("grow min-w-0").props("use-chips" * option.many)
         ui.button("Use", on_click=lambda: choose({option.key: answer.value or None}))
 

@@ -76,15 +76,17 @@ def test_a_labs_scores_go_through_their_questions_to_a_calibration_and_a_score(p
     choose(page, question.get_by_role("combobox").first, "Kürzel")
     button(question, "Use").first.click()
     expect(page.get_by_role("columnheader", name="Kürzel person")).to_be_visible()
-    page.get_by_label("Trials", exact=True).fill("20")
-    page.get_by_label("Chance", exact=True).fill("0.5")
-    page.get_by_label("Where").fill("group=aphasia")
-    page.keyboard.press("Enter")
+    question.get_by_role("textbox").first.fill("20")
+    button(question, "Use").first.click()
+    expect(status(page)).to_have_text("Ready.")
     expect(page.get_by_role("columnheader", name="passive items")).to_be_visible()
     choose(page, page.get_by_label("Read the column"), "dative")
     choose(page, page.get_by_label("in the role"), "ignore")
     button(page, "Change").click()
     expect(page.get_by_role("columnheader", name="dative items")).to_have_count(0)
+    page.get_by_label("Chance", exact=True).fill("0.5")
+    page.get_by_label("Where").fill("group=aphasia")
+    page.keyboard.press("Enter")
     run(page)
     tables = results(page, tmp_path)
     items = set(clean.columns[3:]) - {"dative"}
@@ -168,7 +170,7 @@ def test_naming_errors_go_to_a_report_by_keyboard_and_outlast_the_tab(page, serv
 def test_a_wrong_file_keeps_the_choices_and_markup_stays_text(page, server, tmp_path):
     markup = "<img src=x onerror=alert(1)>"
     begin(page, SCALE)
-    page.get_by_label("Trials", exact=True).fill("7")
+    page.get_by_label("Chance", exact=True).fill("0.25")
     page.keyboard.press("Tab")
     other = page.context.new_page()
     other.goto(server.address)
@@ -182,12 +184,12 @@ def test_a_wrong_file_keeps_the_choices_and_markup_stays_text(page, server, tmp_
     give(page, "Responses", {"name": f"{markup}.csv", "mimeType": "text/csv", "buffer": table})
     expect(page.get_by_role("cell", name=markup)).to_be_visible()
     expect(page.get_by_role("columnheader", name=markup)).to_be_visible()
-    expect(page.get_by_label("Trials", exact=True)).to_have_value("7")
+    expect(page.get_by_label("Chance", exact=True)).to_have_value("0.25")
     assert page.locator("img").count() == 0
 
     other.reload()
     expect(status(other)).to_contain_text("example")
-    expect(other.get_by_label("Trials", exact=True)).to_have_value("")
+    expect(other.get_by_label("Chance", exact=True)).to_have_value("")
 
     with (tmp_path / "large.csv").open("wb") as large:
         large.truncate(MAX_BYTES + 1)
