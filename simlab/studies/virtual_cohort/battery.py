@@ -29,7 +29,7 @@ from simlab.tables import fold
 
 
 @dataclass(frozen=True)
-class Variation:
+class TrialNoise:
     """How a person's answers vary from trial to trial."""
 
     noise: float  # the SD of what is added to each unit of the target map, for the paper's read-out
@@ -67,7 +67,7 @@ class Battery:
 
     lexicon: Lexicon
     sets: dict[str, np.ndarray]  # the words of each, in the order that they are given
-    variation: Variation
+    variation: TrialNoise
 
     @classmethod
     def draw(cls, lexicon: Lexicon, config: BatteryConfig, seed: int) -> Self:
@@ -89,7 +89,7 @@ class Battery:
             chosen = sorted(drawn, key=lambda name: -min(len(known[name]), config.words))
             chosen = sorted(chosen[: config.sets])
         sets = {name: numpy_stream(seed, "words", name).permutation(known[name]) for name in chosen}
-        return cls(lexicon, sets, Variation(config.noise, config.lapse))
+        return cls(lexicon, sets, TrialNoise(config.noise, config.lapse))
 
     @property
     def routes(self) -> list[Route]:

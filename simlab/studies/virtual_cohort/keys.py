@@ -12,13 +12,13 @@ from simlab.studies.schemas.discourse import LanguageModelConfig
 from simlab.studies.schemas.dislex import MAX_INSTANCES, Damage, Site, SpeakersConfig
 from simlab.studies.schemas.mixture import MixtureSettings
 
-WORLDS = 25  # versions of the population that the simulated studies take turns among
+POPULATIONS = 25  # plausible ones, which the simulated studies take turns among
 FEWEST = 4  # people a group: with three, a two-sided Mann–Whitney test has no p under 0.1
 
 
 def _studies(count: int) -> int:
-    if 0 < count < 2 * WORLDS:
-        raise ValueError(f"an interval takes at least {2 * WORLDS} studies; 0 leaves them out")
+    if 0 < count < 2 * POPULATIONS:
+        raise ValueError(f"an interval takes at least {2 * POPULATIONS} studies; 0 leaves them out")
     return count
 
 

@@ -32,6 +32,14 @@ class Group:
     damage: str
     severity: tuple[float, ...]  # the ends of the range
 
+    @property
+    def lesion(self) -> str:
+        """As a phrase."""
+        sites = " and ".join(site.replace("_", " ") for site in self.sites)
+        damage = "" if set(self.sites) <= set(STEPS) else f"{self.damage}, "
+        lesion = f"a lesion ({sites}; {damage}strength {span(self.severity)})"
+        return lesion if sites else "no lesion"
+
 
 @dataclass(frozen=True)
 class Person:
@@ -150,6 +158,10 @@ def _group(config: VirtualCohortConfig, name: str) -> Group:
         key = f"severity_of.{name}" if name in config.severity_of else "severity"
         raise UserError(f"{key}: {error}") from None
     return Group(name, config.size_of.get(name, config.size), sites, damage, severity)
+
+
+def span(ends: Sequence[float]) -> str:
+    return " to ".join(f"{end:g}" for end in dict.fromkeys(ends))
 
 
 def _within(ends: Sequence[float], stream: np.random.Generator) -> float:

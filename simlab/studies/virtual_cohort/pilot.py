@@ -16,14 +16,19 @@ from simlab.rasch.estimation.scales import ItemModel
 from simlab.rasch.mixture.calibration import MixtureCalibration
 from simlab.rasch.scoring.saved import load_calibration
 from simlab.seeds import numpy_stream
+from simlab.studies.result import Part
 from simlab.studies.shared.comprehension.inputs import CALIBRATION_FILE
 from simlab.studies.virtual_cohort.battery import spread
-from simlab.studies.virtual_cohort.keys import WORLDS, PilotConfig, VirtualCohortConfig
+from simlab.studies.virtual_cohort.keys import POPULATIONS, PilotConfig, VirtualCohortConfig
 from simlab.studies.virtual_cohort.measures import abilities
 from simlab.studies.virtual_cohort.power import Recruits, check_work, lengths_of
 from simlab.tables import Column, read_table
 
 CONTRASTS = {"task": "task_contrast", "sentence_group": "sentence_group_contrast"}
+LEFT_OUT = (
+    "The studies are simulated, and their people answer exactly as the calibration's model says. "
+    "That leaves out misfit, dropout, and fatigue or learning over repeated trials."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +36,8 @@ class Pilot:
     """Two groups, each with its own items' curves, and abilities that are N(0, σ²)."""
 
     items: pd.DataFrame
-    models: list[tuple[ItemModel, ItemModel]]  # for each world
-    sigma: np.ndarray  # [worlds]
+    models: list[tuple[ItemModel, ItemModel]]  # for each population
+    sigma: np.ndarray  # [populations]
     is_mixture: bool
     groups: str  # who is compared, as a phrase
     method: str
@@ -44,29 +49,32 @@ class Pilot:
         lengths = lengths_of(config, len(self.items))
         return [partial(self._tested, config, length) for length in lengths]
 
-    def length_notices(self, config: VirtualCohortConfig) -> list[str]:
-        """A calibration does not hold the pilot's own length, which may be one trial an item."""
+    def part(self, config: VirtualCohortConfig) -> Part:
+        """What the report says of the pilot."""
         items = len(self.items)
         longest = lengths_of(config, items)[-1]
-        line = (
+        # A calibration does not hold the pilot's own length, which may be one trial an item.
+        length = (
             f"The size in the finding is for {longest:,} trials, or {longest // items} of each of "
             f"the {items} items, and a shorter test needs more people. Set power.lengths to your "
             f"own test's trials: {items} if it gives each item once."
         )
-        return [line] if config.power.lengths is None and longest > items else []
+        notices = [LEFT_OUT, length if config.power.lengths is None and longest > items else ""]
+        return Part((), "(Simulated studies.)", self.method, [*notices, *self.notices])
 
     def _tested(self, config: VirtualCohortConfig, length: int) -> Recruits:
         shape = (config.power.replicates, 2, max(config.power.sizes))
-        studies, worlds = np.arange(np.prod(shape)), len(self.sigma)
+        studies, populations = np.arange(np.prod(shape)), len(self.sigma)
         own = numpy_stream(config.seed, "abilities").standard_normal(shape)
         stream = numpy_stream(config.seed, "answers")
         trials = spread(self.items, length)
         given, counts = trials > 0, trials[trials > 0].numpy()
         scores = np.empty((*shape, len(counts)))
-        for world, pair in enumerate(self.models):
+        for turn, pair in enumerate(self.models):
+            rows = slice(turn, None, populations)
             for group, model in enumerate(pair):
-                ability = own[world::worlds, group] * self.sigma[world]
-                scores[world::worlds, group] = _scores(model.take(given), ability, counts, stream)
+                ability = own[rows, group] * self.sigma[turn]
+                scores[rows, group] = _scores(model.take(given), ability, counts, stream)
         correct = torch.from_numpy(scores).flatten(0, 2)
         highest = self.models[0][0].intercepts.isfinite().sum(1) * trials
         responses = Responses(
@@ -78,7 +86,7 @@ class Pilot:
         # Under the simple model the groups differ in ability and in nothing else.
         measures = abilities(responses, CONTRASTS if self.is_mixture else {})
         classed = responses if self.is_mixture else None
-        return Recruits(length, measures, studies.reshape(shape), classed, worlds)
+        return Recruits(length, measures, studies.reshape(shape), classed, populations)
 
 
 def _scores(
@@ -94,15 +102,7 @@ def _scores(
 
 
 def load_pilot(path: Path, config: PilotConfig) -> Pilot:
-    """The two groups that a saved calibration implies.
-
-    Args:
-        path: A calibration's file, or the folder of its run.
-        config: How the groups differ.
-
-    Returns:
-        The groups, from which studies can be drawn.
-    """
+    """The two groups that a calibration implies, from its file or the folder of its run."""
     path = path / CALIBRATION_FILE if path.is_dir() else path
     calibration = load_calibration(path)
     notices = ["The calibration itself comes from simulated data."] if calibration.simulated else []
@@ -136,7 +136,7 @@ def _from_mixture(mixture: MixtureCalibration, config: PilotConfig, notices: lis
         "Each group is taken to be exactly one class. Real groups that mix the classes need more "
         "people, and the classes of a small pilot lie further apart than they will next time."
     )
-    worlds = np.linspace(0, draws - 1, WORLDS).astype(int)
+    populations = np.linspace(0, draws - 1, POPULATIONS).astype(int)
     logits = mixture.logits.double()
     floor = torch.zeros_like(logits[:, 0]) if mixture.floor is None else mixture.floor.double()
 
@@ -146,13 +146,13 @@ def _from_mixture(mixture: MixtureCalibration, config: PilotConfig, notices: lis
 
     return Pilot(
         mixture.items,
-        [(curves(draw, first), curves(draw, second)) for draw in worlds],
-        mixture.sigma.numpy()[worlds],
+        [(curves(draw, first), curves(draw, second)) for draw in populations],
+        mixture.sigma.numpy()[populations],
         True,
         f"class {first} from class {second}",
         f"The groups are the pilot's classes {first} and {second}, which hold {shares[0]:.0%} and "
         f"{shares[1]:.0%} of its population. Every study has new people. The studies take turns "
-        f"among {WORLDS} posterior draws, so the intervals carry the pilot's uncertainty.",
+        f"among {POPULATIONS} posterior draws, so the intervals carry the pilot's uncertainty.",
         notices,
     )
 

@@ -1,6 +1,6 @@
 """Figures of a virtual cohort. Each says that it is simulated."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from math import ceil
 
 import numpy as np
@@ -30,14 +30,6 @@ NAMES = {
     "oov_rate": "OOV rate",
     "core_lexicon": "core lexicon",
 }
-
-
-@styled
-def labelled(draw: Callable[[], Figure]) -> Figure:
-    """Another study's figure, which takes the cohort's files for real ones."""
-    figure = draw()
-    figure.suptitle(", ".join(filter(None, [TITLE, figure.get_suptitle()])))
-    return figure
 
 
 @styled

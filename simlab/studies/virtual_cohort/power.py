@@ -1,7 +1,7 @@
 """The share of simulated studies that tell two groups apart, by size and test length.
 
-For the intervals, studies take turns among `WORLDS` versions of the population: resamples of the
-trained speakers, or draws from a pilot's posterior. How far the versions disagree widens them. The
+For the intervals, studies take turns among several plausible populations: bootstrap resamples of
+the trained speakers, or draws from a pilot's posterior. How far these disagree widens them. The
 mean over resamples would flatten a curve, so the speakers' power is that of the pool as it stands.
 """
 
@@ -25,7 +25,7 @@ from simlab.rasch.mixture.modes import MAX_LOGITS
 from simlab.seeds import numpy_stream, torch_stream
 from simlab.stats.intervals import critical_value, wilson_interval
 from simlab.stats.rank_tests import mann_whitney_rows
-from simlab.studies.virtual_cohort.keys import FEWEST, WORLDS, PowerConfig, VirtualCohortConfig
+from simlab.studies.virtual_cohort.keys import FEWEST, POPULATIONS, PowerConfig, VirtualCohortConfig
 from simlab.studies.virtual_cohort.measures import CLASSES, adjusted_rand_index
 
 STARTS = 8  # of the search for a two-class mixture
@@ -41,9 +41,9 @@ class Recruits:
     measures: pd.DataFrame  # a row per person
     studies: np.ndarray  # rows `[studies, 2, largest size]`; a smaller study takes the first
     responses: Responses | None = None  # given, their classes are tested too
-    worlds: int = WORLDS
-    clusters: int = WORLDS  # how many the worlds are resamples of
-    resampled: np.ndarray | None = None  # the worlds' studies, if `studies` do not take turns
+    populations: int = POPULATIONS
+    clusters: int = POPULATIONS  # how many the populations are resamples of
+    resampled: np.ndarray | None = None  # the populations' studies, if `studies` do not take turns
 
 
 def lengths_of(config: VirtualCohortConfig, items: int) -> list[int]:
@@ -81,17 +81,19 @@ def recruit(
 ) -> Recruits:
     """Studies from a pool of two groups, whose people both have these `clusters[people]`.
 
-    Each world resamples whole clusters. A study then draws its people independently.
+    Each population resamples whole clusters. A study then draws its people independently.
     """
     stream, people, count = numpy_stream(seed, "recruiting"), len(clusters), int(clusters.max()) + 1
     resampled = np.empty((config.replicates, 2, max(config.sizes)), dtype=np.int64)
-    for world in range(WORLDS):
+    for population in range(POPULATIONS):
         weights = np.bincount(stream.integers(count, size=count), minlength=count)[clusters]
-        own = resampled[world::WORLDS]
+        own = resampled[population::POPULATIONS]
         own[:] = stream.choice(people, own.shape, p=weights / weights.sum())
     first_rows = people * np.arange(2)[:, None]
     studies = stream.integers(people, size=resampled.shape) + first_rows
-    return Recruits(length, measures, studies, responses, WORLDS, count, resampled + first_rows)
+    return Recruits(
+        length, measures, studies, responses, POPULATIONS, count, resampled + first_rows
+    )
 
 
 def power_curves(
@@ -114,21 +116,21 @@ def power_curves(
 
 
 def share(
-    found: np.ndarray, worlds: int, clusters: int = WORLDS, power: float | None = None
+    found: np.ndarray, populations: int, clusters: int = POPULATIONS, power: float | None = None
 ) -> dict[str, float]:
     """The power, and Wilson's 95% interval for as many independent studies as these are worth.
 
-    Its variance is that between the worlds, by a one-way analysis, plus that of the simulation.
+    Its variance is that between populations, by a one-way analysis, plus that of the simulation.
     The power is the share `found`, unless other studies have given it.
     """
     mean, worth = float(found.mean()), float(len(found))
     power = mean if power is None else power
-    if worlds > 1 and 0 < mean < 1:
-        blocks = [found[world::worlds] for world in range(worlds)]
+    if populations > 1 and 0 < mean < 1:
+        blocks = [found[population::populations] for population in range(populations)]
         spread = np.var([block.mean() for block in blocks], ddof=1)
         chance = np.mean([block.var(ddof=1) / len(block) for block in blocks])
-        variance = max(spread - chance, 0) + spread / worlds
-        freedom = min(worlds, clusters) - 1  # resamples know no more than the clusters do
+        variance = max(spread - chance, 0) + spread / populations
+        freedom = min(populations, clusters) - 1  # resamples know no more than the clusters do
         variance *= (critical_value(freedom) / critical_value()) ** 2
         worth = mean * (1 - mean) / max(variance, mean * (1 - mean) / len(found))
     low, high = wilson_interval(mean * worth, worth)
@@ -177,12 +179,12 @@ def _points(
         values = measured(recruits.studies)
         shuffled = numpy_stream(seed, "shuffling").permuted(values, axis=1)
         found, false = (_p_values(each) < config.alpha for each in (values, shuffled))
-        by_world = found
+        by_population = found
         # A resample holds the same people, so where all their studies agree it has little to add.
         if recruits.resampled is not None and found.any() and not found.all():
-            by_world = _p_values(measured(recruits.resampled)) < config.alpha
+            by_population = _p_values(measured(recruits.resampled)) < config.alpha
         point: dict[str, object] = {"measure": measure, "length": recruits.length, "size": size}
-        point |= share(by_world, recruits.worlds, recruits.clusters, float(found.mean()))
+        point |= share(by_population, recruits.populations, recruits.clusters, float(found.mean()))
         point |= {"studies": len(found), "false_positives": false.mean()}
         if measure == CLASSES:
             truth = np.arange(2 * size) < size

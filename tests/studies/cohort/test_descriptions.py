@@ -14,7 +14,7 @@ from simlab.errors import UserError
 from simlab.seeds import numpy_stream
 from simlab.studies.schemas.descriptions import DescriptionConfig
 from simlab.studies.shared.descriptions import Descriptions
-from simlab.studies.virtual_cohort.battery import Variation
+from simlab.studies.virtual_cohort.battery import TrialNoise
 from simlab.studies.virtual_cohort.people import draw_cohort, groups_of
 from tests.studies.cohort import small
 
@@ -28,7 +28,7 @@ def dealt(seed=0, lexicon=None, **keys):
 def spoken(healthy, source=SOURCE, speaker=None, noise=0, lapse=0):
     speaker = speaker or small.speaker()
     stream, words = numpy_stream(0), healthy.words_in(source)
-    answers = Variation(noise, lapse).respond(speaker, healthy.route, words, stream)
+    answers = TrialNoise(noise, lapse).respond(speaker, healthy.route, words, stream)
     return healthy.retold(source, answers, stream)
 
 

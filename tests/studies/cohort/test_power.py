@@ -7,7 +7,7 @@ import pytest
 from statsmodels.stats.proportion import proportion_confint
 
 from simlab.errors import UserError
-from simlab.studies.virtual_cohort.keys import WORLDS, PowerConfig
+from simlab.studies.virtual_cohort.keys import POPULATIONS, PowerConfig
 from simlab.studies.virtual_cohort.measures import adjusted_rand_index, against_severity
 from simlab.studies.virtual_cohort.people import draw_cohort, draw_pool, groups_of
 from simlab.studies.virtual_cohort.pool import recruits
@@ -45,8 +45,8 @@ def test_the_adjusted_rand_index_agrees_with_counting_pairs():
 
 
 def test_independent_studies_get_wilsons_interval_and_worlds_that_disagree_a_wider_one():
-    found = np.arange(1000) % WORLDS < 10
-    plain, clustered = share(found, 1), share(found, WORLDS)
+    found = np.arange(1000) % POPULATIONS < 10
+    plain, clustered = share(found, 1), share(found, POPULATIONS)
     assert (plain["low"], plain["high"]) == pytest.approx(
         proportion_confint(400, 1000, method="wilson")
     )
@@ -55,7 +55,7 @@ def test_independent_studies_get_wilsons_interval_and_worlds_that_disagree_a_wid
 
 def test_five_speakers_give_an_interval_with_four_degrees_of_freedom():
     found = np.random.default_rng(0).random(50_000) < np.resize(np.linspace(0.48, 0.52, 25), 50_000)
-    few, many = (share(found, WORLDS, clusters) for clusters in (5, 60))
+    few, many = (share(found, POPULATIONS, clusters) for clusters in (5, 60))
     ratio = (few["high"] - few["low"]) / (many["high"] - many["low"])
     assert ratio == pytest.approx(2.776 / 2.064, abs=0.01)
 
@@ -180,7 +180,7 @@ def each_once(settings, tested):
     people, largest = len(tested[0]().measures) // 2, max(settings.power.sizes)
     everyone = np.broadcast_to(np.arange(people), (settings.power.replicates, 2, people))
     studies = np.random.default_rng(0).permuted(everyone, axis=2)[..., :largest] + [[0], [people]]
-    plain = {"studies": studies, "worlds": 1, "resampled": None}
+    plain = {"studies": studies, "populations": 1, "resampled": None}
     return [lambda make=make: replace(make(), **plain) for make in tested]
 
 
