@@ -6,15 +6,7 @@ from simlab.errors import UserError
 
 
 def choose_device(name: str, *, auto: str = "cpu") -> torch.device:
-    """Turn the `device` key into a device.
-
-    Args:
-        name: `auto`, `cpu` or `cuda`.
-        auto: The device that the method runs best on, if the machine has it.
-
-    Returns:
-        The device. Asking for a GPU where there is none is a `UserError`.
-    """
+    """The device for `auto`, `cpu` or `cuda`. `auto` names the method's best, if it is there."""
     if name == "auto":
         name = auto if auto == "cpu" or torch.cuda.is_available() else "cpu"
     if name == "cuda" and not torch.cuda.is_available():

@@ -6,14 +6,19 @@ removes only what the ledger proves to be its own, and reads none of that as dat
 
 import hashlib
 import json
+import re
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import unquote
 
 from simlab.storage import atomic
 
 LEDGER = ".simlab"
 MARKER = "provenance.json"  # the last file of a finished run
+REPORT = "report.html"
+UNLINKED = (MARKER, REPORT, "metrics.json", "*.yaml", "model.arpa", "lexicon_template.csv")
+UNLINKED += ("**/*.pt", "events.out.tfevents.*", "projector*/*", "*.pbtxt", "errors/job_*.txt")
 # In place of a digest:
 GROWING = "growing"  # TensorBoard's live file, which its unique name shows to be simlab's
 TO_FILL_IN = "to fill in"  # a file of questions, which is no data and is never removed
@@ -88,15 +93,21 @@ def results_in(root: Path) -> set[Path]:
     }
     for ledger in root.glob(f"*/**/{LEDGER}"):
         results |= {ledger.parent / name for name in entries(ledger.parent)}
-    for marker in root.glob(f"*/**/{MARKER}"):
-        # Earlier releases kept no ledger, and a copy of a folder may lack its hidden files.
-        if marker not in results and _is_simlabs(marker):
-            results |= set(marker.parent.rglob("*"))
+    for marker in root.rglob(MARKER):
+        if marker not in results:
+            results |= _without_ledger(marker.parent)
     return results
 
 
-def _is_simlabs(marker: Path) -> bool:
+def _without_ledger(folder: Path) -> set[Path]:
+    """The results of an earlier release, or of a copy that has lost its hidden files."""
     try:
-        return "simlab" in json.loads(marker.read_bytes())["versions"]
+        json.loads((folder / MARKER).read_bytes())["versions"]["simlab"]
     except (OSError, ValueError, KeyError, TypeError):
-        return False
+        return set()
+    try:  # the report links each table and figure
+        links = re.findall('class="file" href="(.*?)"', (folder / REPORT).read_text("utf-8"))
+        files = {folder / unquote(link) for link in links}
+    except (OSError, ValueError):
+        files = set(folder.glob("*.csv"))
+    return files.union(*map(folder.glob, UNLINKED))

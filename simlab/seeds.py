@@ -10,14 +10,9 @@ import torch
 
 
 def derive(seed: int, *path: int | str) -> int:
-    """A 63-bit seed for one use, such as `derive(seed, instance, "lesion")`.
+    """A 63-bit seed from the run's `seed`, the same on every machine.
 
-    Args:
-        seed: The run's seed.
-        path: Names and numbers that say what the use is.
-
-    Returns:
-        The same number on every machine.
+    The `path` of names and numbers says what it is for, as in `derive(seed, instance, "lesion")`.
     """
     digest = hashlib.blake2b("\x1f".join(map(str, (seed, *path))).encode(), digest_size=8)
     return int.from_bytes(digest.digest(), "little") >> 1

@@ -11,6 +11,7 @@ import platformdirs
 
 from simlab import storage
 from simlab.errors import UserError
+from simlab.phrases import count
 from simlab.runs.locks import locked
 
 KIND, VERSION = "cache entry", 1
@@ -65,7 +66,7 @@ class DiskCache:
     def describe(self) -> str:
         sizes = [status.st_size for _, status in self._files(ENTRY)]
         return (
-            f"{self.folder}: {len(sizes):,} entr{'y' if len(sizes) == 1 else 'ies'}, "
+            f"{self.folder}: {count(len(sizes), 'entry', 'entries')}, "
             f"{sum(sizes) / 1e9:.2f} GB of at most {self.limit / 1e9:g} GB."
         )
 

@@ -1,17 +1,14 @@
 """Figures as files, on every core. Each is laid out once, and its PNG serves the report too."""
 
 import io
-import multiprocessing
 import os
-import signal
 import struct
 import sys
 import traceback
 import warnings
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
-from multiprocessing.pool import AsyncResult
+from multiprocessing import get_context
 from pathlib import Path
 
 from simlab.errors import pass_on_interrupt
@@ -23,9 +20,7 @@ from simlab.studies.result import Plot
 
 DOTS_PER_INCH = 200
 MOST_PROCESSES = 8
-TIMEOUT = 60  # seconds that a worker may take over a figure, as one that was killed never answers
-
-_inherited: list[Plot] = []  # in a worker, the plots
+TIMEOUT = 60  # seconds that a worker may take over a figure, in case the fork left it stuck
 
 
 @dataclass(frozen=True)
@@ -71,22 +66,22 @@ def draw_all(plots: list[Plot], folder: Path, progress: Progress = silent) -> Dr
     """Save each plot in the folder. One that fails costs only its own figure."""
     paths = [folder / stem for stem in names.stems(plot.name for plot in plots)]
     drawings, faults = {}, []
-    with _workers(plots, paths) as started:
-        for place, (plot, path) in enumerate(zip(plots, paths, strict=True)):
-            progress("Drawing figures", place, len(plots))
-            if started:
-                started[place].wait(TIMEOUT)
-            try:
-                if not (started and started[place].ready() and started[place].successful()):
-                    _save(plot, path)
-            except OSError:  # a full disk, for the caller to get round
-                raise
-            except Exception as error:
-                pass_on_interrupt(error)
-                say(traceback.format_exc())
-                faults.append(f"The figure {plot.name} could not be drawn ({error!r}).")
-            else:
-                drawings[id(plot)] = Drawing(path.name, Path(f"{path}.png").read_bytes())
+    if plots:
+        progress("Drawing figures", 0, len(plots))
+    _draw_side_by_side(plots, paths)
+    for place, (plot, path) in enumerate(zip(plots, paths, strict=True), 1):
+        try:
+            if not Path(f"{path}.pdf").exists():
+                _save(plot, path)
+        except OSError:  # a full disk, for the caller to get round
+            raise
+        except Exception as error:
+            pass_on_interrupt(error)
+            say(traceback.format_exc())
+            faults.append(f"The figure {plot.name} could not be drawn ({error!r}).")
+        else:
+            drawings[id(plot)] = Drawing(path.name, Path(f"{path}.png").read_bytes())
+        progress("Drawing figures", place, len(plots))
     return drawings, faults
 
 
@@ -96,36 +91,31 @@ def _save(plot: Plot, path: Path) -> None:
             scratch.write_bytes(content)
 
 
-@contextmanager
-def _workers(plots: list[Plot], paths: list[Path]) -> Iterator[list[AsyncResult[None]]]:
-    """Start the plots on all the cores, and yield their tasks; or none, where that cannot be done.
+def _draw_side_by_side(plots: list[Plot], paths: list[Path]) -> None:
+    """Save what other processes can. Whatever they leave, the caller draws or reports.
 
     Drawing takes 1.5 to 2.6 s in the default `effect_sizes`, `lesion_sweep` and `acquisition`, and
     two cores halve that. The workers are forked, which only Linux does safely, because a fresh one
     would spend the gain on its imports.
     """
-    with ExitStack() as stack:
-        tasks = []
-        if sys.platform == "linux" and (processes := min(_cores(), len(plots), MOST_PROCESSES)) > 1:
-            with warnings.catch_warnings(), suppress(OSError):  # no memory for another process
-                warnings.filterwarnings("ignore", ".*multi-threaded.*fork", DeprecationWarning)
-                pool = multiprocessing.get_context("fork").Pool(processes, _start_worker, [plots])
-                stack.enter_context(pool)
-                tasks = [pool.apply_async(_save_inherited, each) for each in enumerate(paths)]
-        yield tasks
+    if sys.platform != "linux" or (count := min(_cores(), len(plots), MOST_PROCESSES)) < 2:
+        return
 
+    def work(first: int) -> None:
+        if torch := sys.modules.get("torch"):
+            torch.set_num_threads(1)  # OpenMP's threads do not survive a fork
+        with suppress(BaseException):
+            for plot, path in zip(plots[first::count], paths[first::count], strict=True):
+                _save(plot, path)
 
-def _start_worker(plots: list[Plot]) -> None:
-    _inherited[:] = plots
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C, and ends the workers
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # ends it quietly if the parent was killed
-    if torch := sys.modules.get("torch"):
-        torch.set_num_threads(1)  # OpenMP's threads do not survive a fork
-
-
-def _save_inherited(place: int, path: Path) -> None:
-    _save(_inherited[place], path)
+    workers = [get_context("fork").Process(target=work, args=[first]) for first in range(count)]
+    with ExitStack() as stack, warnings.catch_warnings(), suppress(OSError):  # no memory for one
+        warnings.filterwarnings("ignore", ".*multi-threaded.*fork", DeprecationWarning)
+        for worker in workers:
+            worker.start()
+            stack.callback(worker.kill)
+        for worker in workers:
+            worker.join(TIMEOUT * len(plots) / count)
 
 
 def _cores() -> int:

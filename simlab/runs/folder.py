@@ -9,7 +9,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
@@ -20,11 +20,8 @@ from simlab.ledger import MARKER
 from simlab.runs.console import say
 from simlab.runs.names import safe_name
 from simlab.storage import SCRATCH
-from simlab.studies.result import Result
-from simlab.tables import write_table
 
-REPORT, METRICS, CONFIG, FIGURES = "report.html", "metrics.json", "config.yaml", "figures"
-LOCK = ".lock"
+METRICS, FIGURES, LOCK = "metrics.json", "figures", ".lock"
 
 
 def is_finished(folder: Path) -> bool:
@@ -44,11 +41,9 @@ def new_folder(wanted: Path) -> Path:
     """Make the folder, or a numbered one where another run has taken the name."""
     for number in count(1):
         folder = wanted if number == 1 else wanted.with_name(f"{wanted.name}_{number}")
-        try:
+        with suppress(FileExistsError):
             folder.mkdir(parents=True)
-        except FileExistsError:
-            continue
-        break
+            break
     return folder
 
 
@@ -106,8 +101,3 @@ def table_file(name: str) -> str:
 
 def write_json(path: Path, content: Values) -> None:
     path.write_text(json.dumps(content, indent=2, allow_nan=False) + "\n")
-
-
-def write_tables(folder: Path, result: Result) -> None:
-    for name, frame in result.tables.items():
-        write_table(frame, folder / table_file(name))

@@ -3,38 +3,27 @@
 import math
 import os
 import shutil
-import sys
 import tempfile
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from simlab.config.compose import config_yaml
 from simlab.config.keys import Values
 from simlab.errors import UserError
-from simlab.ledger import MARKER
+from simlab.ledger import MARKER, REPORT
 from simlab.progress import Progress, silent
-from simlab.runs.console import say
 from simlab.runs.events import write_events
 from simlab.runs.figures import draw_all
-from simlab.runs.folder import (
-    CONFIG,
-    FIGURES,
-    LOCK,
-    METRICS,
-    REPORT,
-    publish,
-    staging,
-    write_json,
-    write_tables,
-)
+from simlab.runs.folder import FIGURES, LOCK, METRICS, publish, staging, table_file, write_json
 from simlab.runs.locks import locked
 from simlab.runs.names import safe_path
 from simlab.runs.privacy import Privacy
 from simlab.runs.provenance import Provenance
 from simlab.runs.report import write_report
 from simlab.studies.result import Result
+from simlab.tables import write_table
 
 
 @dataclass(frozen=True)
@@ -66,28 +55,15 @@ def save_run(
         return save(make_folder())
     except OSError as error:
         trouble = f"The results could not be written in their folder ({error.strerror or error})."
-    while True:
-        if saved := _save_elsewhere(save):
-            note = f"{trouble} They are in {saved.folder}: move them somewhere lasting."
-            return replace(saved, faults=[*saved.faults, note])
-        if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
-            raise UserError(f"{trouble} Make room and run again. The finding was: {result.finding}")
-        say(f"{trouble} Make room, and press Enter.")
-        input()
-        with suppress(OSError):
-            return save(make_folder())
-
-
-def _save_elsewhere(save: Callable[[Path], Saved]) -> Saved | None:
     for parent in (None, os.path.expanduser("~")):  # None is the system's temporary folder
-        folder = None
-        try:
+        with suppress(OSError), ExitStack() as undo:
             folder = tempfile.mkdtemp(prefix="simlab-results-", dir=parent)
-            return save(Path(folder))
-        except OSError:
-            if folder:
-                shutil.rmtree(folder, ignore_errors=True)
-    return None
+            undo.callback(shutil.rmtree, folder, ignore_errors=True)
+            saved = save(Path(folder))
+            undo.pop_all()
+            note = f"{trouble} They are in {folder}: move them somewhere lasting."
+            return replace(saved, faults=[*saved.faults, note])
+    raise UserError(f"{trouble} Make room and run again. The finding was: {result.finding}")
 
 
 def _write(
@@ -102,7 +78,7 @@ def _write(
     metrics = {name: float(value) for name, value in result.metrics.items()}
     write_tables(folder, result)
     write_json(folder / METRICS, {name: _json_number(metrics[name]) for name in metrics})
-    (folder / CONFIG).write_text(config_yaml(provenance.config), "utf-8")
+    (folder / "config.yaml").write_text(config_yaml(provenance.config), "utf-8")
     for name, write in result.files.items():
         (folder / safe_path(name)).parent.mkdir(parents=True, exist_ok=True)
         write(folder / safe_path(name))
@@ -118,6 +94,11 @@ def _write(
     about["headline"] = result.leading_metrics
     write_json(folder / MARKER, record | about)
     return faults
+
+
+def write_tables(folder: Path, result: Result) -> None:
+    for name, frame in result.tables.items():
+        write_table(frame, folder / table_file(name))
 
 
 def _json_number(value: float) -> float | None:

@@ -17,15 +17,7 @@ from simlab.questions import OpenQuestions
 from simlab.runs.cache import DiskCache
 from simlab.runs.console import progress_display, say, shell_word
 from simlab.runs.events import LiveBoard
-from simlab.runs.folder import (
-    LOCK,
-    REPORT,
-    check_writable,
-    clear,
-    is_finished,
-    new_folder,
-    table_file,
-)
+from simlab.runs.folder import LOCK, check_writable, clear, is_finished, new_folder, table_file
 from simlab.runs.locks import locked
 from simlab.runs.names import safe_path
 from simlab.runs.privacy import Privacy
@@ -123,7 +115,7 @@ def announce(result: Result, saved: Saved) -> None:
         text = "\n".join(textwrap.fill(line, 100) for line in text.splitlines())
     print(text)
     print(
-        f"\nReport:       {saved.folder / REPORT}"
+        f"\nReport:       {saved.folder / ledger.REPORT}"
         f"\nMain table:   {saved.folder / table_file(result.main_table)}"
         f"\nTensorBoard:  {board_command(saved.folder)}"
     )

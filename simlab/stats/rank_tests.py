@@ -26,14 +26,7 @@ class RankTest(NamedTuple):
 
 
 def midranks(values: ArrayLike) -> np.ndarray:
-    """Rank samples from 1, giving tied values the mean of their ranks.
-
-    Args:
-        values: `[..., people]`.
-
-    Returns:
-        The ranks along the last axis; NaN where the value is.
-    """
+    """Ranks from 1 along the last axis. Tied values get the mean of theirs, and NaN stays NaN."""
     sample = np.asarray(values, dtype=float)
     order, places = sample.argsort(axis=-1), np.arange(sample.shape[-1])
     ordered = np.take_along_axis(sample, order, -1)
@@ -47,14 +40,9 @@ def midranks(values: ArrayLike) -> np.ndarray:
 
 
 def mann_whitney_rows(first: ArrayLike, second: ArrayLike) -> np.ndarray:
-    """Many Mann–Whitney tests by the normal approximation, corrected for ties and continuity.
+    """The p-values of many Mann–Whitney tests of `[..., m]` against `[..., n]`, without NaNs.
 
-    Args:
-        first: One sample for each test, `[..., m]`. NaNs are left out.
-        second: The other, `[..., n]`.
-
-    Returns:
-        Two-sided p-values `[...]`; 1 where a side is empty or all values tie.
+    They are by the normal approximation, corrected for ties and continuity.
     """
     ranks = midranks(np.concatenate([first, second], axis=-1))
     present, width = ~np.isnan(ranks), np.shape(first)[-1]
@@ -66,17 +54,7 @@ def mann_whitney_rows(first: ArrayLike, second: ArrayLike) -> np.ndarray:
 
 
 def mann_whitney(first: ArrayLike, second: ArrayLike, exact: bool = True) -> RankTest:
-    """The Mann–Whitney test of two samples.
-
-    Args:
-        first: One sample.
-        second: The other.
-        exact: Whether the test is exact, given the ties, up to `MAX_EXACT_PAIRS` pairs. Otherwise
-            it is the normal approximation, with corrections for ties and continuity.
-
-    Returns:
-        R's W (the first sample's U) and its two-sided p-value.
-    """
+    """R's W (the first sample's U). Its p is exact, given the ties, up to `MAX_EXACT_PAIRS`."""
     first, second = np.asarray(first, dtype=float), np.asarray(second, dtype=float)
     m, n = len(first), len(second)
     ranks = midranks(np.concatenate([first, second]))
@@ -94,14 +72,7 @@ def mann_whitney(first: ArrayLike, second: ArrayLike, exact: bool = True) -> Ran
 
 
 def kruskal(samples: Sequence[np.ndarray]) -> RankTest:
-    """The Kruskal–Wallis test.
-
-    Args:
-        samples: Each group's values.
-
-    Returns:
-        H, corrected for ties, and its p-value from χ².
-    """
+    """The Kruskal–Wallis H of the groups' values, corrected for ties, with its p from χ²."""
     ranks = midranks(np.concatenate(samples))
     if np.ptp(ranks) == 0:
         return RankTest(0.0, 1.0)
@@ -111,16 +82,10 @@ def kruskal(samples: Sequence[np.ndarray]) -> RankTest:
 
 
 def spearman(x: ArrayLike, y: ArrayLike, exact: bool = True) -> RankTest:
-    """Spearman's rank correlation.
+    """Spearman's ρ; NaN for fewer than three people or a constant.
 
-    Args:
-        x: One measure `[people]`.
-        y: The other `[people]`.
-        exact: Whether, without ties, the p-value is by enumeration up to n = 9, and by the
-            Edgeworth series of algorithm AS 89 up to n = 1,290. Otherwise it is from Student's t.
-
-    Returns:
-        ρ and its two-sided p-value; NaN for fewer than three people or a constant.
+    If `exact` and without ties, p is by enumeration up to n = 9, and by the Edgeworth series of
+    algorithm AS 89 up to n = 1,290. Otherwise it is from Student's t.
     """
     a, b = midranks(x), midranks(y)
     n = len(a)

@@ -30,18 +30,9 @@ def roc_areas(
     for each area's difference from the first one's. An area's own interval spans the bootstrap's
     and Newcombe's, as resampling a few patients who all lie beyond the controls gives no width.
 
-    Args:
-        controls: A row for each, with a column for each measure.
-        patients: Likewise.
-        directions: +1 where patients are expected to be higher and −1 where lower. It is fixed
-            beforehand, so an area can be under 0.5.
-        seed: The run's seed.
-        resamples: How many.
-        influences: For a measure that was itself fitted to these people, how much counting each
-            of them again `[controls + patients]` moves its area by way of that fit.
-
-    Returns:
-        A row for each measure that both classes have.
+    `directions` has +1 where patients are expected to be higher and −1 where lower, so an area can
+    be under 0.5. For a measure that was itself fitted to these people, `influences` has how much
+    counting each of them again `[controls + patients]` moves its area by way of that fit.
     """
     weights = [
         _weights(len(controls), resamples, seed, "controls"),
@@ -74,15 +65,7 @@ def roc_area(controls: np.ndarray, patients: np.ndarray) -> float:
 
 
 def roc_curve(controls: np.ndarray, patients: np.ndarray) -> pd.DataFrame:
-    """The ROC curve of a measure on which patients are higher.
-
-    Args:
-        controls: Their values.
-        patients: Theirs.
-
-    Returns:
-        `cutoff`, `sensitivity` and `specificity`, at each cut-off halfway between two values.
-    """
+    """The ROC curve of a measure on which patients are higher, with cut-offs between values."""
     return pd.DataFrame(
         _curve(controls, patients).T, columns=["cutoff", "sensitivity", "specificity"]
     )
@@ -91,16 +74,7 @@ def roc_curve(controls: np.ndarray, patients: np.ndarray) -> pd.DataFrame:
 def held_out_accuracy(
     controls: np.ndarray, patients: np.ndarray, seed: int = 0
 ) -> tuple[float, float, float]:
-    """Youden's cut-off, and how well it does on people who had no part in choosing it.
-
-    Args:
-        controls: At least two values.
-        patients: At least two, expected to be higher.
-        seed: It deals each class into ten folds.
-
-    Returns:
-        The cut-off chosen on everyone, and the cross-validated sensitivity and specificity.
-    """
+    """Youden's cut-off on everyone, and its sensitivity and specificity by cross-validation."""
 
     def youden(low: np.ndarray, high: np.ndarray) -> float:
         cutoffs, sensitivity, specificity = _curve(low, high)

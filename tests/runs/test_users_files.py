@@ -121,7 +121,8 @@ def test_results_among_the_inputs_are_told_from_the_data(toy):
     for folder in ("data", "data/first", "second"):
         assert toy("data=data", f"hydra.run.dir={folder}", "figures=false") == 0
     assert toy("-m", "data=data", "seed=0,1", "hydra.sweep.dir=data/sweep", "figures=false") == 0
-    shutil.copytree("second", data / "copy", ignore=shutil.ignore_patterns(".*"))
+    shutil.copytree("second", data / "copy", ignore=shutil.ignore_patterns(".*", "saved"))
+    mine += put(data / "copy/patient.txt", data / "copy/probes.csv")
     put(data / "first/curve.csv")  # as when it is saved again from Excel
     files = {path for path in data.rglob("*") if path.is_file() and f"{os.sep}." not in str(path)}
     assert files - ledger.results_in(data) == set(mine)

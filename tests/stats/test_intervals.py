@@ -8,8 +8,8 @@ from simlab.stats.intervals import critical_value, mean_interval, spearman_inter
 
 def test_the_interval_of_a_mean_is_scipys():
     values = [3.0, 4.5, 1.0, 8.0, 6.5]
-    expected = stats.ttest_1samp(values, 0).confidence_interval(0.9)
-    assert mean_interval(values, 0.9) == pytest.approx((4.6, *expected))
+    expected = stats.ttest_1samp(values, 0).confidence_interval()
+    assert mean_interval(values) == pytest.approx((4.6, *expected))
     assert np.isnan(mean_interval([2.0])[1:]).all()
     assert critical_value([np.inf, 1]) == pytest.approx([1.959964, 12.706205])
 

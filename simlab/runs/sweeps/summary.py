@@ -10,24 +10,16 @@ import pandas as pd
 
 from simlab.config.compose import Command
 from simlab.config.keys import Values, flatten, shown
-from simlab.ledger import MARKER
+from simlab.ledger import MARKER, REPORT
+from simlab.phrases import count
 from simlab.runs.events import write_events
 from simlab.runs.figures import draw_all
-from simlab.runs.folder import (
-    FIGURES,
-    REPORT,
-    publish,
-    room_for,
-    staged,
-    table_file,
-    write_json,
-    write_tables,
-)
+from simlab.runs.folder import FIGURES, publish, room_for, staged, table_file, write_json
 from simlab.runs.formatting import number
 from simlab.runs.privacy import Privacy
 from simlab.runs.provenance import Clock
 from simlab.runs.report import write_report
-from simlab.runs.saving import Saved
+from simlab.runs.saving import Saved, write_tables
 from simlab.runs.sweeps.jobs import Job, read_job
 from simlab.runs.sweeps.plan import Plan
 from simlab.runs.sweeps.plots import lines_for, plot_metrics, plot_search
@@ -58,9 +50,7 @@ class Summary:
         jobs = [replace(job, error=privacy.hide(job.error)) for job in jobs]
         notices = [f"The launcher stopped: {privacy.hide(trouble)}"] if trouble else []
         if trouble and len(jobs) < self.planned:
-            notices.append(
-                f"{self.planned - len(jobs):,} of {self.planned:,} jobs had not started."
-            )
+            notices.append(f"{self.planned - len(jobs):,} of {self.planned:,} jobs did not start.")
         result = self._result(jobs, done, notices)
         plots = result.plots if self.command.composed.figures is not False else []
         write_tables(self.stage, result)
@@ -161,9 +151,7 @@ class Summary:
     def _finding(
         self, jobs: list[Job], done: list[Finished], metrics: pd.DataFrame, objective: str
     ) -> str:
-        finding = (
-            f"{len(metrics):,} of {len(jobs):,} {'job' if len(jobs) == 1 else 'jobs'} finished."
-        )
+        finding = f"{len(metrics):,} of {count(len(jobs), 'job')} finished."
         values = metrics.get(objective, pd.Series()).dropna()
         if values.empty:
             return finding
@@ -233,8 +221,8 @@ def _failures(jobs: list[Job]) -> list[str]:
 def _shared_notices(done: list[Finished]) -> list[str]:
     counts = Counter(notice for each in done for notice in dict.fromkeys(each.about["notices"]))
     notices = [
-        notice if count == len(done) else f"In {count:,} of {len(done):,} jobs: {notice}"
-        for notice, count in counts.most_common()
+        notice if jobs == len(done) else f"In {jobs:,} of {len(done):,} jobs: {notice}"
+        for notice, jobs in counts.most_common()
     ]
     if len(notices) > MOST_NOTICES:
         notices[MOST_NOTICES:] = ["The jobs' own reports have more notices."]

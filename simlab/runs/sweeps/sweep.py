@@ -17,6 +17,7 @@ from omegaconf import OmegaConf
 from simlab.config.compose import PRIMARY, Command, running_hydra
 from simlab.config.quoting import literal, quote
 from simlab.errors import UserError, pass_on_interrupt
+from simlab.phrases import count
 from simlab.runs.console import say, shell_word
 from simlab.runs.folder import LOCK, check_writable, clear, new_folder, staging
 from simlab.runs.locks import locked
@@ -28,7 +29,6 @@ from simlab.runs.sweeps import cluster
 from simlab.runs.sweeps.jobs import Job, Task, read_post, read_questions
 from simlab.runs.sweeps.plan import Plan, plan_sweep, share_cores
 from simlab.runs.sweeps.summary import Summary
-from simlab.runs.sweeps.workers import end_with
 from simlab.storage import atomic
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
@@ -46,7 +46,7 @@ def run_sweep(command: Command) -> int:
         try:
             cluster.wait_for_earlier_jobs(folder)
             clear(folder, command.input_paths)  # the jobs' folders can always give it again
-            say(f"{plan.jobs:,} {'job' if plan.jobs == 1 else 'jobs'} in {folder}")
+            say(f"{count(plan.jobs, 'job')} in {folder}")
             say(f"Follow them with: {board_command(folder)}")
             with staging(folder) as stage:
                 jobs, trouble = _launch(command, plan, stage.absolute())
@@ -74,6 +74,9 @@ def _launch(command: Command, plan: Plan, stage: Path) -> tuple[list[Job], str]:
     overrides = [*command.overrides, *plan.overrides, *sharing]
     # Hydra writes its own files without asking what is there, so it is given the stage.
     overrides.append(f"hydra.sweep.dir={quote(literal(str(stage)))}")
+    if command.composed.hydra.launcher._target_.endswith("JoblibLauncher"):
+        watch = f"_target_:simlab.runs.sweeps.workers.end_with,command_id:{os.getpid()}"
+        overrides.append(f"+hydra.launcher.initializer={{_partial_:true,{watch}}}")
     worst = -math.inf if plan.direction == "maximize" else math.inf
     schema, privacy, inputs = command.experiment.schema, Privacy.of(command), command.input_paths
     task = Task(schema, folder, mailbox, plan.keys, privacy, inputs, not threads, worst)
@@ -114,8 +117,6 @@ def _multirun(app: Any, overrides: list[str], task: Task) -> None:
     sweeper.validate_batch_is_legal = lambda batch: None
     if "submitit_folder" in config.hydra.launcher:
         sweeper.launcher = cluster.ArrayLauncher(sweeper.launcher, task)
-    elif hasattr(sweeper.launcher, "joblib"):  # what it passes to joblib's `Parallel`
-        sweeper.launcher.joblib |= {"initializer": end_with, "initargs": (os.getpid(),)}
     plugin.sweep(arguments=OmegaConf.to_container(config.hydra.overrides.task))
     context.callbacks.on_multirun_end(config=config, config_name=PRIMARY)
 
