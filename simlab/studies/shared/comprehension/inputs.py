@@ -13,10 +13,9 @@ from simlab.questions import stopping_once
 from simlab.rasch.data import example
 from simlab.rasch.data.design import require_connected
 from simlab.rasch.data.participants import item_values, person_values
-from simlab.rasch.data.reading import Reading, Scale, read_pairs, read_responses
+from simlab.rasch.data.reading import Reading, Scale, read_responses
 from simlab.rasch.data.responses import Responses
 from simlab.rasch.data.wide import NOT_SCORES
-from simlab.studies.rasch_compare.keys import RaschCompareConfig
 from simlab.studies.result import Context, Section, Table
 from simlab.studies.schemas.responses import ResponsesConfig
 from simlab.tables import Account, Participants, read_participants
@@ -132,15 +131,6 @@ def load_inputs(
     notices += [notice for account in _accounts(reading, table) for notice in account.notices()]
     notices += _cautions(responses, reading, table)
     return ResponseData(responses, participants, simulated, notices, reading, table)
-
-
-def load_pairs(
-    config: RaschCompareConfig, inputs: ResponseData, context: Context
-) -> pd.DataFrame | None:
-    """The pairs of sentence types for the exact tests: the user's, the paper's or none."""
-    if config.pairs is not None:
-        return read_pairs(config.pairs, inputs.reading.responses)
-    return example.simulated_pairs() if inputs.simulated else None
 
 
 def _accounts(reading: Reading, table: Participants | None) -> list[Account]:
