@@ -1,93 +1,123 @@
-"""Fit the constants that turn a history and a self-rating into learning, leaving each person out.
+"""Healthy speakers against real bilinguals' naming: the mean error in points, Spanish then English.
 
 python benchmarks/bilinguals.py FOLDER [fit]
 
 The folder has words.csv (whose column tested marks the pictures), features.csv and people.csv: age,
-and for es and en aoa_, use_, self_rating_ and named_. Without `fit`, today's constants are scored.
+and for es and en aoa_, use_, self_rating_ and named_. With `fit`, each person's speakers have the
+constants that suit the other people best. Without it, simlab's are scored, under both models.
 """
 
 import sys
 from dataclasses import replace
-from functools import cache
 from itertools import product
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 
 from simlab import dislex
-from simlab.dislex.clinical import proficiency
-from simlab.dislex.network import histories
+from simlab.dislex.clinical.proficiency import LOWEST_RATING, with_exposures
+from simlab.dislex.network.histories import FITTED, Uptake
 
-USE = {
-    "LEAST_EXPOSURE": (0.06, 0.08, 0.1, 0.13),
-    "SOLE_EXPOSURE": (0.45, 0.6, 0.8),
-    "USE_POWER": (2, 3),
-}
-RATING = {"USUAL_RATING": (0.7, 0.85, 1.0), "RATING_POWER": (0.5, 1.0, 1.5, 2.0)}
-CODES = ["es", "en"]
+USE = list(product(np.arange(4, 17) / 100, (0.3, 0.45, 0.6, 0.8, 1.0), (1, 2, 3, 4)))
+RATING = list(product((0.7, 0.8, 0.9, 1.0), (0.5, 1.0, 1.5, 2.0)))  # the usual one, and the power
+LADDER = {"es": (0.03, 0.07, 0.11, 0.17, 0.3), "en": (0.1, 0.18, 0.3, 0.55, 1.0)}  # exposures
+SPREADING = dislex.Model.spreading()
 
-folder, fitting = Path(sys.argv[1]), "fit" in sys.argv[2:]
-people = pd.read_csv(folder / "people.csv")
+folder = Path(sys.argv[1])
+table = pd.read_csv(folder / "people.csv").rename(
+    columns=lambda c: c.replace("use_", "post_exposure_")
+)
+table = table.assign(baseline_es=0, baseline_en=0)
+table[["post_exposure_es", "post_exposure_en"]] /= 100
+people = dislex.read_patients(table).patients
 tested = pd.read_csv(folder / "words.csv").tested.to_numpy() == 1
-lexicon = dislex.load_lexicon(folder / "words.csv", folder / "features.csv")
-real = 100 * people[[f"named_{code}" for code in CODES]].to_numpy() / tested.sum()
-everyone = np.arange(len(people))
+lexicons = {
+    codes: dislex.load_lexicon(folder / "words.csv", folder / "features.csv", languages=codes)
+    for codes in {person.languages for person in people}
+}
+real = 100 * table[["named_es", "named_en"]].to_numpy() / tested.sum()
+shares = np.array([[each.history.periods[-1].use[code] for code in LADDER] for each in people])
+ratings = np.array(
+    [[each.self_ratings[code] / each.top_rating for code in LADDER] for each in people]
+)
+everyone = range(len(people))
 
 
-def life_of(person: pd.Series, rated: bool) -> dislex.Life:
-    """Spanish alone until English began, if that was later, and from then on the present use."""
-    start, share = person.aoa_en * (person.aoa_en > person.aoa_es), person.use_es
-    share /= person.use_es + person.use_en
-    periods = (
-        histories.Period(0, start, {"es": 1, "en": 0}),
-        histories.Period(start, person.age, {"es": share, "en": 1 - share}),
-    )
-    life, ratings = dislex.History(periods).life(CODES), person.filter(like="self_rating")
-    factors = proficiency.rating_factors(ratings.to_dict(), None).values()
-    return proficiency.with_exposures(life, list(factors)) if rated else life
+def named(n: int, life: dislex.Life, model: dislex.Model, instances: tuple[int, ...]) -> np.ndarray:
+    """Person n's naming of the tested words. Each person has speakers of their own."""
+    codes = people[n].languages
+    lives = [replace(life, seed=n, instance=instance) for instance in instances]
+    chances = [dislex.naming_chance(dislex.train(lexicons[codes], each, model)) for each in lives]
+    means = 100 * np.mean(chances, 0)[:, tested].mean(1)
+    return means[[codes.index(code) for code in LADDER]]
 
 
-@cache
-def named(life: dislex.Life) -> np.ndarray:
-    speaker = dislex.train(lexicon, life, dislex.Model.spreading())
-    return 100 * dislex.naming_chance(speaker).numpy()[:, tested].mean(1)
+def report(label: str, predicted: object) -> None:
+    print(f"{label}: {np.abs(predicted - real).mean(0).round(1)}", flush=True)
 
 
-def errors(use: dict, rating: dict | None, instances: range) -> np.ndarray:
-    """`[people, languages]`. Each person has speakers of their own."""
-    with patch.dict(vars(histories), use), patch.dict(vars(proficiency), rating or {}):
-        lives = [life_of(person, rating is not None) for _, person in people.iterrows()]
-    scores = [
-        [named(replace(life, seed=seed, instance=n)) for n in instances]
-        for seed, life in enumerate(lives)
+def regression(n: int, language: int) -> float:
+    """Person n's naming from their self-rating, by the others' line."""
+    given = table[f"self_rating_{list(LADDER)[language]}"].to_numpy()
+    line = np.polyfit(np.delete(given, n), np.delete(real[:, language], n), 1)
+    return np.polyval(line, given[n])
+
+
+def ladder(n: int) -> np.ndarray:
+    """Person n's naming at each exposure since their second language began, `[rungs, 2]`."""
+    life = people[n].history.under(SPREADING).life(people[n].languages)
+    rungs = zip(*(LADDER[code] for code in people[n].languages), strict=True)
+    lives = [replace(life, exposure_l2=l2, changes=((life.delay, l1, l2),)) for l1, l2 in rungs]
+    return np.array([named(n, each, SPREADING, (9,)) for each in lives])
+
+
+def factors(rating: tuple[float, float] | None) -> np.ndarray:
+    usual, power = rating or (1, 0)
+    return (ratings.clip(LOWEST_RATING) / usual) ** power
+
+
+def errors(ladders: list[np.ndarray], use: tuple, rating: tuple | None = None) -> np.ndarray:
+    """Each person's error under these constants, read off their ladder, which saves training."""
+    logs = np.log(np.vectorize(Uptake(*use).exposure)(shares) * factors(rating))
+    read = [
+        [
+            np.interp(logs[n, k], np.log(rungs), ladders[n][:, k])
+            for k, rungs in enumerate(LADDER.values())
+        ]
+        for n in everyone
     ]
-    return np.abs(np.mean(scores, axis=1) - real)
+    return (np.abs(read - real) / real.std(0)).sum(1)  # so that neither language drowns the other
 
 
-def settings(grid: dict) -> list[dict]:
-    return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+def best(ladders: list[np.ndarray]) -> list[tuple]:
+    """The constants that are best without each person in turn, and last with everyone."""
+    by_use, chosen = np.array([errors(ladders, use) for use in USE]), []
+    for others in [*(np.delete(everyone, n) for n in everyone), everyone]:
+        use = USE[by_use[:, others].sum(1).argmin()]
+        chosen.append((use, min(RATING, key=lambda own: errors(ladders, use, own)[others].sum())))
+    return chosen
 
 
-def best_for_the_others(each: list[np.ndarray], left_out: int) -> int:
-    return int(np.argmin([np.delete(one, left_out, 0).sum() for one in each]))
+def fitted_life(n: int, use: tuple, rating: tuple | None) -> dislex.Life:
+    history = replace(people[n].history, uptake=Uptake(*use, FITTED.young_year))
+    own = dict(zip(LADDER, factors(rating)[n], strict=True))
+    return with_exposures(history.life(people[n].languages), [own[c] for c in people[n].languages])
 
 
-others = (real.sum(0) - real) / (len(real) - 1)
-print("The others' mean:", np.abs(others - real).mean(0).round(1))
-if not fitting:
-    for label, rating in (("History", None), ("With self-ratings", {})):
-        print(f"{label}:", errors({}, rating, range(5)).mean(0).round(1), flush=True)
-    sys.exit()
-
-uses, ratings = settings(USE), settings(RATING)
-by_use = [errors(use, None, range(1)) for use in uses]
-chosen = [best_for_the_others(by_use, person) for person in everyone]
-print("History, left out:", np.mean([by_use[n][p] for p, n in enumerate(chosen)], 0).round(1))
-best = int(np.argmin([each.sum() for each in by_use]))
-print("Best on all:", uses[best], "chosen in", chosen.count(best), "folds", flush=True)
-by_rating = {n: [errors(uses[n], each, range(1)) for each in ratings] for n in {*chosen, best}}
-own = [by_rating[n][best_for_the_others(by_rating[n], p)][p] for p, n in enumerate(chosen)]
-print("With self-ratings, left out:", np.mean(own, 0).round(1))
-print("Best on all:", ratings[np.argmin([each.sum() for each in by_rating[best]])])
+report("The others' mean", (real.sum(0) - real) / (len(real) - 1))
+report("A regression on the rating", [[regression(n, k) for k in (0, 1)] for n in everyone])
+if "fit" in sys.argv:
+    *folds, overall = best([ladder(n) for n in everyone])
+    print("Best for all:", overall, "and in", folds.count(overall), "folds")
+    for label, rated in (("History, left out", False), ("With ratings, left out", True)):
+        lives = [fitted_life(n, use, own if rated else None) for n, (use, own) in enumerate(folds)]
+        report(label, [named(n, lives[n], SPREADING, (0, 1)) for n in everyone])
+else:
+    for model, shaped in product((SPREADING, dislex.Model()), (False, True)):
+        lives = [
+            dislex.life_for(replace(each, shaped=shaped), lexicons[each.languages], model)
+            for each in people
+        ]
+        label = f"Spreading {model.is_spreading}, ratings {shaped}"
+        report(label, [named(n, lives[n], model, (0, 1)) for n in everyone])

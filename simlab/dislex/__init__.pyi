@@ -4,7 +4,7 @@ from .assessment.readouts import Peak
 from .assessment.spreading import Impairment, Spreading
 from .assessment.tasks import assess, naming, naming_chance
 from .clinical.patients import Patient, read_patients
-from .clinical.proficiency import match_scores
+from .clinical.proficiency import life_for
 from .lesions.damage import lesion
 from .lesions.impairment import impair
 from .lesions.kinds import Chance, Damage
@@ -87,8 +87,8 @@ __all__ = [
     "lesion",
     "lexicon_languages",
     "lexicon_template",
+    "life_for",
     "load_lexicon",
-    "match_scores",
     "matching",
     "naming",
     "naming_chance",

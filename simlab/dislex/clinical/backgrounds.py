@@ -6,7 +6,7 @@ from math import isnan, nan
 
 import pandas as pd
 
-from simlab.dislex.network.histories import EXPOSURE, History, Period
+from simlab.dislex.network.histories import EXPOSURE, REGULAR_USE, History, Period
 from simlab.dislex.network.model import Life
 from simlab.dislex.network.scenarios import AOAS, exposures_for, scenario
 from simlab.errors import UserError, listing
@@ -14,7 +14,6 @@ from simlab.questions import Option
 from simlab.tables import Column, Sheet
 
 EXPOSURE_LEVELS = {"low": 0.25, "mod": 0.5, "moderate": 0.5, "medium": 0.5, "high": 0.75}
-LEAST_SHARE = 0.05  # in a rebuilt history: a language that was given up after the stroke was used
 
 
 @dataclass
@@ -137,32 +136,31 @@ def life_of(
     backgrounds: Mapping[str, Background],
     history: History | None,
     order: Sequence[str],
-    exposure: float | None,
-) -> tuple[tuple[str, ...], Life, list[str]]:
-    """A patient's languages in the order of acquisition, their life, and any flags.
+    rebuild: bool,
+) -> tuple[tuple[str, ...], History | Life, list[str]]:
+    """A patient's languages in the order of acquisition, their history or bin, and any flags.
 
-    With no history, the life is one of the paper's bins; or given a period's `exposure`, that of
-    a bilingual who has used their languages as they do now ever since the second began.
+    A bilingual with no history gets one of the paper's bins, unless one is to be rebuilt: they are
+    then taken to have used their languages as they do now, ever since the second began.
     """
     if history is None and isnan(age):
         raise Incomplete("age has no value.")
     onsets = {code: _onset(code, age, backgrounds[code].aoa, history) for code in languages}
-    if len(languages) == 1 and history is None:
-        late = [f"{code} is not native, but the model learns it from birth." for code in onsets]
-        life = scenario(age, 0, (EXPOSURE, 0.0))
-        return tuple(languages), life, late if onsets[languages[0]] > 0 else []
-    for code in (code for code in languages if isnan(onsets[code])):
-        raise Incomplete(f"aoa_{code} has no value. Give 0 for a native language.")
-    ordered = tuple(sorted(languages, key=onsets.__getitem__))
+    ordered = tuple(sorted(onsets, key=onsets.__getitem__))
     if history is not None:
-        return ordered, history.life(ordered, None if isnan(age) else age), []
-    (l1, l2), flags = ordered, []
-    if exposure is not None:
-        share = min(max(_share(backgrounds, ordered), LEAST_SHARE), 1 - LEAST_SHARE)
+        history.life(ordered, None if isnan(age) else age)  # which checks it against the age
+        return ordered, history.until(age), []
+    if len(ordered) == 1:
+        late = [f"{code} is not native, but the model learns it from birth." for code in onsets]
+        return ordered, scenario(age, 0, (EXPOSURE, 0.0)), late if onsets[ordered[0]] > 0 else []
+    for code in (code for code in onsets if isnan(onsets[code])):
+        raise Incomplete(f"aoa_{code} has no value. Give 0 for a native language.")
+    (l1, l2), flags, share = ordered, [], _share(backgrounds, ordered)
+    if rebuild:
+        share = min(max(share, REGULAR_USE), 1 - REGULAR_USE)  # it may have lapsed since the stroke
         start = onsets[l2] if onsets[l2] > onsets[l1] else 0
-        alone = Period(0, start, {l1: 1, l2: 0}, exposure)
-        periods = alone, Period(start, age, {l1: share, l2: 1 - share}, exposure)
-        return ordered, History(periods).life(ordered), []
+        periods = Period(0, start, {l1: 1, l2: 0}), Period(start, age, {l1: share, l2: 1 - share})
+        return ordered, History(periods), []
     if onsets[l1] == onsets[l2] and set(ordered) != set(order):
         flags.append(
             f"{l1} and {l2} were acquired together, and {l1} is taken as L1. The paper's exposures "
@@ -173,8 +171,7 @@ def life_of(
             f"Neither language is native. The model starts with {l1}, and adds {l2} after the "
             f"{onsets[l2] - onsets[l1]:g} years between them."
         )
-    exposures = exposures_for(_share(backgrounds, ordered))
-    return ordered, scenario(age, onsets[l2] - onsets[l1], exposures), flags
+    return ordered, scenario(age, onsets[l2] - onsets[l1], exposures_for(share)), flags
 
 
 def _onset(code: str, age: float, aoa: float, history: History | None) -> float:

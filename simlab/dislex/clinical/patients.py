@@ -19,7 +19,6 @@ from simlab.dislex.clinical.backgrounds import (
     spoken_languages,
 )
 from simlab.dislex.clinical.fitted_lesions import FittedLesion, FittedLesions
-from simlab.dislex.clinical.proficiency import rating_factors, with_exposures
 from simlab.dislex.network.histories import History
 from simlab.dislex.network.model import Life
 from simlab.dislex.probes.reading import PATIENT, UNSTATED, trained_probes
@@ -52,9 +51,10 @@ class Patient:
     Attributes:
         name: Their id.
         languages: The codes of their one or two languages.
-        life: What their speakers hear before the stroke.
-        own_history: Whether that life is their own history's, and not one of the paper's bins.
-        shaped: Whether their self-ratings or earlier scores shape it.
+        life: One of the paper's bins, or their history as its model lives it. See `life_for`.
+        history: Their own history, or one that was rebuilt from their row.
+        own_history: Whether it is their own.
+        shaped: Whether their self-ratings or earlier scores shape their speakers.
         baselines: Naming after the stroke, in each language.
         lesions: Any lesion that was fitted to their errors, in each language.
         treated: The language of their real treatment.
@@ -62,12 +62,14 @@ class Patient:
         effects: Real effect sizes: in the treated language, then in the other.
         pre_scores: Any naming scores from before the stroke, by language.
         self_ratings: Any ratings of their own proficiency, by language.
+        top_rating: The top of those ratings' scale, if it is known.
         flags: What a reader of their results must know.
     """
 
     name: str
     languages: tuple[str, ...]
     life: Life
+    history: History | None = field(default=None, hash=False)
     own_history: bool = False
     shaped: bool = False
     baselines: tuple[float, ...]
@@ -77,6 +79,7 @@ class Patient:
     effects: tuple[float, float] = (nan, nan)
     pre_scores: Mapping[str, float] = field(default_factory=dict, hash=False)
     self_ratings: Mapping[str, float] = field(default_factory=dict, hash=False)
+    top_rating: float | None = None
     flags: tuple[str, ...] = ()
 
     def lives(self, instances: int = 5, seed: int = 0) -> list[Life]:
@@ -118,7 +121,6 @@ class _Options:
     order: Sequence[str]
     proficiency: bool
     top_rating: float | None
-    exposure: float
 
 
 @stopping_once()
@@ -133,7 +135,6 @@ def read_patients(
     keys: Keys = NO_KEYS,
     proficiency: bool | None = None,
     top_rating: float | None = None,
-    exposure: float = nan,
 ) -> Cohort:
     """Read a table of patients.
 
@@ -147,10 +148,9 @@ def read_patients(
         histories: From `read_histories`. A patient with none gets one of the paper's bins.
         lesions: From `read_lesions`. They supply the baselines that the probes do not.
         keys: The user's `where` and `missing`.
-        proficiency: Whether self-ratings shape the lives; `match_scores` adds the earlier scores.
-            By default they do, except for the paper's patients, whom it matched by bins alone.
+        proficiency: Whether earlier scores and self-ratings are to shape the speakers. By default
+            they are, except for the paper's patients, whom it matched by bins alone.
         top_rating: The top of the self-ratings' scale; by default, each patient's higher rating.
-        exposure: As for `read_histories`, for a shaped patient who has no history.
 
     Returns:
         The patients, and those who are left out.
@@ -163,7 +163,7 @@ def read_patients(
     cohort = Cohort([], {}, set(), sheet.account)
     if proficiency is None:
         proficiency = source is not None and source is not PAPER_PATIENTS
-    options = _Options(known, order, proficiency, top_rating, exposure)
+    options = _Options(known, order, proficiency, top_rating)
     for row, cells in table.to_dict("index").items():
         name, own = cells["patient"], {code: backgrounds[code][row] for code in codes}
         try:
@@ -269,19 +269,15 @@ def _patient(
     own = {code: backgrounds[code] for code in chosen}
     scores = {code: each.pre_score for code, each in own.items() if each.pre_score >= 0}
     ratings = {code: each.self_rating for code, each in own.items() if each.self_rating >= 0}
-    factors = rating_factors(ratings, options.top_rating) if options.proficiency else {}
-    shaped = options.proficiency and bool(factors or scores)
-    if options.proficiency and ratings.keys() - factors.keys() - scores.keys():
-        flags.append(
-            "Their self-rating is not used, as the top of its scale is not known. Set top_rating."
-        )
-    languages, life, more = life_of(
-        cells.get("age", nan),
-        chosen,
-        backgrounds,
-        history,
-        order,
-        options.exposure if shaped else None,
+    # With no top to the scale, the higher rating stands for it, and so a single one says nothing.
+    top = options.top_rating or (max(ratings.values()) if len(ratings) > 1 else None)
+    if top and (highest := max(ratings.values(), default=0)) > top:
+        raise UserError(f"a self-rating is {highest:g}, above top_rating={top:g}. Mend one.")
+    shaped = options.proficiency and bool(scores or (ratings and top))
+    if options.proficiency and not top and ratings.keys() - scores.keys():
+        flags.append("Their self-rating is not used, as its scale is not known. Set top_rating.")
+    languages, past, more = life_of(
+        cells.get("age", nan), chosen, backgrounds, history, order, shaped
     )
     flags += more + _check_baselines({c: own[c].baseline for c in languages}, probed)
     treated = _treated(cells.get("treated"), languages, spoken)
@@ -293,7 +289,8 @@ def _patient(
     return Patient(
         name=cells["patient"],
         languages=languages,
-        life=with_exposures(life, [factors.get(code, 1) for code in languages]),
+        life=past if isinstance(past, Life) else past.life(languages),
+        history=None if isinstance(past, Life) else past,
         own_history=history is not None,
         shaped=shaped,
         baselines=tuple(own[code].baseline for code in languages),
@@ -303,6 +300,7 @@ def _patient(
         effects=effects,
         pre_scores=scores,
         self_ratings=ratings,
+        top_rating=top,
         flags=tuple(flags),
     )
 

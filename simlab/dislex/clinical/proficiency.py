@@ -1,4 +1,4 @@
-"""How a self-rating, or a naming score from before the stroke, shapes a patient's life."""
+"""A patient's life before the stroke, as their history, self-ratings and scores shape it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -8,10 +8,10 @@ import numpy as np
 import torch
 
 from simlab.dislex.assessment.tasks import naming_chance
+from simlab.dislex.clinical.patients import Patient
 from simlab.dislex.lexicon.words import Lexicon
 from simlab.dislex.network.model import Life, Model
 from simlab.dislex.training.batches import train_many
-from simlab.errors import UserError
 
 # Fitted to healthy bilinguals by benchmarks/bilinguals.py: a rating, as a share of the top one,
 # multiplies the exposure by (share / USUAL_RATING) ** RATING_POWER.
@@ -21,6 +21,21 @@ LOWEST_RATING = 0.2  # below those that were fitted; no rating wipes a language 
 DOUBLINGS = (-8.0, 4.0)  # of an exposure: the range in which a score is sought
 BISECTIONS = 7
 SPEAKERS = 2  # in each step of that search
+
+
+def life_for(patient: Patient, lexicon: Lexicon, model: Model, seed: int = 0) -> Life:
+    """The life of a patient's speakers under this model, given all that is known of the patient.
+
+    A score from before the stroke is matched by training speakers, which takes some seconds.
+    """
+    history, top = patient.history, patient.top_rating
+    life = history.under(model).life(patient.languages) if history else patient.life
+    life = replace(life, seed=seed)
+    if not patient.shaped:
+        return life
+    factors = {code: rating_factor(own / top) for code, own in patient.self_ratings.items() if top}
+    life = with_exposures(life, [factors.get(code, 1) for code in patient.languages])
+    return _match_scores(life, patient.pre_scores, lexicon, model)
 
 
 def with_exposures(life: Life, factors: Sequence[float]) -> Life:
@@ -37,34 +52,13 @@ def with_exposures(life: Life, factors: Sequence[float]) -> Life:
     return replace(life, exposure_l1=periods[0][1], exposure_l2=periods[0][2], changes=changes)
 
 
-def rating_factors(ratings: Mapping[str, float], top: float | None) -> dict[str, float]:
-    """What multiplies each rated language's exposure.
-
-    Without the `top` of the scale, a patient's higher rating stands for it, so that a single
-    rating says nothing.
-    """
-    if top and (highest := max(ratings.values(), default=0)) > top:
-        raise UserError(f"a self-rating is {highest:g}, above top_rating={top:g}. Mend one.")
-    top = top or (max(ratings.values()) if len(ratings) > 1 else 0)
-    return {
-        code: (max(rating / top, LOWEST_RATING) / USUAL_RATING) ** RATING_POWER
-        for code, rating in ratings.items()
-        if top > 0
-    }
+def rating_factor(share: float) -> float:
+    """What multiplies the exposure to a language that is rated at this share of the top."""
+    return float((max(share, LOWEST_RATING) / USUAL_RATING) ** RATING_POWER)
 
 
-def match_scores(life: Life, scores: Mapping[str, float], lexicon: Lexicon, model: Model) -> Life:
-    """Scale each language's exposure until healthy speakers name as a patient once did.
-
-    Args:
-        life: The patient's, with the seed of their speakers.
-        scores: The share that they named before the stroke, for any of their languages.
-        lexicon: The words, in their languages.
-        model: That of their speakers.
-
-    Returns:
-        The life whose speakers came nearest to the scores.
-    """
+def _match_scores(life: Life, scores: Mapping[str, float], lexicon: Lexicon, model: Model) -> Life:
+    """Scale each language's exposure until healthy speakers name as the patient once did."""
     aims = np.array([scores.get(code, nan) for code in lexicon.languages])
     if np.isnan(aims).all():
         return life

@@ -10,18 +10,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from simlab.dislex.network.model import EPOCHS_A_YEAR, Change, Life
+from simlab.dislex.network.model import EPOCHS_A_YEAR, Change, Life, Model
 from simlab.dislex.network.scenarios import EXPOSURES
 from simlab.errors import UserError, listing
 from simlab.tables import Column, Sheet, Source, fold, read_sheet
 from simlab.tables.account import USED
 
 EXPOSURE = 0.45  # a word's chance per epoch, over all languages: the reference speaker's
-# Fitted to healthy bilinguals under the spreading model, by benchmarks/bilinguals.py.
-LEAST_EXPOSURE, SOLE_EXPOSURE = 0.08, 0.6  # of a language in regular use, and of an only one
-USE_POWER = 2  # between the two, exposure rises with this power of the language's share
-YOUTH, EPOCHS_A_YOUNG_YEAR = (10, 18), 50  # so that the maps have settled in a young adult
-REGULAR_USE = 0.05  # the least share among those people; below it, exposure falls to 0
+YOUTH = (10, 18)  # the years that may count for more epochs, so that a young adult's maps settle
+REGULAR_USE = 0.05  # the least share among the healthy bilinguals; below it, exposure falls to 0
 ROUNDING = 0.021  # how far shares may miss 1, as three of 0.33 do
 OLDEST = 120
 
@@ -34,22 +31,32 @@ _COLUMNS = [
 
 
 @dataclass(frozen=True)
+class Uptake:
+    """How the use of a language becomes learning. By default, in proportion to its share."""
+
+    least: float = 0.0  # the exposure to any language that is in regular use
+    sole: float = EXPOSURE  # and to an only language
+    power: float = 1.0  # between the two, exposure rises with this power of the share
+    young_year: int = EPOCHS_A_YEAR  # the epochs in each year of `YOUTH`
+
+    def exposure(self, share: float) -> float:
+        """A word's chance per epoch, in a language with this share of use."""
+        rise = (self.sole - self.least) * share**self.power
+        return float(self.least * min(share / REGULAR_USE, 1) + rise)
+
+
+FITTED = Uptake(0.08, 0.6, 2, 50)  # to healthy bilinguals, for the spreading model
+
+
+@dataclass(frozen=True)
 class Period:
     """Some years of a life."""
 
     from_age: float
     to_age: float  # infinite for a last period that goes on
     use: Mapping[str, float]  # each language's share, by its code; they sum to 1
-    exposure: float = nan  # over all languages, in place of the fitted constants
+    exposure: float = nan  # over all languages, in place of the history's `Uptake`
     place: str = field(default="The history", compare=False)  # its file and row, for messages
-
-    def exposure_to(self, language: str) -> float:
-        """A word's chance per epoch in the language with this code."""
-        share = self.use[language]
-        if not isnan(self.exposure):
-            return round(self.exposure * share, 3)  # so that a share of 0.444 gives the paper's 0.2
-        rise = (SOLE_EXPOSURE - LEAST_EXPOSURE) * share**USE_POWER
-        return round(LEAST_EXPOSURE * min(share / REGULAR_USE, 1) + rise, 3)
 
 
 @dataclass(frozen=True)
@@ -58,6 +65,11 @@ class History:
 
     periods: tuple[Period, ...]
     notices: tuple[str, ...] = field(default=(), compare=False)  # on how its table was read
+    uptake: Uptake = field(default_factory=Uptake)
+
+    def under(self, model: Model) -> "History":
+        """This history, as speakers of that model learn from it."""
+        return replace(self, uptake=FITTED if model.is_spreading else Uptake())
 
     @property
     def age(self) -> float:
@@ -71,13 +83,13 @@ class History:
         return list(dict.fromkeys(used))
 
     def epoch_at(self, age: float) -> int:
-        """The epoch at an age in years. Youth runs faster, except in periods with an exposure."""
+        """The epoch at an age in years. Youth may run faster, except at a given exposure."""
         young = sum(
             max(0, min(period.to_age, YOUTH[1], age) - max(period.from_age, YOUTH[0]))
             for period in self.periods
             if isnan(period.exposure)
         )
-        return epoch_at(age) + round(young * (EPOCHS_A_YOUNG_YEAR - EPOCHS_A_YEAR))
+        return epoch_at(age) + round(young * (self.uptake.young_year - EPOCHS_A_YEAR))
 
     def ages_at(self, epochs: ArrayLike) -> np.ndarray:
         """The age in years at each of these epochs."""
@@ -123,7 +135,9 @@ class History:
         history._check(languages, age)
         stages = {}
         for period in self.periods:
-            own = [period.exposure_to(code) for code in languages]
+            uptake = self.uptake if isnan(period.exposure) else Uptake(sole=period.exposure)
+            # To three places, so that a share of 0.444 gives the paper's 0.2.
+            own = [round(uptake.exposure(period.use[code]), 3) for code in languages]
             stages[self.epoch_at(period.from_age)] = own if len(own) > 1 else [*own, 0.0]
         delay, l2 = next(((start, own[1]) for start, own in stages.items() if own[1]), (0, 0.0))
         steps: list[Change] = [
@@ -172,15 +186,14 @@ def epoch_at(years: float) -> int:
     return round(years * EPOCHS_A_YEAR)
 
 
-def read_histories(source: Source, exposure: float = nan) -> dict[str | None, History]:
+def read_histories(source: Source, model: Model | None = None) -> dict[str | None, History]:
     """Read a table with a row for each period of a life.
 
     Args:
         source: A file or data frame with from_age, to_age and `use_<code>` for each language, and
             optionally patient and exposure. Shares sum to 1 or to 100, and an empty one is 0. An
             empty to_age leaves the last period open.
-        exposure: That of the periods which have none. By default they follow the constants that
-            were fitted for the spreading model; for the paper's model, give 0.45.
+        model: That of the speakers who will live these histories; by default, the paper's.
 
     Returns:
         Each patient's history; or, where the table has no patient column, one under None.
@@ -195,12 +208,13 @@ def read_histories(source: Source, exposure: float = nan) -> dict[str | None, Hi
     table = sheet.select(_COLUMNS)
     table["use"] = pd.Series(_shares(sheet, uses).to_dict("index"))
     table["to_age"] = table.to_age.fillna(inf)
-    table["exposure"] = table.exposure.fillna(exposure) if "exposure" in table else exposure
+    table["exposure"] = table.get("exposure", nan)
     notices = sheet.account.notices()
     if unused := [name for name, use in sheet.account.columns.items() if use != USED]:
         notices.append(f"These columns of the history are not used: {listing(unused)}.")
     people = table.groupby("patient", sort=False) if "patient" in table else [(None, table)]
-    return {name: _history(sheet, rows, tuple(notices)) for name, rows in people}
+    model = model or Model()
+    return {name: _history(sheet, rows, tuple(notices)).under(model) for name, rows in people}
 
 
 def _shares(sheet: Sheet, uses: list[str]) -> pd.DataFrame:

@@ -109,6 +109,11 @@ class Model:
         return cls(**{"readout": readout} | SPREADING | changes)
 
     @property
+    def is_spreading(self) -> bool:
+        """Whether the read-out is that of `dislex=spreading`, or derives from it."""
+        return isinstance(self.readout, pkgutil.resolve_name(OWN_PARTS["readout"]["spreading"]))
+
+    @property
     def size(self) -> Size:
         """The rows and columns of each map that has no size of its own."""
         return self.rows, self.columns

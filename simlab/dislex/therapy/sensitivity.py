@@ -9,9 +9,8 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from simlab.dislex.assessment.spreading import Spreading
 from simlab.dislex.clinical.patients import Patient
-from simlab.dislex.clinical.proficiency import with_exposures
+from simlab.dislex.clinical.proficiency import life_for, with_exposures
 from simlab.dislex.lesions.stroke import TOLERANCE, Stroke
 from simlab.dislex.lexicon.words import Lexicon
 from simlab.dislex.network.model import MAX_RATE, SPREADING, Model
@@ -65,10 +64,11 @@ def sensitivity(
     treatment, lexicon = treatment or Treatment(), lexicon or stroke.lexicon
     words = torch.ones(len(lexicon), dtype=torch.bool) if trained is None else trained
     pace = treatment.rate_for(stroke.model) / usual_rate(stroke.model)
-    life, rows = stroke.speakers[0].life, []
+    life, other, rows = stroke.speakers[0].life, other_model(stroke.model, lexicon), []
+    models = (stroke.model, life), (other, life_for(patient, lexicon, other, life.seed))
     for proficiency, factors in PROFICIENCIES.items():
-        for model in (stroke.model, other_model(stroke.model, lexicon)):
-            name = "spreading" if isinstance(model.readout, Spreading) else "kiran2013"
+        for model, life in models:
+            name = "spreading" if model.is_spreading else "kiran2013"
             own, changed = stroke, with_exposures(life, factors)
             if rows:
                 lives = [replace(changed, instance=n) for n in range(SPEAKERS[name])]
@@ -88,7 +88,7 @@ def sensitivity(
 
 def other_model(model: Model, lexicon: Lexicon) -> Model:
     """The paper's model for the spreading one, and otherwise that, with the same maps and rules."""
-    other = Model() if isinstance(model.readout, Spreading) else Model.spreading()
+    other = Model() if model.is_spreading else Model.spreading()
     try:
         _ = other.frequency_power and lexicon.zipf
     except UserError:  # a language whose frequencies nobody knows

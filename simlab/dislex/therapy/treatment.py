@@ -8,7 +8,6 @@ from torch import Tensor
 
 from simlab.dislex.assessment.activation import strength
 from simlab.dislex.assessment.readouts import THRESHOLD, Peak, greatest, readout_of
-from simlab.dislex.assessment.spreading import Spreading
 from simlab.dislex.assessment.tasks import naming_chance
 from simlab.dislex.network.model import Model, require
 from simlab.dislex.network.speaker import L1, SEMANTIC, Route, Speaker, routes_of
@@ -21,7 +20,7 @@ SPREADING_RATE = 0.04  # an assumption: it gives gains of the size of the paper'
 
 def usual_rate(model: Model) -> float:
     """The rate of treatment for speakers of this `model`, unless another is given."""
-    return SPREADING_RATE if isinstance(model.readout, Spreading) else PAPER_RATE
+    return SPREADING_RATE if model.is_spreading else PAPER_RATE
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -209,7 +208,7 @@ def _translate(speaker: Speaker, treated: int, untreated: int) -> tuple[Tensor, 
     That map is driven by the mean of what the semantic and the treated map send it as the step
     starts. Only the treated map's half teaches: the other is the lesioned pathway's own output.
     """
-    if isinstance(speaker.model.readout, Spreading):  # which has its own measure of what arrives
+    if speaker.model.is_spreading:  # which has its own measure of what arrives
         sent = strength(speaker, (treated, untreated)).to(speaker.device)
         return speaker.maps[untreated].winners(), sent / 2
     translated = speaker(treated, untreated)

@@ -21,7 +21,13 @@ from simlab.dislex.network.speaker import Speaker
 from simlab.errors import UserError, listing
 from simlab.studies.lesion_fit.keys import LesionFitConfig
 from simlab.studies.result import Context
-from simlab.studies.shared.speakers.inputs import check_rows, lexicon_of, lives_of, trained
+from simlab.studies.shared.speakers.inputs import (
+    check_rows,
+    lexicon_of,
+    lives_of,
+    model_of,
+    trained,
+)
 from simlab.studies.shared.speakers.method import history_notices
 from simlab.tables import Account, match_key
 
@@ -64,7 +70,7 @@ def backgrounds(
     config: LesionFitConfig, profiles: pd.DataFrame, offered: Sequence[str]
 ) -> dict[str, Background]:
     """Each patient's languages and life: from their history, or else from the `speaker` keys."""
-    histories = read_histories(config.history) if config.history else {}
+    histories = read_histories(config.history, model_of(config)) if config.history else {}
     by_key = {name and match_key(name): history for name, history in histories.items()}
     tested: dict[str, set[str]] = defaultdict(set)
     for patient, language in zip(profiles.patient, profiles.language, strict=True):

@@ -230,7 +230,7 @@ def test_a_history_takes_the_place_of_the_bins_for_its_own_patient():
     histories = history((0, 10, 1), (10, 50, 0.2))
     own, binned = cohort({}, {"patient": "B"}, histories=histories).patients
     assert own.own_history and own.languages == ("en", "es") and own.baselines == (0.1, 0.27)
-    assert (own.life.epochs, own.life.delay) == (1240, 200)
+    assert (own.life.epochs, own.life.delay) == (1000, 200)
     assert not binned.own_history and binned.life == one().life
 
 

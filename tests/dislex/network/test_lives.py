@@ -14,7 +14,7 @@ from simlab.dislex import (
     train,
 )
 from simlab.dislex.network import hearing, scenarios
-from simlab.dislex.network.histories import LEAST_EXPOSURE, SOLE_EXPOSURE
+from simlab.dislex.network.histories import FITTED
 from simlab.errors import UserError
 from tests.dislex.reference import SMALL, embedded, few_words, identical
 
@@ -28,7 +28,7 @@ def table(*rows):
 def life(*periods):
     """From periods of (from, to, share of English)."""
     rows = [(start, end, 1 - english, english) for start, end, english in periods]
-    return read_histories(table(*rows), 0.45)[None].life(["es", "en"])
+    return read_histories(table(*rows))[None].life(["es", "en"])
 
 
 def english(speaker):
@@ -48,13 +48,13 @@ def test_a_history_can_restate_each_of_the_papers_scenarios(delay, l1, l2):
 
 def test_a_period_with_no_exposure_follows_the_fitted_constants():
     rows = [(0, 12, 1, 0, None), (12, 16, 0.5, 0.5, 0.4), (16, 30, 0.975, 0.025, None)]
-    history = read_histories(table(*rows))[None]
+    history = read_histories(table(*rows), Model.spreading())[None]
     lived = history.life(["es", "en"])
     assert (lived.delay, lived.epochs) == (200 + 2 * 50, 300 + 4 * 20 + 2 * 50 + 12 * 20)
     assert history.ages_at([100, 250, 340, 430, 720]).tolist() == [5, 11, 14, 17, 30]
     heard = hearing.exposures(lived, range(720))
-    assert heard[[0, 300]].ravel() == pytest.approx([SOLE_EXPOSURE, 0, 0.2, 0.2])
-    assert heard[-1, 1] == pytest.approx(LEAST_EXPOSURE / 2, abs=0.001)
+    assert heard[[0, 300]].ravel() == pytest.approx([FITTED.sole, 0, 0.2, 0.2])
+    assert heard[-1, 1] == pytest.approx(FITTED.least / 2, abs=0.001)
 
 
 def test_a_history_sets_what_is_heard_in_each_year():
@@ -64,7 +64,7 @@ def test_a_history_sets_what_is_heard_in_each_year():
         ("a", 0, 10, 1, 0, 0),
     ]
     columns = ["Patient", "From age", "To age", "use_es", "Use EN", "use_fr"]
-    histories = read_histories(pd.DataFrame(rows, columns=columns).assign(notes="x"), 0.45)
+    histories = read_histories(pd.DataFrame(rows, columns=columns).assign(notes="x"))
     assert list(histories) == ["b", "A"] and histories["A"].languages == ["es", "en", "fr"]
     assert "not used: notes" in histories["A"].notices[-1]
     lived = histories["A"].life(["en", "es"], age=12)
@@ -102,7 +102,7 @@ def test_a_faulty_history_is_named_by_its_row(rows, message):
 
 def test_bare_percentages_and_an_open_last_period_give_the_same_life():
     periods = table((20, None, 30, 70), (0, 20, 100, None))
-    history = read_histories(periods.rename(columns={"use_en": "Use EN (%)"}), 0.45)[None]
+    history = read_histories(periods.rename(columns={"use_en": "Use EN (%)"}))[None]
     assert history.life(["es", "en"], age=60) == life((0, 20, 0), (20, 60, 0.7))
     with pytest.raises(UserError, match="row 2: to_age is empty, and the person's age is not"):
         history.life(["es", "en"])

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import MISSING, Field, asdict, dataclass, fields, is_dataclass, replace
-from math import nan
 from pkgutil import resolve_name
 from typing import Any
 
@@ -126,11 +125,6 @@ def _part(kind: type, constants: dict[str, Any]) -> Any:
     return kind(**values)
 
 
-def usual_exposure(config: SpeakersConfig) -> float:
-    """That of a history's periods. The fitted constants hold for the spreading model alone."""
-    return nan if config.model.readout == "spreading" else EXPOSURE
-
-
 def history_of(config: OneLifeConfig) -> History | None:
     """The history that the config names, if it names one."""
     if config.history is None:
@@ -138,7 +132,7 @@ def history_of(config: OneLifeConfig) -> History | None:
             raise UserError("patient chooses among the rows of a history. Give history too.")
         return None
     _refuse_beside_history(config.speaker, "aoa", "further_aoa", "further_exposure")
-    histories = read_histories(config.history, usual_exposure(config))
+    histories = read_histories(config.history, model_of(config))
     if config.patient is None and len(histories) == 1:
         return next(iter(histories.values())).until(config.speaker.age)
     for name, history in histories.items():

@@ -8,14 +8,7 @@ import pandas as pd
 from simlab import user_code
 from simlab.dislex.lexicon.words import Lexicon
 from simlab.dislex.network.architecture import papers_architecture
-from simlab.dislex.network.histories import (
-    EPOCHS_A_YOUNG_YEAR,
-    EXPOSURE,
-    LEAST_EXPOSURE,
-    SOLE_EXPOSURE,
-    YOUTH,
-    History,
-)
+from simlab.dislex.network.histories import EXPOSURE, FITTED, YOUTH, History
 from simlab.dislex.network.layout import Layout
 from simlab.dislex.network.model import EPOCHS_A_YEAR, Life
 from simlab.errors import listing
@@ -31,9 +24,9 @@ HISTORY_METHOD = (
     f"A year of a language history is {EPOCHS_A_YEAR} epochs. In each, the average word's chance "
     f"of being heard in a language is that language's share of use times {EXPOSURE:g}, or times "
     "the period's own exposure. Under the spreading model, a period with none follows constants "
-    f"that were fitted to healthy bilinguals: the chance rises from {LEAST_EXPOSURE:g} for any "
-    f"regular use to {SOLE_EXPOSURE:g} for an only language, and each year from {YOUTH[0]} to "
-    f"{YOUTH[1]} is {EPOCHS_A_YOUNG_YEAR} epochs. After epoch 300, a language's map narrows its "
+    f"that were fitted to healthy bilinguals: the chance rises from {FITTED.least:g} for any "
+    f"regular use to {FITTED.sole:g} for an only language, and each year from {YOUTH[0]} to "
+    f"{YOUTH[1]} is {FITTED.young_year} epochs. After epoch 300, a language's map narrows its "
     "neighbourhood only as that language is heard."
 )
 
@@ -81,7 +74,7 @@ def _history_section(history: History) -> Section:
         }
         for period in history.periods
     ]
-    caption = "Each language's share of use. With no exposure, it follows the fitted constants."
+    caption = "Each language's share of use. An empty exposure is the model's usual one."
     return Section("The history", [Table("history", pd.DataFrame(rows), caption)])
 
 

@@ -29,7 +29,7 @@ from simlab.dislex.therapy.rehabilitation import SESSIONS
 from simlab.dislex.therapy.schedules import word_sets
 from simlab.errors import UserError, listing
 from simlab.studies.schemas.rehabilitation import CohortConfig, TrainingConfig
-from simlab.studies.shared.speakers.inputs import lexicon_of, usual_exposure
+from simlab.studies.shared.speakers.inputs import lexicon_of
 from simlab.studies.shared.speakers.method import lexicon_notices
 from simlab.tables import Account, Keys, Source, match_key, write_table
 from simlab.tables.account import NOT_NEEDED
@@ -59,7 +59,7 @@ class Caseload:
 
 def read_caseload(config: CohortConfig, training: TrainingConfig, embedded: Path) -> Caseload:
     """Read and check everything before any speaker is trained; by default, `embedded` patients."""
-    histories = read_histories(config.history, usual_exposure(config)) if config.history else {}
+    histories = read_histories(config.history) if config.history else {}
     lesions, order = _lesions(config), config.lexicon.languages
     source: Source = config.patients or embedded
     if lesions and not config.patients:
@@ -79,7 +79,6 @@ def read_caseload(config: CohortConfig, training: TrainingConfig, embedded: Path
         keys=patient_keys,
         proficiency=config.proficiency,
         top_rating=config.top_rating,
-        exposure=usual_exposure(config),
     )
     notices = [
         NO_ADVICE,

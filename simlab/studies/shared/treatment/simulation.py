@@ -7,7 +7,7 @@ from itertools import product
 from typing import TypeVar
 
 from simlab.dislex.clinical.patients import Patient
-from simlab.dislex.clinical.proficiency import match_scores
+from simlab.dislex.clinical.proficiency import life_for
 from simlab.dislex.lesions.stroke import Stroke
 from simlab.dislex.lexicon.words import Lexicon
 from simlab.dislex.network.model import Life
@@ -58,13 +58,10 @@ def each_patient(
 
 def _matched(config: CohortConfig, context: Context, caseload: Caseload) -> Iterator[Patient]:
     """Each patient, with a life that gives any scores that they had before the stroke."""
+    model = model_of(config)
     for done, patient in enumerate(caseload.patients, 1):
-        life, lexicon = (
-            replace(patient.life, seed=config.seed),
-            caseload.lexicons[patient.languages],
-        )
+        life = life_for(patient, caseload.lexicons[patient.languages], model, config.seed)
         if patient.shaped and patient.pre_scores:
-            life = match_scores(life, patient.pre_scores, lexicon, model_of(config))
             context.progress("Matching earlier scores", done, len(caseload.patients))
         yield replace(patient, life=life)
 
