@@ -26,7 +26,8 @@ from simlab.dislex.assessment.outcomes import (
 from simlab.dislex.assessment.speech import Speech
 from simlab.dislex.lexicon.words import Lexicon
 from simlab.dislex.network.model import require
-from simlab.dislex.network.speaker import L1, L2, SEMANTIC, Route, Speaker
+from simlab.dislex.network.speaker import L1, SEMANTIC, Route, Speaker
+from simlab.errors import UserError
 
 HEALTHY_GAIN = 40.0
 PHONETIC_NOISE = 0.2  # the standard deviation of a complete phonological lesion
@@ -167,6 +168,8 @@ class Spreading(ReadOut):
     def task(self, speaker: Speaker, route: Route) -> Selection:
         """Read from the speaker's network all that their responses on a route depend on."""
         lexicon, layer, maps = speaker.lexicon, language_of(speaker, route), speaker.layout.maps
+        if SEMANTIC not in maps:
+            raise UserError("The spreading read-out needs architecture.maps.semantic. Add it.")
         drive, strengths, damage = activation.drive(speaker, route, self.spread, self.feedback)
         phonemes, spoken = lengths(lexicon, layer), maps[route[1]].represents == "sounds"
         if speaker.task_on(route).name == "repetition":
@@ -269,9 +272,11 @@ def comprehension_route(speaker: Speaker, layer: int) -> Route:
 
 def translation_strength(speaker: Speaker, route: Route) -> Tensor:
     """Each word's strength in the other language, for a bilingual's naming; otherwise zeros."""
-    if speaker.task_on(route).name != "naming" or len(speaker.lexicon.languages) == 1:
+    own, tasks = speaker.task_on(route), speaker.layout.tasks
+    other = next((t for t in tasks if t.name == own.name and t.language != own.language), None)
+    if own.name != "naming" or other is None:
         return torch.zeros(len(speaker.lexicon))
-    return activation.strength(speaker, (SEMANTIC, L2 if route[1] == L1 else L1))
+    return activation.strength(speaker, (other.paths[0][-2], other.route[1]))
 
 
 def switch_chance(translations: Tensor, switching: float | Tensor) -> Tensor:

@@ -41,11 +41,6 @@ def attempt(
     return readout_of(speaker).respond(speaker.doing(task), task.route, words, stream)
 
 
-def respond(speaker: Speaker, tests: Tests | None = None, trial: int = 0) -> Tensor:
-    """The word chosen for each word, `[tests, words]`, as in `Responses.words`."""
-    return torch.stack([each.words for each in _sitting(speaker, tests, trial)])
-
-
 def score(speaker: Speaker, tests: Tests | None = None, trial: int = 0) -> Tensor:
     """The outcome for each word, `[tests, words]`, as a place in `OUTCOMES`."""
     return torch.stack([each.outcomes for each in _sitting(speaker, tests, trial)])

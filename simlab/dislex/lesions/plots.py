@@ -1,6 +1,7 @@
 """Figures of a lesion sweep."""
 
-from math import ceil
+from textwrap import fill
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 from simlab.dislex.assessment.tasks import MEASURE
 from simlab.dislex.lesions.sweep import ERRORS, KIND
 from simlab.dislex.network.layout import Layout
-from simlab.dislex.network.plots import band, capitalised, map_title, task_title
+from simlab.dislex.network.plots import band, capitalised, map_title, panel_grid, task_title
 from simlab.style import (
     DASHES,
     GREY,
@@ -55,27 +56,21 @@ def _site_title(site: str, layout: Layout) -> str:
     return capitalised(site_name(site, layout))
 
 
-def _measure_name(task: str, language: str) -> str:
-    if not language:
-        return task_title(task)
-    place = "into" if task.startswith("translation") else "in"
-    return f"{task_title(task)} {place} {language_name(language)}"
-
-
 @styled
 def plot_dose_response(sweep: pd.DataFrame, healthy: pd.Series, layout: Layout) -> Figure:
     """The mean `accuracy` and its `sd` under one kind of damage, with a panel for each site."""
     sites, damage = sweep.site.unique(), sweep.damage.iloc[0]
     inks = language_colours(layout.languages) | {"": GREY}
-    across = min(len(sites), 3) if len(sites) != 4 else 2
-    down, width = ceil(len(sites) / across), 7.2 if across > 1 else 4.8
-    height = 0.9 + 2.15 * down + 0.06 * max(len(healthy) - 6, 0)  # with room for the legend
-    figure, axes = panels(down, across, width=width, height=height, sharey=True)
-    for panel in axes.flat[len(sites) :]:
-        panel.remove()
+    width = 7.2 if len(sites) > 1 else 4.8
+    figure, axes = panel_grid(len(sites), 2.3, width=width, sharey=True)
+    tasks = {task: _task_style(n) for n, task in enumerate(healthy.index.unique("task"))}
+    for code in layout.languages:
+        axes[0, 0].plot([], color=inks[code], lw=5, label=language_name(code))
+    for task, style in tasks.items():
+        axes[0, 0].plot([], color="black", label=capitalised(task_title(task)), **style)
     lost = damage in ("diffuse", "focal")
     for panel, (site, rows) in zip(axes.flat, sweep.groupby("site", sort=False), strict=False):
-        _draw_harmed(panel, rows, healthy, inks)
+        _draw_harmed(panel, rows, healthy, inks, tasks)
         panel.set_title(_site_title(str(site), layout))
         panel.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
         panel.xaxis.set_major_formatter(
@@ -84,13 +79,21 @@ def plot_dose_response(sweep: pd.DataFrame, healthy: pd.Series, layout: Layout) 
     percent_axis(axes[0, 0])
     for panel in axes[:, 0]:
         panel.set_ylabel("Words correct")
-    for panel in figure.axes[-across:]:
+    for panel in figure.axes[-axes.shape[1] :]:
         panel.set_xlabel("Noise σ" if damage == "noise" else damage_name(damage))
-    shared_legend(figure, 3 if across > 1 else 2)
+    shared_legend(figure, 5 if len(tasks) < 4 and len(sites) > 1 else 3)
     return figure
 
 
-def _draw_harmed(panel: Axes, rows: pd.DataFrame, healthy: pd.Series, inks: dict[str, str]) -> None:
+def _task_style(order: int) -> dict[str, Any]:
+    """Markers after the first are open and larger, so that a curve beneath shows through."""
+    line = {"ls": DASHES[order % len(DASHES)], "lw": 1.3, "marker": marker(order)}
+    return line | {"ms": 3 + min(order, 2), "mfc": "none" if order else None}
+
+
+def _draw_harmed(
+    panel: Axes, rows: pd.DataFrame, healthy: pd.Series, inks: dict[str, str], tasks: dict[str, Any]
+) -> None:
     """The curves of the tasks that suffer, up to one strength past the last that changes any."""
     accuracy, sd = (
         rows.pivot(index="strength", columns=MEASURE, values=v) for v in ("accuracy", "sd")
@@ -101,21 +104,9 @@ def _draw_harmed(panel: Axes, rows: pd.DataFrame, healthy: pd.Series, inks: dict
         return
     moving = ((accuracy[harmed] - accuracy[harmed].iloc[-1]).abs() > SPARED).any(axis=1).to_numpy()
     shown = slice(np.flatnonzero(moving)[-1] + 2 if moving.any() else None)
-    tasks = list(healthy.index.unique("task"))
     for task, language in harmed:
-        order = tasks.index(task)
-        band(
-            panel,
-            accuracy[task, language].iloc[shown],
-            sd[task, language].iloc[shown],
-            color=inks[language],
-            ls=DASHES[order % len(DASHES)],
-            marker=marker(order),
-            ms=3 + min(order, 2),
-            mfc="none" if order else None,  # open, so that a curve beneath shows through
-            lw=1.3,
-            label=capitalised(_measure_name(task, language)),
-        )
+        mean, spread = (each[task, language].iloc[shown] for each in (accuracy, sd))
+        band(panel, mean, spread, color=inks[language], **tasks[task])
 
 
 @styled
@@ -140,10 +131,10 @@ def plot_errors(rows: pd.DataFrame, layout: Layout) -> Figure:
 
 
 def _error_label(site: str, task: str, code: str, layout: Layout) -> str:
-    first = layout.site(site)[0]
-    if isinstance(first, int) and layout.language(first) is not None:
-        code = "" if code == layout.languages[layout.language(first) or 0] else code
-    return f"{_site_title(site, layout)}: {_measure_name(task, code).removeprefix(f'{site} ')}"
+    title, measure = _site_title(site, layout), task_title(task)
+    if code and not title.startswith(language_name(code)):
+        measure += f" {'into' if task.startswith('translation') else 'in'} {language_name(code)}"
+    return f"{title}: {measure.removeprefix(f'{site} ')}"
 
 
 @styled
@@ -157,7 +148,7 @@ def plot_dissociations(rows: pd.DataFrame, layout: Layout) -> Figure:
         f"{_site_title(site, layout)}, {damage.rpartition('.')[2]} {strength:g}"
         for site, damage, strength in table.index
     ]
-    figure, axes = panels(width=3.3 + 0.65 * max(len(measures), 6), height=1 + 0.25 * len(labels))
+    figure, axes = panels(width=3.3 + 0.75 * max(len(measures), 6), height=1 + 0.25 * len(labels))
     panel = axes[0, 0]
     image = panel.imshow(values, vmin=0, vmax=1, aspect="auto", cmap="Blues_r")
     for (row, column), value in np.ndenumerate(values):
@@ -168,8 +159,8 @@ def plot_dissociations(rows: pd.DataFrame, layout: Layout) -> Figure:
     panel.set_xticks(range(len(names)), names)
     titles = panel.secondary_xaxis("top")
     widths = np.array([len(languages) for languages in tasks.values()])
-    names = [capitalised(task_title(str(task))).replace(" from", "\nfrom") for task in tasks]
-    titles.set_xticks(widths.cumsum() - (widths + 1) / 2, names, size=9)
+    names = [fill(capitalised(task_title(str(task))), 13) for task in tasks]
+    titles.set_xticks(widths.cumsum() - (widths + 1) / 2, names, size=8)
     titles.tick_params(length=0)
     figure.colorbar(image, label="Share of healthy accuracy", format=PercentFormatter(1), aspect=30)
     return figure

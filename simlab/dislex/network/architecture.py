@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from functools import cache, cached_property
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -76,13 +76,10 @@ class Architecture:
 
     def layout(self, languages: tuple[str, ...]) -> Layout:
         """The network of a speaker of the languages with these codes, L1 first."""
-        if languages not in self._layouts:
-            self._layouts[languages] = _Builder(self, languages).layout()
-        return self._layouts[languages]
-
-    @cached_property
-    def _layouts(self) -> dict[tuple[str, ...], Layout]:
-        return {}
+        layouts: dict[tuple[str, ...], Layout] = vars(self).setdefault("_layouts", {})
+        if languages not in layouts:
+            layouts[languages] = _Builder(self, languages).layout()
+        return layouts[languages]
 
 
 @cache

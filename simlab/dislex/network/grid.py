@@ -64,11 +64,6 @@ class Activity:
         return cls(kept.indices, kept.values)
 
 
-def coordinates(model: Model, size: Size | None = None) -> Tensor:
-    """Each unit's row and column, `[units, 2]`, on a map of this size or else the model's."""
-    return torch.cartesian_prod(*map(torch.arange, size or model.size))
-
-
 def neighbourhood(
     model: Model, ages: Sequence[float], device: torch.device, size: Size | None = None
 ) -> Neighbourhood:

@@ -72,22 +72,23 @@ def own_course(life: Life) -> tuple[tuple[int, ...], tuple[Change, ...]] | None:
     return life.delays, tuple(life.periods())
 
 
-def clocks(layout: Layout, life: Life, epochs: range) -> tuple[Sequence[float], ...]:
+def clocks(layout: Layout, model: Model, life: Life, epochs: range) -> tuple[Sequence[float], ...]:
     """The age that sets each map's neighbourhood as it learns, in each of these epochs.
 
     In the paper it is the speaker's. But a map that starts with a narrow neighbourhood never
-    unfolds: its first winner wins every word. So a map waits, at the paper's latest start, for its
-    first situation. And in a life unlike the paper's, a language's map ages beyond that start only
-    as it is heard: at full speed from the paper's least exposure.
+    unfolds: its first winner wins every word. So in a life unlike the paper's, a language's map
+    ages beyond the paper's latest start only as it is heard: at full speed from the paper's least
+    exposure. And any map waits for its first situation, at the width that it has at that start.
     """
+    waiting = round(LATEST_START * model.half_life / Model.half_life)
     ages: list[Sequence[float]] = []
     for layer, each in layout.maps.items():
         speeds = np.ones(epochs.stop)
         if each.language is not None and own_course(life):
             heard = exposures(life, range(epochs.stop), 1 + each.language)[:, -1]
             speeds[:] = (heard / LEAST_EXPOSURES[min(each.language, 1)]).clip(max=1)
-        speeds[: min(own.start for own in layout.situations if layer in own.maps)] = 0
         speeds[:LATEST_START] = 1
+        speeds[waiting : min(own.start for own in layout.situations if layer in own.maps)] = 0
         own = (speeds.cumsum() - speeds)[epochs.start :]
         ages.append(epochs if speeds.min() == 1 else tuple(own.tolist()))
     return tuple(ages)

@@ -3,6 +3,7 @@
 import pkgutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from math import prod
 from typing import Any
 
 from simlab.dislex.network.architecture import MAX_UNITS, Architecture, papers_architecture
@@ -122,6 +123,10 @@ class Model:
     def units(self) -> int:
         """The units in each such map."""
         return self.rows * self.columns
+
+    def units_in(self, layout: Layout) -> dict[int, int]:
+        """The units in each map."""
+        return {layer: prod(each.size or self.size) for layer, each in layout.maps.items()}
 
     @property
     def every_rule(self) -> tuple[Any, ...]:

@@ -50,11 +50,11 @@ def capitalised(text: str) -> str:
     return text[0].upper() + text[1:]
 
 
-def _grid(count: int, height: float, **options: Any) -> tuple[Figure, Any]:
+def panel_grid(count: int, height: float, **options: Any) -> tuple[Figure, Any]:
     """This many panels, up to three in a row, each row this high."""
     across = 2 if count == 4 else min(count, 3)
     down = ceil(count / across)
-    figure, axes = panels(down, across, height=height + (height - 0.6) * (down - 1), **options)
+    figure, axes = panels(down, across, height=0.6 + height * down, **options)
     for panel in axes.flat[count:]:
         panel.remove()
     return figure, axes
@@ -79,7 +79,7 @@ def plot_learning(performance: pd.DataFrame, marks: Mapping[str, Sequence[float]
     tasks, (time, label) = performance.groupby("task", sort=False), _time_axis(performance)
     inks = language_colours(filter(None, performance.language.unique())) | {"": GREY}
     dashes = dict(zip(inks, cycle(DASHES)))
-    figure, axes = _grid(len(tasks), 2.9, sharey=True)
+    figure, axes = panel_grid(len(tasks), 2.3, sharey=True)
     for panel, (task, rows) in zip(figure.axes, tasks, strict=True):
         for code in rows.language.unique():
             style = {"label": language_name(code), "color": inks[code], "ls": dashes[code]}
@@ -172,7 +172,7 @@ def plot_map(speaker: Speaker, layer: int | str = SEMANTIC) -> Figure:
 @styled
 def plot_u_matrices(matrices: Mapping[str, np.ndarray]) -> Figure:
     """Each map's `u_matrix`, under its title."""
-    figure, axes = _grid(len(matrices), 2.6)
+    figure, axes = panel_grid(len(matrices), 2)
     for panel, (name, matrix) in zip(axes.flat, matrices.items(), strict=False):
         image = panel.imshow(matrix, vmin=0)
         panel.set(title=f"The {name} map", xticks=[], yticks=[])

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Mapping, MutableMapping, Sequenc
 from copy import deepcopy
 from dataclasses import asdict, replace
 from itertools import pairwise
-from math import prod
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -17,7 +16,7 @@ from simlab.dislex.lexicon.words import Lexicon
 from simlab.dislex.network import hearing, saved
 from simlab.dislex.network.architecture import papers_architecture
 from simlab.dislex.network.attrition import Attrition
-from simlab.dislex.network.grid import Activity, Neighbourhood, coordinates, neighbourhood
+from simlab.dislex.network.grid import Activity, Neighbourhood, neighbourhood
 from simlab.dislex.network.hearing import Turns
 from simlab.dislex.network.inputs import vectors_of
 from simlab.dislex.network.layout import L1, L2, SEMANTIC, Layout, Place, Route, Size, Task
@@ -75,7 +74,7 @@ class Speaker(nn.Module):
             keys = [derive(life.seed, life.instance, "start", name) for life in lives]
             return uniform(keys, shape, place).squeeze(0)
 
-        units = {layer: prod(speaker.shape(layer)) for layer in layout.maps}
+        units = model.units_in(layout)
         for layer, vectors in vectors_of(lexicon, layout, place).items():
             start = weights(layout.names[layer], units[layer], vectors.shape[1])
             parts[layout.names[layer]] = SelfOrganisingMap.from_weights(vectors, start)
@@ -145,7 +144,7 @@ class Speaker(nn.Module):
 
     def places(self, layer: int) -> Tensor:
         """The row and column of each unit of a map, `[units, 2]`."""
-        return coordinates(self.model, self.shape(layer)).to(self.device)
+        return torch.cartesian_prod(*map(torch.arange, self.shape(layer))).to(self.device)
 
     def present(self) -> Neighbourhood:
         """The neighbourhood at the speaker's age."""
@@ -195,17 +194,15 @@ class Speaker(nn.Module):
 
     def access(self, layer: int) -> Tensor:
         """How much of each word's strength disuse has left on a map, `[words]`, from 0 to 1."""
-        attrition = self._attrition(layer)
-        if attrition is None:
-            return torch.ones(len(self.lexicon), device=self.device)
-        return attrition.access
+        attrition: Attrition | None = self._attrition(layer)
+        return attrition.access if attrition else torch.ones(len(self.lexicon), device=self.device)
 
     def live(self, until: int) -> dict[int, Tensor]:
         """Go on learning, in place, up to the age of `until` epochs; return each map's winners."""
         epochs, model = range(self.life.epochs, until), self.model
         if not epochs:
             return {}
-        clocks = {hearing.clocks(self.layout, life, epochs) for life in self.lives}
+        clocks = {hearing.clocks(self.layout, model, life, epochs) for life in self.lives}
         if len(clocks) > 1:
             raise ValueError("The maps of a population must narrow together.")
         ages = dict(zip(self.maps, clocks.pop(), strict=True))
@@ -365,9 +362,8 @@ class Speaker(nn.Module):
         speaker = cls.from_state(lexicon, model, [Life(**content["life"])], content["state"])
         return saved.with_old_readout(speaker, content)
 
-    def _attrition(self, layer: int) -> Attrition | None:
-        attrition: Any = self._modules.get(f"{self.layout.names[layer]}_attrition")
-        return attrition  # type: ignore[no-any-return]
+    def _attrition(self, layer: int) -> Any:
+        return self._modules.get(f"{self.layout.names[layer]}_attrition")
 
     def _undeclared(self, modules: Iterable[str]) -> list[str]:
         declared = set(self.layout.names.values())

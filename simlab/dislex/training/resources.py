@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from importlib.util import find_spec
-from math import ceil, prod
+from math import ceil
 from pathlib import Path
 
 import psutil
@@ -74,8 +74,7 @@ def trial_population(device: torch.device) -> Speaker:
 def speaker_bytes(lexicon: Lexicon, model: Model) -> int:
     """The memory that one speaker takes."""
     layout = model.architecture.layout(lexicon.languages)
-    units = {layer: prod(each.size or model.size) for layer, each in layout.maps.items()}
-    vectors = vectors_of(lexicon, layout)
+    units, vectors = model.units_in(layout), vectors_of(lexicon, layout)
     maps = sum(units[layer] * (2 * len(lexicon) + vectors[layer].shape[1]) for layer in units)
     return 4 * (maps + sum(units[source] * units[target] for source, target in layout.routes))
 
@@ -90,9 +89,8 @@ def check_memory(lexicon: Lexicon, model: Model, speakers: float) -> None:
             f"This run needs about {needed / 1e9:.1f} GB of memory, and there are "
             f"{limit / 1e9:.1f} GB: a speaker with {len(layout.maps)} maps and "
             f"{len(layout.routes)} pathways takes {each / 1e9:.2g} GB, and the run holds the worth "
-            f"of {speakers:.2g} at once. Lower model.rows and model.columns{sizes} (four units a "
-            "word are enough) or instances, have fewer architecture.pathways, or ask for more "
-            "memory."
+            f"of {speakers:.2g} at once. Four units a word are enough. Lower model.rows, "
+            f"model.columns{sizes} or instances, or have fewer architecture.pathways."
         )
 
 

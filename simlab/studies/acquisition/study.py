@@ -18,7 +18,6 @@ from simlab.studies.shared.speakers.inputs import Design
 
 MAX_TESTS = 2_000  # of one speaker
 
-
 read = inputs.design_of
 
 

@@ -18,6 +18,7 @@ from simlab.studies.shared.speakers.inputs import accuracy_metrics
 from simlab.studies.shared.speakers.method import accuracy_sentence
 from simlab.style import language_name
 
+UNLEARNT = 0.25  # a healthy accuracy that leaves too little to lose
 METHODS = {
     "noise": "Noise is Gaussian, added to a map's or a pathway's weights; a pathway's are then "
     "clipped at zero and renormalised.",
@@ -105,8 +106,13 @@ def _finding(found: Sweep, cut: list[str]) -> str:
 
 
 def _notices(config: LesionSweepConfig, found: Sweep) -> list[str]:
-    """Why a lesion can leave its own task whole."""
+    """Why a lesion can seem to leave a task whole."""
     notices, layout = [], found.layout
+    if unlearnt := [task_title(t) for t, _ in found.healthy.index[found.healthy < UNLEARNT]]:
+        notices.append(
+            f"Healthy speakers get under {UNLEARNT:.0%} right in {joined(dict.fromkeys(unlearnt))} "
+            "(see the table of healthy accuracy), so a lesion has little there to spare or harm."
+        )
     if twice := dict.fromkeys(task_title(t.name) for t in layout.tasks if len(t.paths) > 1):
         notices.append(
             f"There is more than one route for {joined(twice)}, so damage to one alone may do "
@@ -147,7 +153,8 @@ def _dose_response(found: Sweep) -> list[Plot | Table]:
             partial(plots.plot_dose_response, rows, found.healthy, found.layout),
             f"{plots.damage_name(str(damage))} at each site. Lines are means over instances, in "
             "bands of one standard deviation. A task that is not drawn is spared: it stays within "
-            f"{100 * plots.SPARED:g} points of healthy. Each axis ends where its curves level off.",
+            f"{100 * plots.SPARED:g} points of healthy. Each axis ends where its curves level off. "
+            "A task between two languages has the colour of the one that responds.",
         )
         for damage, rows in found.means.groupby("damage", sort=False)
     ]

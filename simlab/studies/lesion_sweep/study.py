@@ -26,7 +26,6 @@ from simlab.studies.shared.speakers.inputs import Design
 
 SCRATCH_BYTES = 200_000_000
 
-
 read = inputs.design_of
 
 
@@ -82,11 +81,8 @@ def _kinds(config: LesionSweepConfig, design: Design) -> Kinds:
 def _sweep(
     config: LesionSweepConfig, context: Context, design: Design, kinds: Kinds
 ) -> tuple[Sweep, list[Histogram]]:
-    lexicon, lives, tasks = (
-        design.lexicon,
-        design.lives,
-        describe(design.lexicon, design.layout.tasks),
-    )
+    lexicon, lives = design.lexicon, design.lives
+    tasks = describe(lexicon, design.layout.tasks)
     conditions = sweep.conditions(tasks, kinds)
     detailed = len(membership(lexicon)[0]) + (len(lexicon) if config.per_word else 0)
     inputs.check_rows(
@@ -130,7 +126,6 @@ def _sweep(
 def _test(config: LesionSweepConfig, kinds: Kinds, speaker: Speaker) -> tuple[int, Tensor, Tensor]:
     """The instance, and each word's outcome when healthy and in every condition."""
     healthy, scales = score(speaker), (config.lesion.scale_l1, config.lesion.scale_l2)
-
     for site in config.lesion.cut:
         speaker = Lesion(speaker, site, "diffuse").at(1)
     before = score(speaker) if config.lesion.cut else healthy

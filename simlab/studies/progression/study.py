@@ -14,16 +14,16 @@ from simlab.studies.progression.keys import ProgressionConfig
 from simlab.studies.progression.stages import MEASURES, Record, score_descriptions
 from simlab.studies.result import Context, Part, Result, Series
 from simlab.studies.shared.descriptions import Descriptions
-from simlab.studies.shared.speakers.inputs import history_of, lexicon_of, lives_of, trained
-from simlab.studies.shared.speakers.method import speaker_method, speaker_notices
+from simlab.studies.shared.speakers.inputs import design_of, trained
+from simlab.studies.shared.speakers.method import speakers_part
 
 MAX_TEXTS = 50_000
 
 
 def run(config: ProgressionConfig, context: Context) -> Result:
     """Train speakers, let the disease take its course, and test them at every stage."""
-    lexicon, disease, history = lexicon_of(config), _disease(config), history_of(config)
-    lives, healthy = lives_of(config, config.speaker, history), _descriptions(config, lexicon)
+    design, disease = design_of(config), _disease(config)
+    lexicon, lives, healthy = design.lexicon, design.lives, _descriptions(config, design.lexicon)
     record, epochs = Record(), epoch_at(config.years / config.stages)
     for batch in trained(config, context, lexicon, lives):
         for speaker in batch:
@@ -38,14 +38,14 @@ def run(config: ProgressionConfig, context: Context) -> Result:
         texts, levels = score_descriptions(texts, healthy, config)
         curves |= {name: texts.groupby("stage")[name].mean() for name in MEASURES}
         speech = report.speech(texts, levels, healthy, config)
-    life = config, lexicon, lives[0], history
+    speakers = speakers_part(config, design)
     parts = [
-        Part(method=speaker_method(*life)),
+        Part(method=speakers.method),
         report.tests(accuracy, errors, pd.DataFrame(record.profiles), disease, config),
         report.frequency(frequency, config),
         speech,
         Part(
-            notices=speaker_notices(*life),
+            notices=speakers.notices,
             metrics={f"last_{name}": float(curve.iloc[-1]) for name, curve in curves.items()},
         ),
     ]

@@ -7,7 +7,8 @@ import torch
 
 from simlab.dislex import Model, Speaker, assess, lesion, load_lexicon, train
 from simlab.dislex.assessment.outcomes import OUTCOMES, SILENCE, outcome_table
-from simlab.dislex.assessment.tasks import by_category, describe, respond, score
+from simlab.dislex.assessment.readouts import read_out
+from simlab.dislex.assessment.tasks import by_category, describe, score
 from simlab.dislex.network.organisation import map_quality, u_matrix
 from tests.dislex.dense import DenseSpeaker
 from tests.dislex.reference import ROUTES, embedded, few_words, short_life, small_speaker
@@ -25,7 +26,8 @@ def test_responses_are_those_of_the_dense_equations():
     speaker = lesion(healthy, "production", "noise", 0.3)
     dense = DenseSpeaker(speaker)
     expected = [[dense.respond(*route, word, 60) for word in range(30)] for route in ROUTES]
-    assert respond(speaker).tolist() == expected
+    chosen = [read_out(speaker, route[1], speaker(*route)).tolist() for route in ROUTES]
+    assert chosen == expected
     assert expected[0] != list(range(30))
 
 

@@ -6,7 +6,6 @@ from simlab.dislex import Damage, lesion, naming, treat
 from simlab.dislex.assessment.outcomes import CORRECT, NO_RESPONSE
 from simlab.dislex.assessment.tasks import category_accuracy, score
 from simlab.dislex.lesions.damage import DAMAGE, SITES, Lesion
-from simlab.dislex.network.grid import coordinates
 from simlab.errors import UserError
 from tests.dislex.reference import ROUTES, five_speakers, identical, small_speaker
 
@@ -61,7 +60,7 @@ def test_losses_are_exact_nested_and_round():
     for damage in ("diffuse", "focal"):
         small, large = (~lesion(speaker, "l2_map", damage, f).maps[2].alive for f in (0.05, 0.25))
         assert (small.sum(), large.sum()) == (60, 300) and large[small].all()
-        places = coordinates(speaker.model)[small].double()
+        places = speaker.places(0)[small].double()
         # 60 units are a disc 9 across, or at most a quarter of one 18 across.
         assert (torch.cdist(places, places).max() < 14) == (damage == "focal")
 

@@ -16,6 +16,7 @@ from simlab.dislex import (
     Life,
     Model,
     Speaker,
+    Spreading,
     assess,
     lesion,
     load_lexicon,
@@ -166,6 +167,22 @@ def test_maps_are_active_only_in_their_situation_from_its_start_and_at_its_share
         few_words(), life, replace(model, architecture=extended(declared, starts={"print": 800}))
     )
     assert len(late.maps["l1_spelling"].winners().unique()) > 20
+
+
+def test_reading_is_learnt_however_soon_the_neighbourhood_narrows():
+    assert accuracy(small(Architecture.load("reading"), epochs=260)).reading > 0.5
+
+
+def test_the_spreading_read_out_names_through_a_map_on_the_way():
+    declared = extended(
+        maps={"L_lemma": "meaning"},
+        pathways={"production": ["semantic -> L_lemma", "L_lemma -> L"]},
+        learning={"speech": ["semantic", "L", "L_lemma"]},
+        tasks={"naming": "semantic -> L_lemma -> L"},
+    )
+    speaker = small(declared).with_readout(Spreading())
+    assert accuracy(speaker).naming > 0.8
+    assert not naming(lesion(speaker, "semantic_to_l1_lemma", "diffuse", 1))[0].any()
 
 
 def test_two_tasks_with_the_same_ends_take_their_own_routes():

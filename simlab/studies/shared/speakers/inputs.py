@@ -18,6 +18,7 @@ from simlab.dislex.network.scenarios import delay_for, scenario
 from simlab.dislex.network.speaker import Speaker
 from simlab.dislex.training.batches import train_many
 from simlab.errors import UserError, listing, suggestion
+from simlab.phrases import joined
 from simlab.questions import stopping_once
 from simlab.studies.result import Context
 from simlab.studies.schemas.dislex import (
@@ -77,17 +78,17 @@ def model_of(config: SpeakersConfig) -> Model:
     for site, name in sites.items():
         role = "map_rule" if site.endswith("_map") else "pathway_rule"
         kinds[f"rules.{site}"] = _class_of(role, name, f"model.rules.{site}")
-    known = [field.name for kind in kinds.values() for field in _fields(kind)]
+    known = [field.name for kind in dict.fromkeys(kinds.values()) for field in _fields(kind)]
     for key in constants:
-        owners = {kind for kind in kinds.values() if key in (f.name for f in _fields(kind))}
-        if not owners:
+        if key not in known:
             raise UserError(
                 f"Neither the model's rules nor its read-out have a constant {key}. "
                 + suggestion(key, known)
             )
-        if len(owners) > 1:
-            names = " and ".join(sorted(kind.__name__ for kind in owners))
-            raise UserError(f"model.constants.{key} is a field of {names}. Rename it in yours.")
+        if known.count(key) > 1:
+            names = {k.__name__ for k in kinds.values() if key in (f.name for f in _fields(k))}
+            owners = joined(sorted(names))
+            raise UserError(f"model.constants.{key} is a field of {owners}. Rename it in yours.")
     if config.model.readout == "peak" and not constants:
         del kinds["readout"]
     parts = {role: _part(kind, constants) for role, kind in kinds.items()}

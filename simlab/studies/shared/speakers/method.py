@@ -1,7 +1,6 @@
 """What every report on trained speakers says: its method, and its notices."""
 
 from collections.abc import Sequence
-from math import prod
 
 import pandas as pd
 
@@ -10,7 +9,7 @@ from simlab.dislex.lexicon.words import Lexicon
 from simlab.dislex.network.architecture import papers_architecture
 from simlab.dislex.network.histories import EXPOSURE, FITTED, YOUTH, History
 from simlab.dislex.network.layout import Layout
-from simlab.dislex.network.model import EPOCHS_A_YEAR, Life
+from simlab.dislex.network.model import EPOCHS_A_YEAR
 from simlab.errors import listing
 from simlab.phrases import count, joined
 from simlab.studies.result import Part, Section, Table
@@ -33,11 +32,15 @@ HISTORY_METHOD = (
 
 def speakers_part(config: ScenarioConfig, design: Design) -> Part:
     """What a study of one life says of its speakers, with any history as it was read."""
-    told = config, design.lexicon, design.lives[0], design.history
+    lexicon, history = design.lexicon, design.history
+    starts = (
+        f"Each speaker (n = {config.instances:,}) had their own random start and order of words"
+    )
+    lived = f"{HISTORY_METHOD} {starts}." if history else f"{starts}, {_life_method(design)}"
     return Part(
-        sections=[_history_section(design.history)] if design.history else [],
-        method=speaker_method(*told),
-        notices=speaker_notices(*told),
+        sections=[_history_section(history)] if history else [],
+        method=[model_method(config, lexicon), lived, readout_method(design.model.readout)],
+        notices=lexicon_notices(config, lexicon) + _life_notices(config, design),
     )
 
 
@@ -81,11 +84,8 @@ def _history_section(history: History) -> Section:
 def lexicon_notices(config: SpeakersConfig, lexicon: Lexicon) -> list[str]:
     """What a reader should know of the lexicon, and of how it suits the model."""
     model, alike = model_of(config), lexicon.alike()
-    notices, layout = (
-        real_word_notices(model.readout, lexicon),
-        model.architecture.layout(lexicon.languages),
-    )
-    units = min(prod(each.size or model.size) for each in layout.maps.values())
+    notices = real_word_notices(model.readout, lexicon)
+    units = min(model.units_in(model.architecture.layout(lexicon.languages)).values())
     if config.lexicon.features is None:
         notices.append("The embedded semantic features are model-labelled, not human norms.")
     if lexicon.unused and config.lexicon.words:
@@ -104,19 +104,10 @@ def lexicon_notices(config: SpeakersConfig, lexicon: Lexicon) -> list[str]:
     if units < UNITS_PER_WORD * len(lexicon):
         notices.append(
             f"A map has {units:,} units for {len(lexicon):,} words, so many words share a "
-            "unit. The paper has four a word: raise model.rows and model.columns."
+            "unit. The paper has four a word: raise model.rows and model.columns, or the map's own "
+            "entry in architecture.sizes."
         )
     return notices
-
-
-def _life_notices(life: Life) -> list[str]:
-    """A notice for each language that was to begin after the end."""
-    return [
-        f"L{n} was never heard: it begins at epoch {delay:,}, and training ended after "
-        f"{life.epochs:,}. Lower speaker.{'delay' if n == 2 else 'further_aoa'}."
-        for n, delay in enumerate(life.delays, 1)
-        if delay >= life.epochs
-    ]
 
 
 def history_notices(history: History, languages: Sequence[str]) -> list[str]:
@@ -131,19 +122,19 @@ def history_notices(history: History, languages: Sequence[str]) -> list[str]:
     return notices + [f"The history has no use of {language_name(code)}." for code in unused]
 
 
-def speaker_notices(
-    config: ScenarioConfig,
-    lexicon: Lexicon,
-    life: Life,
-    history: History | None = None,
-) -> list[str]:
-    """The notices of a study whose speakers all lead one life."""
-    notices = lexicon_notices(config, lexicon)
+def _life_notices(config: ScenarioConfig, design: Design) -> list[str]:
+    """Where the life, or the history, is not what the keys may have been meant to give."""
+    lexicon, life, history, notices = design.lexicon, design.lives[0], design.history, []
     of_l2 = changed_keys(config.speaker, "aoa", "delay", "exposure_l2")
     if len(lexicon.languages) == 1 and of_l2:
         notices.append(f"A monolingual speaker has no L2, so this had no effect: {listing(of_l2)}.")
     if history is None:
-        return notices + _life_notices(life)
+        return notices + [
+            f"L{n} was never heard: it begins at epoch {delay:,}, and training ended after "
+            f"{life.epochs:,}. Lower speaker.{'delay' if n == 2 else 'further_aoa'}."
+            for n, delay in enumerate(life.delays, 1)
+            if delay >= life.epochs
+        ]
     if life.exposure_l2 and not (life.exposure_l1 or life.delay):
         l1, l2, *others = lexicon.languages
         swapped = ",".join([l2, l1, *others])
@@ -157,14 +148,6 @@ def speaker_notices(
             "little of a history but when each language began. For the rest, use dislex=spreading."
         )
     return notices + history_notices(history, lexicon.languages)
-
-
-def speaker_method(
-    config: SpeakersConfig, lexicon: Lexicon, life: Life, history: History | None = None
-) -> list[str]:
-    """The paragraphs of such a study on the model, the life and the responses."""
-    lived = f"{HISTORY_METHOD} {_starts(config)}." if history else _life_method(config, life)
-    return [model_method(config, lexicon), lived, readout_method(model_of(config).readout)]
 
 
 def model_method(config: SpeakersConfig, lexicon: Lexicon) -> str:
@@ -240,15 +223,12 @@ def _usage_method(model: ModelConfig, lexicon: Lexicon) -> list[str]:
     return sentences
 
 
-def _life_method(config: SpeakersConfig, life: Life) -> str:
-    """A paragraph on a life with no changes."""
-    lived = f"{_starts(config)}, and learnt for {life.epochs:,} epochs"
-    if len(config.lexicon.languages) == 1:
+def _life_method(design: Design) -> str:
+    """How speakers with no history lived."""
+    life = design.lives[0]
+    lived = f"and learnt for {life.epochs:,} epochs"
+    if len(design.lexicon.languages) == 1:
         return f"{lived}. The average word's chance per epoch was {life.exposure_l1:g}."
     starts = joined(f"in L{n} from epoch {at:,}" for n, at in enumerate(life.delays[1:], 2))
     chances = joined(f"{own:g} in L{n}" for n, own in enumerate(life.periods()[0][1:], 1))
     return f"{lived}, {starts}. The average word's chance per epoch was {chances}."
-
-
-def _starts(config: SpeakersConfig) -> str:
-    return f"Each speaker (n = {config.instances:,}) had their own random start and order of words"
