@@ -12,7 +12,14 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 from simlab.dislex.assessment.tasks import MEASURE
 from simlab.dislex.lesions.sweep import ERRORS, KIND
 from simlab.dislex.network.layout import Layout
-from simlab.dislex.network.plots import band, capitalised, map_title, panel_grid, task_title
+from simlab.dislex.network.plots import (
+    band,
+    capitalised,
+    map_title,
+    measure_name,
+    panel_grid,
+    task_title,
+)
 from simlab.style import (
     DASHES,
     GREY,
@@ -131,9 +138,8 @@ def plot_errors(rows: pd.DataFrame, layout: Layout) -> Figure:
 
 
 def _error_label(site: str, task: str, code: str, layout: Layout) -> str:
-    title, measure = _site_title(site, layout), task_title(task)
-    if code and not title.startswith(language_name(code)):
-        measure += f" {'into' if task.startswith('translation') else 'in'} {language_name(code)}"
+    title = _site_title(site, layout)
+    measure = measure_name(task, "" if title.startswith(language_name(code)) else code)
     return f"{title}: {measure.removeprefix(f'{site} ')}"
 
 

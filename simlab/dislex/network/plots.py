@@ -45,6 +45,12 @@ def task_title(task: str) -> str:
     return (f"{name} from {language_name(source)}" if source else name).replace("_", " ")
 
 
+def measure_name(task: str, language: str) -> str:
+    """A task with its language, if it has one: "naming in Spanish", "translation into French"."""
+    place = "into" if task.startswith("translation") else "in"
+    return task_title(task) + (f" {place} {language_name(language)}" if language else "")
+
+
 def capitalised(text: str) -> str:
     """The text with a capital, and the rest as it is."""
     return text[0].upper() + text[1:]

@@ -10,7 +10,8 @@ from simlab.dislex.lesions import plots, sweep
 from simlab.dislex.lesions.sweep import KIND
 from simlab.dislex.lexicon.words import Lexicon
 from simlab.dislex.network.layout import Layout
-from simlab.dislex.network.plots import task_title
+from simlab.dislex.network.plots import measure_name, task_title
+from simlab.errors import listing
 from simlab.phrases import joined
 from simlab.studies.lesion_sweep.keys import LesionConfig, LesionSweepConfig
 from simlab.studies.result import Part, Plot, Section, Table
@@ -108,10 +109,10 @@ def _finding(found: Sweep, cut: list[str]) -> str:
 def _notices(config: LesionSweepConfig, found: Sweep) -> list[str]:
     """Why a lesion can seem to leave a task whole."""
     notices, layout = [], found.layout
-    if unlearnt := [task_title(t) for t, _ in found.healthy.index[found.healthy < UNLEARNT]]:
+    if unlearnt := [measure_name(*each) for each in found.healthy.index[found.healthy < UNLEARNT]]:
         notices.append(
-            f"Healthy speakers get under {UNLEARNT:.0%} right in {joined(dict.fromkeys(unlearnt))} "
-            "(see the table of healthy accuracy), so a lesion has little there to spare or harm."
+            f"Healthy speakers get under {UNLEARNT:.0%} of the words right in these tasks, so a "
+            f"lesion has little there to spare or to harm: {listing(unlearnt)}."
         )
     if twice := dict.fromkeys(task_title(t.name) for t in layout.tasks if len(t.paths) > 1):
         notices.append(

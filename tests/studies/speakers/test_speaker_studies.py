@@ -86,7 +86,8 @@ def test_one_condition_without_categories_or_a_second_language_still_reports(sma
     keys = {"sites": "semantic_map", "damage": "focal", "strengths": 0.1}
     result = lesion_sweep.run(LesionSweepConfig(**small, lesion=keys), Context())
     assert len(result.tables["sweep"]) == 6 and "at a strength of 0.1 leaves" in result.finding
-    assert "L2 was never heard" in result.notices[-1]
+    assert "L2 was never heard" in result.notices[-2]
+    assert "little there to spare or to harm: naming in English, comp" in result.notices[-1]
     draw_all(result)
 
 
