@@ -15,6 +15,7 @@ from simlab.errors import pass_on_interrupt
 from simlab.progress import Progress, silent
 from simlab.runs import names
 from simlab.runs.console import say
+from simlab.runs.workers import end_with
 from simlab.storage import atomic
 from simlab.studies.result import Plot
 
@@ -102,6 +103,7 @@ def _draw_side_by_side(plots: list[Plot], paths: list[Path]) -> None:
         return
 
     def work(first: int) -> None:
+        end_with(os.getppid())
         if torch := sys.modules.get("torch"):
             torch.set_num_threads(1)  # OpenMP's threads do not survive a fork
         with suppress(BaseException):

@@ -1,8 +1,8 @@
 """The fonts that a figure's PDF embeds.
 
 For every PDF, matplotlib cuts each font down to the letters used. Reading its 6,000 glyphs to do so
-is slow, so ordinary text is cut from an excerpt of the same font. This saves 0.5 s of CPU time in
-the default `effect_sizes`, 0.9 s in `lesion_sweep` and 2.6 s in `rehabilitation`.
+is slow, so ordinary text is cut from an excerpt of the same font. This saves 0.2 s of CPU time for
+each figure: 1.2 s in the default `effect_sizes`.
 """
 
 import zlib

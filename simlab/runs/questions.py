@@ -3,7 +3,6 @@
 import re
 import textwrap
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -12,9 +11,9 @@ import yaml
 from omegaconf import OmegaConf
 
 from simlab import ledger
-from simlab.config.compose import Command, absolute, study_defaults
+from simlab.config.compose import Command, absolute
 from simlab.config.experiments import MISSING
-from simlab.config.keys import Values, find_key, flatten, keys_of
+from simlab.config.keys import Values, defaults_of, find_key, flatten, keys_of
 from simlab.config.quoting import literal
 from simlab.errors import UserError, listing
 from simlab.questions import OpenQuestions, Option, Question
@@ -45,36 +44,25 @@ def write_questions(stop: OpenQuestions, command: Command, folder: Path) -> Path
     """Write the questions, and the files that go with them, and return the questions' path."""
     folder.mkdir(parents=True, exist_ok=True)
     files = {name: _write_new(folder / name, text) for name, text in stop.files.items()}
-    given, (bases, defaults) = flatten(command.values), _base(command)
     schema = command.experiment.schema
+    defaults = flatten(defaults_of(schema) | {"study": None})
     kept = {
         name: _as_written(value, find_key(schema, name).is_path)
-        for name, value in given.items()
+        for name, value in flatten(command.values).items()
         if name not in defaults or value != defaults[name]
     }
     lines = [*_comment("The questions that simlab's reading left open."), "#", *_comment(HOW_TO)]
     choices, settings = _hydra(command)
-    lines.append(_entry("defaults", [*bases, "_self_", *choices]))
+    lines.append(_entry("defaults", ["_self_", *choices]))
     asked: set[str] = set()
     for question in stop.questions:
         lines += ["", *_question(question, schema, kept, asked, files)]
     if stop.fault:
         lines += ["", *_comment(f"Unless the answers change it, mend this too: {stop.fault}")]
-    lines += ["", "# The keys that you gave."]
+    lines += ["", "# The experiment, and the keys that you gave."]
     lines += [_entry(name, value) for name, value in kept.items() if name not in asked]
     lines.append(_entry("hydra", settings))
     return _write_new(folder / QUESTIONS, "\n".join(lines) + "\n")
-
-
-def _base(command: Command) -> tuple[list[str], Values]:
-    """The experiment of simlab's that the file can build on, if there is one, and its values."""
-    for file in reversed(command.experiment.files):
-        if file.is_shipped:
-            defaults = flatten(replace(command, composed=study_defaults(file)).values)
-            # It would bring back any entry that the user's own choice from a group does without.
-            if defaults.keys() <= flatten(command.values).keys():
-                return [file.name], defaults
-    return [], {}
 
 
 def _question(

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
-from markupsafe import Markup
 
 from simlab.config.keys import Values, flatten, shown
 from simlab.runs.figures import Drawing
@@ -63,7 +62,7 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
     )
     pages.filters.update(
-        base64=lambda data: Markup(base64.b64encode(data).decode()),
+        base64=lambda data: base64.b64encode(data).decode(),
         shown_table=shown_table,
         heading=heading,
         number=number,

@@ -22,8 +22,8 @@ from hydra_plugins.hydra_submitit_launcher.config import BaseQueueConf
 from hydra_plugins.hydra_submitit_launcher.submitit_launcher import SlurmLauncher
 
 from simlab.runs.console import say
-from simlab.runs.sweeps.jobs import Job, Task, read_post
-from simlab.runs.sweeps.workers import end_with
+from simlab.runs.sweeps.jobs import Job, JobRunner, read_post
+from simlab.runs.workers import end_with
 from simlab.storage import atomic
 
 NAME_FILE = ".slurm"  # in a sweep's folder: the name that Slurm knows its jobs by
@@ -54,12 +54,12 @@ class SavedLauncher:
 class ArrayLauncher:
     """Stands in for the plugin's launcher, whose settings it takes."""
 
-    def __init__(self, plugin: Any, task: Task) -> None:
-        self.plugin, self.task = plugin, task
+    def __init__(self, plugin: Any, runner: JobRunner) -> None:
+        self.plugin, self.runner = plugin, runner
         self.on_slurm = isinstance(plugin, SlurmLauncher)
-        self.resuming = any(task.folder.glob("*/provenance.json"))
+        self.resuming = any(runner.folder.glob("*/provenance.json"))
         self.name = f"{plugin.params['name']}-{uuid.uuid4().hex[:6]}"
-        path = task.folder / ".submitit" / f"{uuid.uuid4().hex}.pickle"
+        path = runner.folder / ".submitit" / f"{uuid.uuid4().hex}.pickle"
         self.saved = SavedLauncher(path, None if self.on_slurm else os.getpid())
         with atomic(self.saved.path) as scratch:
             scratch.write_bytes(cloudpickle.dumps((plugin, Singleton.get_state())))
@@ -71,35 +71,35 @@ class ArrayLauncher:
         size = _array_limit() if self.on_slurm else len(jobs)
         for start in range(0, len(missing), size):
             self._run({number: jobs[number] for number in missing[start : start + size]})
-        ended = (read_post(self.task.post_of(number, "ended")) for number in jobs)
+        ended = (read_post(self.runner.post_of(number, "ended")) for number in jobs)
         return [
-            JobReturn(status=JobStatus.COMPLETED, _return_value=self.task.score(e)) for e in ended
+            JobReturn(status=JobStatus.COMPLETED, _return_value=self.runner.score(e)) for e in ended
         ]
 
     def _compose(self, words: list[str]) -> Any:
         return self.plugin.hydra_context.config_loader.load_sweep_config(self.plugin.config, words)
 
     def _is_done(self, number: int, words: list[str]) -> bool:
-        return self.task.reuse(number, self._compose(words))
+        return self.runner.reuse(number, self._compose(words))
 
     def _run(self, jobs: dict[int, list[str]]) -> None:
         if self.on_slurm:
-            (self.task.folder / NAME_FILE).write_text(self.name, "utf-8")
+            (self.runner.folder / NAME_FILE).write_text(self.name, "utf-8")
         tasks = self._executor().map_array(self.saved, list(jobs.values()), list(jobs))
         if self.on_slurm:
             say(f"Submitted {len(jobs):,} to Slurm. To cancel them: scancel --name={self.name}")
-            posts = [self.task.post_of(number, "ended") for number in jobs]
+            posts = [self.runner.post_of(number, "ended") for number in jobs]
             _wait_for_slurm(self.name, lambda: all(post.exists() for post in posts))
         for (number, words), task in zip(jobs.items(), tasks, strict=True):
             if not self.on_slurm:
                 task.wait()
-            if not self.task.post_of(number, "ended").exists():
-                self._post_killed(self.task.job(number, self._compose(words)), task.paths.stdout)
+            if not self.runner.post_of(number, "ended").exists():
+                self._post_killed(self.runner.job(number, self._compose(words)), task.paths.stdout)
 
     def _post_killed(self, job: Job, log: Path) -> None:
-        place = log.relative_to(self.task.folder) if log.is_relative_to(self.task.folder) else log
+        place = log.as_posix().removeprefix(f"{self.runner.folder.as_posix()}/")
         cause = f"It was cancelled, or killed for its memory or time. Its log is {place}."
-        self.task.post(replace(job, error=cause), "ended")
+        self.runner.post(replace(job, error=cause), "ended")
 
     def _executor(self) -> Any:
         import submitit
@@ -107,7 +107,7 @@ class ArrayLauncher:
         settings = self.plugin.params | {"name": self.name}
         folder, kind = settings.pop("submitit_folder"), "slurm" if self.on_slurm else "local"
         # Hydra's folder is the sweep's stage, which the logs must outlast.
-        folder = folder.replace(self.plugin.config.hydra.sweep.dir, str(self.task.folder))
+        folder = folder.replace(self.plugin.config.hydra.sweep.dir, str(self.runner.folder))
         requeues = {f"{kind}_max_num_timeout": settings.pop("max_num_timeout", 0)}
         executor = submitit.AutoExecutor(folder, kind, **(requeues if self.on_slurm else {}))
         general = {field.name for field in fields(BaseQueueConf)}

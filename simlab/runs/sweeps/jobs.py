@@ -66,7 +66,7 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Task:
+class JobRunner:
     """What Hydra calls for each job. It is pickled for other processes and machines."""
 
     schema: type[StudyConfig]

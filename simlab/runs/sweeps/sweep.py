@@ -26,7 +26,7 @@ from simlab.runs.provenance import Clock
 from simlab.runs.questions import stop_with
 from simlab.runs.single import announce, board_command
 from simlab.runs.sweeps import cluster
-from simlab.runs.sweeps.jobs import Job, Task, read_post, read_questions
+from simlab.runs.sweeps.jobs import Job, JobRunner, read_post, read_questions
 from simlab.runs.sweeps.plan import Plan, plan_sweep, share_cores
 from simlab.runs.sweeps.summary import Summary
 from simlab.storage import atomic
@@ -75,11 +75,11 @@ def _launch(command: Command, plan: Plan, stage: Path) -> tuple[list[Job], str]:
     # Hydra writes its own files without asking what is there, so it is given the stage.
     overrides.append(f"hydra.sweep.dir={quote(literal(str(stage)))}")
     if command.composed.hydra.launcher._target_.endswith("JoblibLauncher"):
-        watch = f"_target_:simlab.runs.sweeps.workers.end_with,command_id:{os.getpid()}"
+        watch = f"_target_:simlab.runs.workers.end_with,command_id:{os.getpid()}"
         overrides.append(f"+hydra.launcher.initializer={{_partial_:true,{watch}}}")
     worst = -math.inf if plan.direction == "maximize" else math.inf
     schema, privacy, inputs = command.experiment.schema, Privacy.of(command), command.input_paths
-    task = Task(schema, folder, mailbox, plan.keys, privacy, inputs, not threads, worst)
+    runner = JobRunner(schema, folder, mailbox, plan.keys, privacy, inputs, not threads, worst)
     limits = dict.fromkeys(THREAD_VARIABLES, str(threads)) if threads else {}
     trouble = ""
     if plan.direction:
@@ -92,7 +92,7 @@ def _launch(command: Command, plan: Plan, stage: Path) -> tuple[list[Job], str]:
             env_override(limits),
             running_hydra(command.stored) as app,
         ):
-            _multirun(app, overrides, task)
+            _multirun(app, overrides, runner)
     except Exception as error:  # as when Slurm refuses the jobs, or a local one is killed
         pass_on_interrupt(error)
         trouble = " ".join(str(error).split())[:500] or repr(error)
@@ -103,20 +103,20 @@ def _launch(command: Command, plan: Plan, stage: Path) -> tuple[list[Job], str]:
     return [jobs[number] for number in sorted(jobs)], trouble
 
 
-def _multirun(app: Any, overrides: list[str], task: Task) -> None:
-    """The steps of Hydra's own multirun, which has no way to reach the sweeper and its launcher."""
+def _multirun(app: Any, overrides: list[str], runner: JobRunner) -> None:
+    """The steps of Hydra's own multirun, with two changes for which it has no setting."""
     config = app.compose_config(PRIMARY, overrides, RunMode.MULTIRUN)
     context = HydraContext(app.config_loader, Callbacks(config))
     context.callbacks.on_multirun_start(config=config, config_name=PRIMARY)
     plugin: Any = Plugins.instance().instantiate_sweeper(
-        config=config, hydra_context=context, task_function=task
+        config=config, hydra_context=context, task_function=runner
     )
     sweeper = getattr(plugin, "sweeper", plugin)  # Optuna's wraps the real one
     # This would compose every job's config before the first starts, at 5 s for 100 jobs. The
-    # plan has checked the keys, and Hydra has no setting to skip it.
+    # plan has checked the keys already.
     sweeper.validate_batch_is_legal = lambda batch: None
     if "submitit_folder" in config.hydra.launcher:
-        sweeper.launcher = cluster.ArrayLauncher(sweeper.launcher, task)
+        sweeper.launcher = cluster.ArrayLauncher(sweeper.launcher, runner)
     plugin.sweep(arguments=OmegaConf.to_container(config.hydra.overrides.task))
     context.callbacks.on_multirun_end(config=config, config_name=PRIMARY)
 
