@@ -20,6 +20,8 @@ from simlab.rasch.checks.group_fit import GroupFit, Overall, upper_tail
 from simlab.rasch.estimation.irt.structure import Specification
 
 ALPHA = 0.05
+#: One item in so many is freed at each step, so that a longer test takes no more steps.
+ITEMS_A_STEP = 150
 
 
 class Anchored(NamedTuple):
@@ -72,15 +74,17 @@ def _search(state: GroupFit, family: int) -> tuple[GroupFit, pd.DataFrame]:
             tests.loc[item] = row
         untried = tests["p"].drop(list(confirmed)).dropna()
         limit = ALPHA / max(1, family - len(state.freed) - tests["p"].isna().sum())
-        if not (untried < limit).any() or 2 * (len(state.freed) + 1) > tests["p"].count():
+        room = min(tests["p"].count() // 2 - len(state.freed), max(1, len(tests) // ITEMS_A_STEP))
+        if not (items := untried[untried < limit].nsmallest(room).index.tolist()):
             return state, tests
-        item = int(untried.idxmin())
-        trial, row = state.freeing(item), tests.iloc[item].copy()
-        row["chi_square"] = max(0, 2 * (trial.fit.log_likelihood - state.fit.log_likelihood))
-        row["p"] = upper_tail(row["chi_square"] / row["dispersion"], row["df"], row["residual_df"])
-        confirmed[item] = row
-        if row["p"] < limit:
-            state = trial
+        (trial, ratios), rows = state.freeing(items), tests.loc[items].copy()
+        rows["chi_square"] = np.maximum(ratios, 0)
+        rows["p"] = upper_tail(
+            rows["chi_square"] / rows["dispersion"], rows["df"], rows["residual_df"]
+        )
+        confirmed |= {item: rows.loc[item] for item in items}
+        if kept := rows.index[rows["p"] < limit].tolist():
+            state = trial if kept == items else state.freeing(kept)[0]
 
 
 def _slopes_differ(state: GroupFit) -> bool:

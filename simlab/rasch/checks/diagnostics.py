@@ -32,15 +32,7 @@ class Residuals(NamedTuple):
 
 
 def residuals(calibration: RaschCalibration, abilities: Abilities) -> Residuals:
-    """Each cell's residual.
-
-    Args:
-        calibration: The items.
-        abilities: Those that no population's prior has shrunk.
-
-    Returns:
-        The residuals, with their moments under the model.
-    """
+    """Each cell's residual and its moments, at abilities that no population has shrunk."""
     responses = abilities.responses
     block, estimable = (
         t.to(responses.trials.device) for t in (calibration.block, calibration.estimable)

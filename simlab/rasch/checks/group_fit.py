@@ -125,12 +125,24 @@ class GroupFit:
         grouped = replace(model, task=task, copies=copies, means=present[:, 1:], spreads=spreads)
         return cls(answers, member, person, model, freed, fit_marginal(table, grouped, start))
 
-    def freeing(self, item: int) -> GroupFit:
-        """Refitted with one more item free."""
-        columns = [*range(len(self.fit.model.task)), *[item] * (self.member.shape[1] - 1)]
-        start = self.fit.items.take(self.person.new_tensor(columns)), self.fit.population
-        freed = (*self.freed, item)
-        return self.of(self.answers, self.member, self.person, self.model, freed, start)
+    def freeing(self, items: list[int]) -> tuple[GroupFit, list[float]]:
+        """Refitted with these items free too, and the likelihood-ratio χ² of each.
+
+        Several are freed at once only in a long test. Abilities are then as good as known, so each
+        item's gain is that of its own answers, at the new posteriors.
+        """
+        copies = [item for item in items for _ in range(self.member.shape[1] - 1)]
+        tied = self.fit.items.take(
+            self.person.new_tensor([*range(len(self.fit.model.task)), *copies])
+        )
+        freed, start = (*self.freed, *items), (tied, self.fit.population)
+        trial = self.of(self.answers, self.member, self.person, self.model, freed, start)
+        if len(items) == 1:
+            return trial, [2 * (trial.fit.log_likelihood - self.fit.log_likelihood)]
+        columns, (nodes, posterior) = trial.columns[:, items].flatten(), trial.fit.posterior()
+        sums = torch.einsum("np,pjk->njk", posterior.weights, trial.fit.answers[:, columns])
+        new, old = (each.take(columns).log_probabilities(nodes) for each in (trial.fit.items, tied))
+        return trial, (2 * sums * (new - old)).sum((0, 2)).view(-1, len(items)).sum(0).tolist()
 
     @cached_property
     def columns(self) -> Tensor:

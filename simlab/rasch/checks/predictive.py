@@ -37,18 +37,7 @@ def predictive_checks(
     seed: int = 0,
     progress: Progress = silent,
 ) -> pd.DataFrame:
-    """Place a table's statistics among those of tables drawn from a posterior.
-
-    Args:
-        statistics: The table, and what is measured on it.
-        parts: One posterior for the whole table, or one for each task.
-        replicates: How many tables to draw.
-        seed: For the draws.
-        progress: Told how many are drawn.
-
-    Returns:
-        A row per statistic, with its two-tailed p.
-    """
+    """Place a table's statistics among those drawn from its posterior, or from each task's."""
     from simlab.rasch.checks.walk import binomial_tables
 
     responses = statistics.responses

@@ -31,11 +31,7 @@ class Score(NamedTuple):
 
 
 class Extension(ABC):
-    """A model whose position is that of a mixture of one class, followed by its own coordinates.
-
-    Args:
-        base: That mixture, which gives the table, the floors, the priors and the scale of the grid.
-    """
+    """A model whose position is that of a mixture of one class, followed by its own coordinates."""
 
     batch: int  # positions to evaluate at once
     own_start: Tensor  # [own coordinates]

@@ -46,12 +46,7 @@ class Forward(NamedTuple):
 
 
 class Hierarchical(Extension):
-    """An ability and a deviation in each block, above the floors of ``base``; it adds log τ.
-
-    Args:
-        base: The mixture of one class.
-        model: The Rasch model that defines the blocks.
-    """
+    """An ability and a deviation in each block, above the floors of ``base``; it adds log τ."""
 
     def __init__(self, base: MixtureEstimate, model: str) -> None:
         super().__init__(base)

@@ -27,13 +27,7 @@ SHAPE_SD = (1.5, 1.5, 1.5, 1, 1, 1, 0.6, 0.6, 0.6)
 
 
 class Rival(Extension):
-    """One ability above the floors of ``base``. Its own coordinates are log a, then the shape's.
-
-    Args:
-        base: The mixture of one class.
-        slopes: Whether each item has its own.
-        shape: Whether the distribution of ability is free.
-    """
+    """One ability above the floors of ``base``. Its own coordinates are log a, then the shape's."""
 
     def __init__(self, base: MixtureEstimate, slopes: bool, shape: bool) -> None:
         super().__init__(base)

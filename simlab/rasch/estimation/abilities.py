@@ -20,14 +20,6 @@ def solve_ability(score: Tensor, trials: Tensor, difficulty: Tensor) -> Tensor:
 
     A perfect or zero score has no such ability and gets Warm's weighted likelihood estimate, the
     root of ``score − Σ n·p + I′ / 2I``. Newton's method, kept inside a shrinking bracket.
-
-    Args:
-        score: Correct answers ``[people]``.
-        trials: ``[people, items]``.
-        difficulty: Of Rasch items ``[items]``.
-
-    Returns:
-        The abilities.
     """
     total = trials.sum(1)
     extreme = (score == 0) | (score == total)
@@ -66,16 +58,9 @@ def _rasch_ability(margins: Margins, difficulty: Tensor) -> tuple[Tensor, Tensor
 def own_ability(items: ItemModel, correct: Tensor, trials: Tensor) -> tuple[Tensor, Tensor]:
     """Abilities from each person's answers alone, with no population.
 
-    They are maximum likelihood estimates. Where those may be infinite, as for a perfect score or
-    on a test with a floor, they are Warm's (1989) weighted likelihood estimates.
-
-    Args:
-        items: The items' parameters.
-        correct: ``[people, items]``.
-        trials: ``[people, items]``, with some for everyone.
-
-    Returns:
-        The abilities ``[people]``, and their errors 1 / √information.
+    They are maximum likelihood estimates. Where those may be infinite, as for a perfect score or on
+    a test with a floor, they are Warm's (1989) weighted likelihood estimates. Their errors
+    ``[people]`` are 1 / √information.
     """
     if items.is_rasch:
         return _rasch_ability(Margins.of(correct, trials), items.intercepts[:, 0])
@@ -86,13 +71,6 @@ def ability_on_grid(items: ItemModel, counts: Tensor) -> tuple[Tensor, Tensor]:
     """`own_ability` under any model, from ``counts[people, items, categories]``.
 
     The grid is fine, and a parabola through its three highest points finds the top.
-
-    Args:
-        items: The items' parameters.
-        counts: The answers in each category.
-
-    Returns:
-        The abilities ``[people]`` and their errors.
     """
     nodes = _fine_grid(items, counts)
     spacing = nodes[1] - nodes[0]
@@ -129,16 +107,7 @@ def highest_log_likelihood(items: ItemModel, correct: Tensor, trials: Tensor) ->
 
 
 def is_at_chance(correct: Tensor, trials: Tensor, chance: Tensor) -> Tensor:
-    """Who may have guessed every answer: they are not reliably above chance (one-sided, at 5%).
-
-    Args:
-        correct: ``[people, items]``.
-        trials: ``[people, items]``.
-        chance: The proportion correct that guessing gives ``[items]``.
-
-    Returns:
-        A mask ``[people]``.
-    """
+    """Who ``[people]`` is not reliably above ``chance[items]``, one-sided at 5%."""
     guessed, variance = trials @ chance, trials @ (chance * (1 - chance))
     at_chance = (guessed > 0) & (correct.sum(1) - 0.5 < guessed + 1.645 * variance.sqrt())
     return at_chance & (correct[:, chance == 0].sum(1) == 0)  # those items cannot be guessed
@@ -149,13 +118,6 @@ def took_another_form(trials: Tensor, difficulty: Tensor) -> Tensor:
 
     Far below an item, the excess over chance goes as exp(ability − difficulty). So a guesser's
     estimate follows the log of the mean exp(−difficulty) of the items that they were given.
-
-    Args:
-        trials: ``[people, items]``.
-        difficulty: ``[items]``.
-
-    Returns:
-        A mask ``[people]``.
     """
     ease = (-difficulty).softmax(0) * len(difficulty)
     shift = (trials @ ease / trials.sum(1)).log().abs()
@@ -166,16 +128,7 @@ def limit_at_chance(items: ItemModel, correct: Tensor, trials: Tensor, chance: T
     """The highest ability that fits the answers of someone who may have guessed them all.
 
     Such answers fit every lower ability too. The limit is the upper end of the 95% likelihood
-    interval.
-
-    Args:
-        items: The items' parameters.
-        correct: ``[people, items]``.
-        trials: ``[people, items]``.
-        chance: The proportion correct that guessing gives ``[items]``.
-
-    Returns:
-        The limits ``[people]``: NaN for someone who is reliably above chance.
+    interval. It is NaN for someone who is reliably above chance.
     """
     at_chance = is_at_chance(correct, trials, chance)
     limit = trials.new_full(at_chance.shape, torch.nan)
@@ -203,18 +156,7 @@ def _fine_grid(items: ItemModel, like: Tensor) -> Tensor:
 def posterior_ability(
     items: ItemModel, correct: Tensor, trials: Tensor, mean: float, sigma: float
 ) -> tuple[Tensor, Tensor]:
-    """Each person's posterior mean and SD ``[people]``, when abilities are N(mean, σ²).
-
-    Args:
-        items: The items' parameters.
-        correct: ``[people, items]``.
-        trials: ``[people, items]``.
-        mean: The population's mean.
-        sigma: Its SD.
-
-    Returns:
-        The means and the SDs.
-    """
+    """Each person's posterior mean and SD ``[people]``, when abilities are N(mean, σ²)."""
     population = Population(*trials.new_tensor([[mean], [max(sigma, 1e-6)]]))
     integrator = Integrator(items.answers(correct, trials), step=0.85, reach=9)
     return posterior_moments(*integrator(items, population))

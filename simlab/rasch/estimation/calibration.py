@@ -219,15 +219,7 @@ def _surprises(correct: Tensor, trials: Tensor, difficulty: Tensor, estimable: T
 
 
 def align(responses: Responses, items: pd.DataFrame) -> Responses:
-    """Lay responses out in a calibration's columns, matching names whatever their letter case.
-
-    Args:
-        responses: New people's answers.
-        items: The calibration's task and item.
-
-    Returns:
-        The table with exactly those items; the ones that it lacked have no trials.
-    """
+    """Lay responses out in a calibration's columns, matching names in any letter case."""
     tasks, new_tasks = list(items["task"].unique()), responses.tasks
     if new_tasks == [ALL] and len(tasks) > 1:
         raise UserError(

@@ -18,14 +18,7 @@ from simlab.rasch.estimation.newton import Evaluation
 
 
 def fit_conditional(margins: Margins) -> Estimate:
-    """Maximise the likelihood of the answers given each person's score.
-
-    Args:
-        margins: Of a table whose estimates are all finite.
-
-    Returns:
-        Centred difficulties and their errors.
-    """
+    """Maximise the likelihood given each person's score, where all estimates are finite."""
     return fit_centred(partial(_conditional, margins), margins.item_logits())
 
 

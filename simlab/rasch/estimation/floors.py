@@ -60,14 +60,8 @@ def given_floors(
 ) -> list[float | None]:
     """Each task's floor, as far as the keys fix it.
 
-    Args:
-        tasks: The tasks' names.
-        floor: A number, ``none``, ``estimate``, or ``auto`` (as is None).
-        chance: The chance level of every task that has none of its own.
-        task_chance: Chance levels by task, which come before a number in ``floor``.
-
-    Returns:
-        A level for each task, or None where it is left to the data.
+    ``task_chance`` comes before a number in ``floor``, and that before ``chance``. A floor that is
+    left to the data is None.
     """
     own = {fold(task): level for task, level in (task_chance or {}).items()}
     for task in own.keys() - map(fold, tasks):
@@ -90,15 +84,8 @@ def find_floors(
 ) -> list[Floor]:
     """Estimate the floors that a model leaves open.
 
-    Args:
-        answers: ``[people, items, categories]``.
-        model: A binomial model, with None for each open floor.
-        tasks: The names of its tasks.
-        selective: Keep a floor only if it is as high as a forced choice gives, improves the fit
-            beyond chance, and is not better explained by unequal slopes.
-
-    Returns:
-        A floor for each task.
+    If ``selective``, a floor is kept only if it is as high as a forced choice gives, improves the
+    fit beyond chance, and is not better explained by unequal slopes.
     """
     best = fit_marginal(answers, model)
     if selective:

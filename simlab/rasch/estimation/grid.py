@@ -30,18 +30,9 @@ class Grid(NamedTuple):
     def normal(cls, like: Tensor, information: float, reach: float, step: float = 1.5) -> Grid:
         """A grid that resolves every person's posterior.
 
-        The relative error for a smooth peak is about 2·exp(−2π²/step²): 3e-4 for a step of 1.5
-        and 5e-9 for a step of 1.
-
-        Args:
-            like: A tensor whose type and device the grid takes.
-            information: The most that anyone's answers can tell about z. A trial gives at most
-                (slope·σ)²/4.
-            reach: The grid runs from −reach to reach.
-            step: The spacing, in SDs of the narrowest posterior.
-
-        Returns:
-            The grid, with weights that sum to one.
+        The relative error for a smooth peak is about 2·exp(−2π²/step²): 3e-4 for a step of 1.5 and
+        5e-9 for a step of 1. The step is in SDs of the narrowest posterior, which has this much
+        ``information`` about z.
         """
         half = math.ceil(reach / min(step / math.sqrt(1 + information), 0.7))
         nodes = torch.linspace(-reach, reach, 2 * half + 1, dtype=like.dtype, device=like.device)
@@ -85,13 +76,8 @@ class Posterior:
     def sums(self, design: Tensor, counted: Tensor | float = 1.0) -> Tensor:
         """The design shared out among the nodes: the gradient of the log-likelihood in the terms.
 
-        Args:
-            design: ``[..., rows, columns]``.
-            counted: How many times each row counts ``[..., rows]``: a fold's mask, a class's
-                membership or the size of a group.
-
-        Returns:
-            ``[..., nodes, columns]``.
+        It is ``[..., nodes, columns]``. Each row is ``counted`` so many times ``[..., rows]``: a
+        fold's mask, a class's membership or the size of a group.
         """
         share = counted / self.total
         if self.mass.shape[-2] < design.shape[-1]:  # scale whichever is the smaller
@@ -120,10 +106,6 @@ class Curves:
 
     The caller makes the logits, such as slope·(ability − difficulty), and takes the derivatives
     from there to its own parameters by the chain rule.
-
-    Args:
-        logits: ``[..., nodes, items]``.
-        floor: The chance of a correct guess, which broadcasts to the logits.
     """
 
     def __init__(self, logits: Tensor, floor: Tensor | float = 0.0) -> None:

@@ -149,10 +149,7 @@ Covariance: TypeAlias = Tensor | BorderedInverse
 def inverse(information: Information, free: Tensor, ridge: Tensor | float = 0.0) -> Covariance:
     """The inverse, with any direction that curves up turned over.
 
-    Args:
-        information: ``[parameters, parameters]``.
-        free: A mask ``[parameters]``. The others are held where they are, and have no variance.
-        ridge: Added to the diagonal first.
+    The ``ridge`` is first added to the diagonal. Parameters that are not ``free`` have no variance.
     """
     ridge = torch.zeros_like(information.diagonal()) + ridge
     if isinstance(information, Bordered):

@@ -12,14 +12,7 @@ from simlab.rasch.estimation.newton import Evaluation
 
 
 def fit_joint(margins: Margins) -> Estimate:
-    """Maximise the joint likelihood. The errors allow for the estimated abilities.
-
-    Args:
-        margins: Of a table whose estimates are all finite.
-
-    Returns:
-        Centred difficulties and their errors.
-    """
+    """Maximise the joint likelihood, if finite. The errors allow for the estimated abilities."""
     return fit_centred(partial(_profile, margins), margins.item_logits())
 
 

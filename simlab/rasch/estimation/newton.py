@@ -46,17 +46,8 @@ def maximise(
 ) -> Maximum:
     """Climb to the maximum, also from where the function is not concave.
 
-    The information is computed afresh only when progress slows. In between it is corrected from
-    the change in the gradient (BFGS).
-
-    Args:
-        objective: The log-likelihood at a point.
-        start: ``[parameters]``.
-        bounds: The lowest and highest values ``[parameters]``.
-        tolerance: Stop when twice the gain that is left is below this.
-
-    Returns:
-        The maximum, with the information there.
+    The information is computed afresh only when progress slows. In between it is corrected from the
+    change in the gradient (BFGS). It stops when twice the gain that is left is below ``tolerance``.
     """
     lower, upper = bounds or (start - torch.inf, start + torch.inf)
     point = start.clamp(lower, upper)

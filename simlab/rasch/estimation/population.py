@@ -52,10 +52,8 @@ class Knots:
 class Integrator:
     """Integrates ability out of one table, on a grid that follows the parameters.
 
-    Args:
-        answers: ``[people, items, categories]``.
-        step: The grid's spacing, in SDs of the narrowest posterior.
-        reach: How many of the population's SDs it spans at first, on each side.
+    The grid's ``step`` is in SDs of the narrowest posterior, and its first ``reach`` in those of
+    the population. ``answers`` are ``[people, items, categories]``.
     """
 
     def __init__(self, answers: Tensor, step: float = 1.1, reach: float = REACH) -> None:

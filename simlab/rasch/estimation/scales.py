@@ -129,17 +129,7 @@ class ItemModel:
 
 
 def count_answers(scale: str, correct: Tensor, trials: Tensor, categories: int = 0) -> Tensor:
-    """Count a table's answers by category.
-
-    Args:
-        scale: One of `SCALES`.
-        correct: Correct answers, or ordered scores, ``[people, items]``.
-        trials: ``[people, items]``; 0 marks a missing cell.
-        categories: How many an ordered scale has; by default as many as the scores need.
-
-    Returns:
-        ``[people, items, categories]``: wrong and right answers, or a 1 at the score.
-    """
+    """Answers by category ``[people, items, categories]``: wrong and right, or 1 at the score."""
     if scale == "binomial":
         return torch.stack([trials - correct, correct], -1)
     scores = torch.arange(categories or max(2, int(correct.max()) + 1)).to(correct)

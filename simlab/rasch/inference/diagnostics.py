@@ -16,14 +16,7 @@ CHUNK = 100_000  # numbers at once, which then stay in the CPU's cache
 
 
 def diagnose(traces: Mapping[str, Tensor]) -> pd.DataFrame:
-    """R-hat and bulk ESS.
-
-    Args:
-        traces: By name, each ``[chains, draws]``.
-
-    Returns:
-        A row for each: quantity, rhat, ess. Chains that never moved have an R-hat of NaN.
-    """
+    """R-hat and bulk ESS of named traces ``[chains, draws]``; NaN if the chains never moved."""
     every = [trace.cpu().numpy() for trace in traces.values()]
     size = split_chains(every[0]).size
     # A Metropolis chain repeats its draws. Ties share their mean rank, a multiple of a half.

@@ -44,13 +44,6 @@ class BatchedHMC(MCMCKernel):
     The curvature at the modes is the mass matrix, so warm-up tunes the step size. After each
     trajectory a chain is offered the matching point of another mode. The kernel keeps its state,
     so a second `run`, or one by Pyro's `MCMC`, continues the chains.
-
-    Args:
-        density: Any log density with its gradient, such as a `Potential`.
-        modes: Its modes.
-        chains: How many.
-        generator: For every draw.
-        labelling: Puts interchangeable classes in order.
     """
 
     name = "hmc"

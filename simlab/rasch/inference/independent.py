@@ -24,14 +24,7 @@ MOST_PARETO_SHAPE = 0.7  # of the weights' tail: above it, mass may be missed
 
 
 class IndependenceSampler:
-    """Chains whose proposals do not depend on where they are.
-
-    Args:
-        log_density: From positions ``[batch, dimensions]``, the log densities.
-        mode: Its first mode is used.
-        chains: How many.
-        generator: For every draw.
-    """
+    """Chains whose proposals do not depend on where they are."""
 
     name = "independent"
     divergences = jumps = 0

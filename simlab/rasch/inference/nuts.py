@@ -10,14 +10,7 @@ from simlab.seeds import derive
 
 
 class StockNUTS:
-    """Chains that start in different modes, and do not jump between them.
-
-    Args:
-        potential: The Pyro model.
-        modes: In its coordinates.
-        chains: How many.
-        seed: For every draw.
-    """
+    """Chains that start in different modes, and do not jump between them."""
 
     name = "nuts"
     jumps = 0

@@ -31,13 +31,7 @@ def pyro_to_ourselves(seed: int, device: torch.device) -> Iterator[None]:
 
 
 class Potential:
-    """A model's log joint density in unconstrained coordinates: its latent sites, end to end.
-
-    Args:
-        model: A Pyro model whose latent sites are continuous.
-        arguments: What it is called with.
-        like: A tensor whose type and device the positions have.
-    """
+    """A model's log joint density in unconstrained coordinates: its latent sites, end to end."""
 
     def __init__(self, model: Callable[..., Any], arguments: tuple[Any, ...], like: Tensor) -> None:
         self.model, self.arguments, self.like = model, arguments, like

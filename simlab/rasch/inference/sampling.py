@@ -46,18 +46,8 @@ def sample_density(
 ) -> Chains:
     """Try independent proposals, and fall back on Hamiltonian chains if their checks fail.
 
-    Args:
-        density: The posterior.
-        modes: Its modes, the one with the most mass first.
-        traces_at: The quantities that must converge.
-        sampling: The targets and the budget, which are the same for both samplers.
-        generator: For every draw.
-        watch: Who is told how it goes.
-        labelling: Puts interchangeable classes in order.
-        abandon: Asked, with the draws so far, whether to stop Hamiltonian chains that mix badly.
-
-    Returns:
-        The chains.
+    ``traces_at`` gives what must converge, and ``labelling`` puts classes in order. If Hamiltonian
+    chains mix badly, ``abandon`` is asked with the draws so far whether to stop them.
     """
     check_storage(sampling, modes.centre.shape[1])
     if sampling.sampler == "auto" and modes.log_mass.softmax(0)[0] > ALONE:

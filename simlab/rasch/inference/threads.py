@@ -31,14 +31,8 @@ def side_by_side(
 ) -> list[T]:
     """Share independent jobs among torch's threads. Each has one, so its result is the same.
 
-    Args:
-        jobs: Each is called with a progress function that shows nothing, but ends the job once
-            another has failed or the user has interrupted.
-        progress: Told how many jobs have ended.
-        task: What to call them.
-
-    Returns:
-        Their results, in order.
+    Each job is given a progress function that shows nothing, but ends the job once another has
+    failed or the user has interrupted. The results are in the jobs' order.
     """
     workers, stopped = min(torch.get_num_threads(), MOST_AT_ONCE), Event()
     running = Semaphore(workers)

@@ -36,16 +36,6 @@ def fit_guide(
 
     The guide is a normal in coordinates where the first mode's Laplace approximation is the
     standard normal. It starts as that approximation, and one learning rate suits every direction.
-
-    Args:
-        potential: The model.
-        modes: In its coordinates.
-        steps: The budget.
-        seed: For every draw.
-        watch: Gets the ELBO of each step.
-
-    Returns:
-        Draws from the guide.
     """
     centre, root, zeros = modes.centre[0], modes.root[0], torch.zeros_like(modes.centre[0])
 

@@ -18,14 +18,8 @@ def two_class_chances(
 ) -> Tensor:
     """Fit each sample of people its own mixture, by the search of `estimate_mixture`.
 
-    Args:
-        responses: Everyone.
-        samples: The rows ``[tables, people]`` that make each table.
-        starts: Runs of the optimiser for each table.
-        generator: For the starts.
-
-    Returns:
-        ``[tables, people]``: the probability of the more accurate class, at the highest mode.
+    ``samples`` are the rows ``[tables, people]`` of each table. The result has that shape too: the
+    probability of the more accurate class, at the highest mode.
     """
     chances = []
     for part in samples.split(max(1, MAX_CELLS // (samples.shape[1] * len(responses.items)))):

@@ -59,17 +59,7 @@ class MixtureCalibration:
 def mark_guessers(
     persons: pd.DataFrame, responses: Responses, logits: Tensor, floor: Tensor | None
 ) -> pd.DataFrame:
-    """Mark a mixture's people who are at chance, as a Rasch model does.
-
-    Args:
-        persons: What `classify` returned.
-        responses: Their answers, in the mixture's columns.
-        logits: ``[draws, classes, items]``.
-        floor: ``[draws, items]``. Without one, nobody is marked.
-
-    Returns:
-        The table with at_chance and at_most, the upper end of the 95% interval.
-    """
+    """Add at_chance and at_most to what `classify` gave, if there is a ``floor[draws, items]``."""
     if floor is None:
         return persons
     level = floor.mean(0).to(responses.trials)

@@ -16,11 +16,8 @@ from simlab.rasch.mixture.priors import LogPrior, Priors
 class MixtureGeometry:
     """What a position's gradient and curvature need besides the likelihood's `Derivatives`.
 
-    The models of one ability and of block deviations use it too, as a mixture of one class.
-
-    Args:
-        coordinates: Of the positions.
-        priors: None for the likelihood alone.
+    The models of one ability and of block deviations use it too, as a mixture of one class. With no
+    priors, it is that of the likelihood alone.
     """
 
     def __init__(self, coordinates: Coordinates, priors: Priors | None) -> None:

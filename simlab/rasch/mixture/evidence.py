@@ -117,9 +117,8 @@ class Evidence:
     def derivatives(self, counted: Tensor, sums: Tensor | None = None) -> Derivatives:
         """The gradient of the log-likelihood, by Fisher's identity.
 
-        Args:
-            counted: How many times each row counts ``[..., classes, rows]``.
-            sums: The design shared out among the nodes, if not by `posterior`.
+        Rows are ``counted`` so often ``[..., classes, rows]``. ``sums`` is the design shared out
+        among the nodes, if not by `posterior`.
         """
         if sums is None:
             sums = self.posterior.sums(self.rows.design, self.by_group(counted))

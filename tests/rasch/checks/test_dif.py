@@ -71,6 +71,21 @@ def test_a_difference_in_slope_alone_is_found(cases):
     assert sorted(slopes) == pytest.approx([0.3, 2.2], abs=0.5)
 
 
+def test_a_long_test_frees_several_items_at_once_with_the_same_result(monkeypatch):
+    rng, group = np.random.default_rng(0), np.repeat([0, 1], 30)
+    logits = rng.normal(size=(60, 1)) - rng.normal(0, 0.5, 320)
+    logits[30:, :4] -= 2
+    fit = rasch.fit_rasch(drawn(rng, logits, 4), floor="none")
+    groups = pd.Series(group, fit.responses.people)
+    together = rasch.compare_groups(fit, groups)
+    monkeypatch.setattr("simlab.rasch.checks.anchoring.ITEMS_A_STEP", 1000)
+    singly = rasch.compare_groups(fit, groups)
+    assert differing(together) == differing(singly) == ["i0", "i1", "i2", "i3"]
+    assert together.tests["chi_square"][:4].tolist() == pytest.approx(
+        singly.tests["chi_square"][:4].tolist(), rel=0.04
+    )
+
+
 def test_ordered_scores_in_three_groups():
     responses, _ = stored("s")
     groups = pd.Series(np.arange(400) % 4 % 3, responses.people)

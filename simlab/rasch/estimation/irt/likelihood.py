@@ -81,14 +81,8 @@ def fit_marginal(
 ) -> Solution:
     """Maximise the marginal likelihood of a model.
 
-    Args:
-        answers: ``[people, items, categories]``. On an ordered scale, each item has answers in
-            every category up to its highest.
-        model: What to fit.
-        start: Items and a population from a like model, which save steps.
-
-    Returns:
-        The solution.
+    ``answers`` are ``[people, items, categories]``. On an ordered scale, each item must have some
+    in every category up to its highest. A ``start`` from a like model saves steps.
     """
     totals = torch.zeros_like(answers[0]).index_add_(0, model.origin, answers.sum(0))[model.origin]
     has_step = (totals[:, 1:] > 0) | (model.scale == "binomial")

@@ -57,17 +57,7 @@ def regress(
     person_predictors: Sequence[str],
     item_predictors: Sequence[str],
 ) -> Regression:
-    """Fit a block with predictors.
-
-    Args:
-        responses: One block, with the predictors in its ``covariates`` and its ``items``.
-        model: The model without predictors.
-        person_predictors: Columns of the covariates. People who lack one are left out.
-        item_predictors: Columns of the items.
-
-    Returns:
-        The effects, and the fit of the model that has them all.
-    """
+    """Fit a block with predictors from its covariates and items, less people who lack one."""
     covariates = _columns(responses.covariates, person_predictors, "person", len(responses.people))
     known = covariates.notna().all(axis=1).to_numpy()
     used = known & responses.trials.any(1).cpu().numpy()
