@@ -58,11 +58,13 @@ def parts(config: RaschFitConfig, fit: RaschFit, inputs: ResponseData) -> list[P
     items = _with_fit(fit.items_table(), item_fit(fit), after="se")
     persons = _with_fit(fit.persons_table(), person_fit(fit), after="latent_class")
     misfit = items.index[items["misfit"]].tolist()
-    people = [*unusual_scores(persons), Table("persons", persons, "Abilities in logits.")]
+    people = Section(
+        "People", [*unusual_scores(persons), Table("persons", persons, "Abilities in logits.")]
+    )
     described = [
         _scale(fit, items, inputs),
         _predictors(fit),
-        Part([_items(fit, items, persons, inputs), Section("People", people)]),
+        Part([_items(fit, items, persons, inputs), people]),
         scores.information(fit.calibration, config, inputs.titled, misfit),
     ]
     if fit.responses.visits is not None:
