@@ -14,17 +14,12 @@ from simlab.rasch.estimation.floors import given_floors
 
 
 def split_half(trials: pd.DataFrame) -> pd.DataFrame:
-    """Each item's split-half r beside its mean r with the task's other items, from single trials.
+    """Each item's split-half r beside its mean r with the task's other items.
 
-    The halves are each cell's odd and even trials. ``cross_sentence`` uses whole cells, as the
-    paper does, and so has twice the trials of ``split_half``; ``cross_sentence_halves`` correlates
-    an item's one half with the others' other half, and is the like-for-like figure.
-
-    Args:
-        trials: A frame for ``Responses.from_frame`` with a row per trial, in the order given.
-
-    Returns:
-        A row per item.
+    ``trials`` is a frame for ``Responses.from_frame``, with a row per trial in the order given. The
+    halves are each cell's odd and even trials. ``cross_sentence`` uses whole cells, as the paper
+    does, and so has twice the trials of ``split_half``; ``cross_sentence_halves`` correlates an
+    item's one half with the others' other half, and is the like-for-like figure.
     """
     cell = [name for name in ("person", "visit", "task", "item", "sentence_type") if name in trials]
     count = (
@@ -52,14 +47,8 @@ def against_chance(
 ) -> pd.DataFrame:
     """Each person's proportion correct in each task, against that task's chance level.
 
-    Args:
-        responses: The table.
-        chance: The level of every task that has none of its own. Tasks at 0 are left out.
-        by_task: Levels by task.
-
-    Returns:
-        A row per person, visit and task. ``p_above`` is the one-sided binomial probability of
-        doing as well by guessing.
+    ``chance`` is the level of every task that ``by_task`` does not name, and tasks at 0 are left
+    out. ``p_above`` is the one-sided binomial probability of doing as well by guessing.
     """
     levels = np.array(given_floors(responses.tasks, chance, None, by_task), dtype=float)
     tasks = torch.nn.functional.one_hot(responses.blocks("task")).to(responses.trials)

@@ -48,18 +48,11 @@ def residuals(calibration: RaschCalibration, abilities: Abilities) -> Residuals:
 
 
 def item_fit(fit: RaschFit) -> pd.DataFrame:
-    """How well each item fits.
+    """Infit, outfit, discrimination and misfit, in the rows of ``fit.items_table()``.
 
-    An item misfits if its answers are noisy (a mean square above 1.5, beyond chance), if it is
-    flat (under half the usual slope, beyond chance), or if it is answered no better than by
-    guessing. Single answers cannot be noisy enough for the first test, but fail the others.
-
-    Args:
-        fit: The model.
-
-    Returns:
-        In the rows of ``fit.items_table()``: infit, outfit, their t values, discrimination (the
-        slope relative to the other items'), discrimination_z, at_floor and misfit.
+    An item misfits if its answers are noisy (a mean square above 1.5, beyond chance), if it is flat
+    (under half the usual slope, beyond chance), or if it is answered no better than by guessing.
+    Single answers cannot be noisy enough for the first test, but fail the others.
     """
     everyone = fit.difficulty.new_ones(len(fit.responses.people), 1)
     table = _mean_squares(residuals(fit.calibration, fit.own_abilities), everyone, True)
@@ -72,14 +65,9 @@ def item_fit(fit: RaschFit) -> pd.DataFrame:
 def person_fit(
     fit: RaschFit | RaschCalibration, responses: Responses | None = None
 ) -> pd.DataFrame:
-    """How well each person's pattern of answers fits the items.
+    """Infit, outfit and misfit of each person's answers, in the rows of the table of persons.
 
-    Args:
-        fit: A model, or a calibration on which new people are scored.
-        responses: The new people's answers.
-
-    Returns:
-        In the rows of the table of persons: infit, outfit, their t values, and misfit.
+    Give a fit; or a calibration, and the ``responses`` of new people.
     """
     calibration = fit.calibration if isinstance(fit, RaschFit) else fit
     if responses is not None:
@@ -100,14 +88,8 @@ def reliability(fit: RaschFit) -> pd.DataFrame:
 
     After marginal ML, the people's R is the variance of the posterior means, over that plus the
     mean posterior variance. Otherwise extreme scores are left out, and it is the estimates'
-    variance less their errors', over the former, and at least 0. So is the items'. The people's
-    is 0 where they differ no more than by chance.
-
-    Args:
-        fit: The model.
-
-    Returns:
-        A row per block.
+    variance less their errors', over the former, and at least 0. So is the items'. The people's is
+    0 where they differ no more than by chance.
     """
     calibration, abilities, rows = fit.calibration, fit.abilities, []
     for index, block in enumerate(calibration.blocks):

@@ -40,16 +40,11 @@ def compare_groups(
 
     Each group has its own mean and SD of ability. The items follow the fitted model, and a floor
     that was left to the data is estimated again with the groups, even if none was found: a weaker
-    group lies nearer to any floor, which would pass for DIF. Where items have their
-    own slopes, each item's one test is of its difficulty and its slope together.
+    group lies nearer to any floor, which would pass for DIF. Where items have their own slopes,
+    each item's one test is of its difficulty and its slope together.
 
-    Args:
-        responses: A fit, or a table, to which the default model is then fitted.
-        groups: Each person's group, indexed by id; or each row's, in the table's order.
-        model: The blocks, if a table is given.
-
-    Returns:
-        The tests, and each group's difficulties.
+    ``responses`` is a fit, or a table to which the default ``model`` is then fitted. ``groups`` has
+    each person's group, indexed by id, or each row's in the table's order.
     """
     fit = responses if isinstance(responses, RaschFit) else fit_rasch(responses, model)
     people = list(fit.responses.people)

@@ -31,20 +31,12 @@ def exact_tests(
 ) -> pd.DataFrame:
     """Two-tailed p-values of reversals and cross-task correlations (the paper's Tables 3 and 5).
 
+    So many ``draws`` are made of tables with the observed margins in each block of the ``model``.
+    ``pairs`` are the experimental and baseline sentence types, for reversals.
+
     The observed table is put at a random place in the chain, which is run from there both ways
     (Besag and Clifford's serial test). So p is valid however slowly the walk mixes, and needs no
     burn-in; ``ess`` says how many independent draws it rests on.
-
-    Args:
-        responses: The table.
-        model: The Rasch model, within whose blocks the margins are held.
-        pairs: The experimental and baseline sentence types, for reversals.
-        draws: How many tables to draw.
-        seed: For the walk.
-        progress: Told how many are drawn.
-
-    Returns:
-        A row per statistic, with its observed and expected values, p and ess.
     """
     statistics = TableStatistics(responses, pairs)
     if statistics.labels.empty:

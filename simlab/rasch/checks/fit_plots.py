@@ -14,13 +14,7 @@ from simlab.style import GREY, colour, marker, panels, shared_legend, styled
 def plot_fit(items: pd.DataFrame, persons: pd.DataFrame, title: str = "Fit") -> Figure:
     """Infit and outfit against difficulty and ability, with a ring round what misfits.
 
-    Args:
-        items: The table of items, joined with `item_fit`.
-        persons: The table of persons, joined with `person_fit`.
-        title: The figure's title.
-
-    Returns:
-        The figure.
+    The tables of ``items`` and ``persons`` must be joined with `item_fit` and `person_fit`.
     """
     figure, grid = panels(1, 2, sharey=True)
     for axes, table, name in zip(
@@ -49,12 +43,7 @@ def plot_fit(items: pd.DataFrame, persons: pd.DataFrame, title: str = "Fit") -> 
 def plot_dif(dif: Dif, title: str = "Difficulty by group") -> Figure:
     """Each group's difficulties with 95% intervals; a star marks a Holm-adjusted p below 0.05.
 
-    Args:
-        dif: The result of `compare_groups`. Of a long test, the items that differ most are shown.
-        title: The figure's title.
-
-    Returns:
-        The figure.
+    Of a long test, the items that differ most are shown.
     """
     tests = dif.tests.nsmallest(MAX_ROWS, "p").sort_index()
     labels = tests["item"] if tests["task"].nunique() == 1 else tests["task"] + ":" + tests["item"]

@@ -80,14 +80,9 @@ class _Block(NamedTuple):
 
 @one_thread()
 def check_premise(fit: RaschFit, seed: int = 0) -> Premise | None:
-    """Test the overall fit of a model, and the dependence between its items.
+    """Test whether each block of a fit is one scale: its overall fit, and local dependence.
 
-    Args:
-        fit: The model. Each of its blocks is to be one scale.
-        seed: For the tables that are drawn.
-
-    Returns:
-        The tests; or None if no block has 4 items, and 10 people who differ.
+    The result is None if no block has 4 items, and 10 people who differ.
     """
     blocks = list(_blocks(fit))
     if not blocks:

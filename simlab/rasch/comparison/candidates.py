@@ -21,31 +21,18 @@ CLEAR_LEAD = 4  # in elpd: the standard error of a smaller lead is unreliable
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """A model and its score.
+    """A model and its score."""
 
-    Attributes:
-        model: One of the Rasch models, ``two_abilities``, ``mixture`` or ``mixture_per_task``.
-        name: What the report calls it, before its floor, slopes and shape.
-        pointwise: ``[people]``: the log probability of each person's responses when held out.
-        dimensions: The parameters that remain once people are integrated out.
-        converged: Whether every fit of it did.
-        estimates: Its mixtures, fitted to everyone; by task, or under the empty name.
-        extension: If it is no mixture, the model and its mode given everyone.
-        floor: Whether it has a guessing floor.
-        slopes: Whether each item has its own slope.
-        free_shape: Whether abilities need not be normal.
-    """
-
-    model: str
-    name: str
-    pointwise: Tensor
-    dimensions: int
-    converged: bool
-    estimates: dict[str, MixtureEstimate] = field(default_factory=dict)
-    extension: tuple[Extension, Tensor] | None = None
+    model: str  # one of the Rasch models, two_abilities, mixture or mixture_per_task
+    name: str  # for the report, before its floor, slopes and shape
+    pointwise: Tensor  # [people]: the log probability of each one's answers when held out
+    dimensions: int  # the parameters that remain once people are integrated out
+    converged: bool  # in every fold
+    estimates: dict[str, MixtureEstimate] = field(default_factory=dict)  # by task, or under ""
+    extension: tuple[Extension, Tensor] | None = None  # if no mixture: the model, and its mode
     floor: bool = False
     slopes: bool = False
-    free_shape: bool = False
+    free_shape: bool = False  # whether abilities need not be normal
 
     @property
     def additions(self) -> list[str]:
@@ -131,17 +118,11 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Ranking:
-    """Scored models, of which the first is the simple Rasch model.
-
-    Attributes:
-        candidates: The models.
-        within_tasks: Each task's own mixtures, from one class on.
-        people_differ: Whether people's totals vary more than by chance.
-    """
+    """Scored models, of which the first is the simple Rasch model."""
 
     candidates: Sequence[Candidate]
-    within_tasks: dict[str, Ranking] = field(default_factory=dict)
-    people_differ: bool = True
+    within_tasks: dict[str, Ranking] = field(default_factory=dict)  # each task's own mixtures
+    people_differ: bool = True  # whether people's totals vary more than by chance
 
     @property
     def best(self) -> Candidate:

@@ -13,7 +13,7 @@ from torch import Tensor
 from simlab.rasch.data.responses import Responses
 from simlab.rasch.inference.convergence import NO_WATCH, Chains, Sampling, Watch
 from simlab.rasch.inference.laplace import Laplace
-from simlab.rasch.inference.optimiser import Evaluation, Optimum, maximise
+from simlab.rasch.inference.optimiser import Evaluation, Optimum, maximise_many
 from simlab.rasch.inference.sampling import sample_density
 from simlab.rasch.mixture.density import MixtureGeometry
 from simlab.rasch.mixture.modes import MixtureEstimate
@@ -84,14 +84,7 @@ class Extension(ABC):
             log_density, gradient, variances = self._posterior(position, counted[runs])
             return Evaluation(log_density, gradient, variances())
 
-        return maximise(
-            objective,
-            start,
-            ridges=self.ridges(),
-            batch=self.batch,
-            tolerance=tolerance,
-            steps=steps,
-        )
+        return maximise_many(objective, start, self.ridges(), self.batch, tolerance, steps)
 
     def pointwise(self, position: Tensor) -> Tensor:
         """Each person's log-likelihood ``[batch, people]``."""
@@ -105,10 +98,9 @@ class Extension(ABC):
         """The log joint density ``[batch]`` and its gradient."""
         everyone = torch.ones_like(self.log_binomial)
         parts = position.split(self.batch)
-        found = [self._posterior(part, everyone.expand(len(part), -1)) for part in parts]
-        return torch.cat([one.log_density for one in found]), torch.cat(
-            [one.gradient for one in found]
-        )
+        found = (self._posterior(part, everyone.expand(len(part), -1))[:2] for part in parts)
+        log_densities, gradients = zip(*found, strict=True)
+        return torch.cat(log_densities), torch.cat(gradients)
 
     def _posterior(self, position: Tensor, counted: Tensor) -> Score:
         log_density, gradient = self._prior(position)
@@ -142,9 +134,8 @@ class ExtensionFit:
         every = self.chains.positions.flatten(0, 1)
         chosen = torch.randint(len(every), (draws,), generator=generator, device=every.device)
         parts = every[chosen].split(self.model.batch)
-        return torch.cat(
-            [self.model.cell_probabilities(part, generator) for part in parts]
-        ).double()
+        tables = [self.model.cell_probabilities(part, generator) for part in parts]
+        return torch.cat(tables).double()
 
 
 def sample_extension(
@@ -159,6 +150,5 @@ def sample_extension(
     def traces_at(positions: Tensor) -> dict[str, Tensor]:
         return {f"position[{k}]": trace for k, trace in enumerate(positions.unbind(-1))}
 
-    return ExtensionFit(
-        model, sample_density(model, laplace, traces_at, sampling, generator, watch)
-    )
+    chains = sample_density(model, laplace, traces_at, sampling, generator, watch)
+    return ExtensionFit(model, chains)

@@ -6,8 +6,6 @@ where g is the block of item j, and c_j its floor. θ and θ + u share one even 
 out every u is one product with a normal kernel. The priors are the mixture's, with τ's like σ's.
 """
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 
@@ -26,7 +24,7 @@ LEAST = -200.0  # of exponents: products of two stay clear of the slow subnormal
 PEOPLE_AT_ONCE = 1000
 
 
-class Part(NamedTuple):
+class Chunk(NamedTuple):
     """Some people, with a row for each block of each."""
 
     people: slice
@@ -35,7 +33,7 @@ class Part(NamedTuple):
 
 
 class Forward(NamedTuple):
-    """A part's likelihood, and what its gradient and its draws need."""
+    """A chunk's likelihood, and what its gradient and its draws need."""
 
     log_likelihood: Tensor  # [batch, people]
     evidence: Evidence  # of θ + u
@@ -70,90 +68,88 @@ class Hierarchical(Extension):
         self.nodes = torch.arange(-half, half + 1).to(raw) * spacing
         self.gaps = (self.nodes[:, None] - self.nodes).square()
         firsts = range(0, people, PEOPLE_AT_ONCE)
-        self.parts = [self._part(slice(first, first + PEOPLE_AT_ONCE), member) for first in firsts]
-        largest = max(len(self.parts[0].rows.design), len(self.parts[0].group), len(self.nodes))
+        self.chunks = [self._chunk(slice(k, k + PEOPLE_AT_ONCE), member) for k in firsts]
+        largest = max(len(self.chunks[0].rows.design), len(self.chunks[0].group), len(self.nodes))
         self.batch = max(1, CHUNK // (2 * len(self.nodes) * largest))
         self.own_start = raw.new_tensor([-1.0])
 
     def log_likelihood(self, position: Tensor) -> Tensor:
-        return torch.cat([self._forward(position, part).log_likelihood for part in self.parts], 1)
+        return torch.cat([self._forward(position, each).log_likelihood for each in self.chunks], 1)
 
     def own_prior(self, own: Tensor) -> tuple[Tensor, Tensor]:
         assert self.geometry.log_prior is not None
         return self.geometry.log_prior.of_log_scales(own)
 
     def score(self, position: Tensor, counted: Tensor) -> Score:
-        parts = [self._score_of(position, counted[:, part.people], part) for part in self.parts]
-        log_densities, gradients, variances = zip(*parts, strict=True)
+        scores = [self._score_of(position, counted[:, each.people], each) for each in self.chunks]
+        log_densities, gradients, variances = zip(*scores, strict=True)
         return Score(
             torch.stack(log_densities).sum(0),
             torch.stack(gradients).sum(0),
-            lambda: 1 / torch.stack([1 / of_part() for of_part in variances]).sum(0),
+            lambda: 1 / torch.stack([1 / of_chunk() for of_chunk in variances]).sum(0),
         )
 
     def cell_probabilities(self, position: Tensor, generator: torch.Generator) -> Tensor:
         batch, tables = torch.arange(len(position), device=position.device)[:, None], []
-        for part in self.parts:
-            at = self._forward(position, part)
+        for chunk in self.chunks:
+            at = self._forward(position, chunk)
             reach = at.kernel[batch, draw_index(at.mass, generator)]
-            blocks = at.evidence.posterior.mass[:, 0].mT.contiguous()[:, part.group]
+            blocks = at.evidence.posterior.mass[:, 0].mT.contiguous()[:, chunk.group]
             node = draw_index(blocks.mul_(reach[:, :, None]), generator)
             tables.append(at.evidence.probability[:, 0].gather(1, node[..., self.blocks]))
         return torch.cat(tables, 1)
 
-    def _part(self, people: slice, member: Tensor) -> Part:
+    def _chunk(self, people: slice, member: Tensor) -> Chunk:
         tables = self.responses.correct, self.responses.trials
         correct, trials = ((table[people, None] * member).flatten(0, 1) for table in tables)
         if self.base.coordinates.given is None:
             totals = Totals(correct, trials)
-            return Part(people, totals, totals.group.view(-1, len(member)))
+            return Chunk(people, totals, totals.group.view(-1, len(member)))
         group = torch.arange(len(correct), device=correct.device).view(-1, len(member))
-        return Part(people, Patterns(correct, trials), group)
+        return Chunk(people, Patterns(correct, trials), group)
 
     def _log_normals(self, position: Tensor) -> tuple[Tensor, Tensor]:
         """The log chances of θ and of u ``[batch, 2, nodes]``, and their variances."""
         variances = (2 * position[:, -2:, None]).exp()
         return (-self.nodes.square() / (2 * variances)).log_softmax(-1), variances[..., 0]
 
-    def _forward(self, position: Tensor, part: Part) -> Forward:
+    def _forward(self, position: Tensor, chunk: Chunk) -> Forward:
         easiness, _, _, floor = self.parameters(position)
         flat = torch.zeros_like(self.nodes)
-        if isinstance(part.rows, Totals):
-            evidence = part.rows(easiness, self.nodes[None], flat, LEAST)
+        if isinstance(chunk.rows, Totals):
+            evidence = chunk.rows(easiness, self.nodes[None], flat, LEAST)
         else:
             assert floor is not None
             logits = easiness[:, :, None] + self.nodes[:, None]
-            evidence = part.rows(logits, floor[:, None, None], flat, LEAST)
+            evidence = chunk.rows(logits, floor[:, None, None], flat, LEAST)
         log_normals, _ = self._log_normals(position)
         half = len(self.nodes) // 2
         of_gaps = torch.nn.functional.pad(log_normals[:, 1], (half, half), value=LEAST)
         kernel = of_gaps.clamp_(min=LEAST).exp_().unfold(1, len(self.nodes), 1).flip(1)
         smoothed = evidence.posterior.mass[:, 0].mT @ kernel
         first = smoothed.shape[1] * torch.arange(len(position), device=position.device)
-        bags = (part.group + first[:, None, None]).flatten(0, 1)
+        bags = (chunk.group + first[:, None, None]).flatten(0, 1)
         joint = embedding_bag(bags, smoothed.log().flatten(0, 1), mode="sum")
-        joint = joint.view(len(position), len(part.group), -1).add_(log_normals[:, :1])
+        joint = joint.view(len(position), len(chunk.group), -1).add_(log_normals[:, :1])
         peak = joint.amax(-1)
         mass = joint.sub_(peak[..., None]).clamp_(min=LEAST).exp_()
         total = mass.sum(-1)
         scales = evidence.by_row(evidence.posterior.peak) + evidence.offset
         fit = peak + total.log() + scales.view(*total.shape, -1).sum(2)
-        return Forward(
-            fit + self.log_binomial[part.people], evidence, kernel, smoothed, mass, total
-        )
+        fit += self.log_binomial[chunk.people]
+        return Forward(fit, evidence, kernel, smoothed, mass, total)
 
-    def _score_of(self, position: Tensor, counted: Tensor, part: Part) -> Score:
-        at, blocks = self._forward(position, part), part.group.shape[1]
+    def _score_of(self, position: Tensor, counted: Tensor, chunk: Chunk) -> Score:
+        at, blocks = self._forward(position, chunk), chunk.group.shape[1]
         ability = at.mass * (counted / at.total)[..., None]  # [batch, people, nodes]
         ratio = torch.zeros_like(at.smoothed)
-        for group in part.group.T:
+        for group in chunk.group.T:
             ratio.index_add_(1, group, ability)
         ratio, mass = ratio.div_(at.smoothed), at.evidence.posterior.mass[:, 0]
         pairs = at.kernel * (mass @ ratio)  # [batch, θ + u, θ]: the people × blocks there
-        sums = (at.kernel @ ratio.mT).mul_(mass) @ part.rows.design
-        derivatives = at.evidence.derivatives(
-            counted.repeat_interleave(blocks, 1)[:, None], sums[:, None]
-        )
+        sums = (at.kernel @ ratio.mT).mul_(mass) @ chunk.rows.design
+        by_row = counted.repeat_interleave(blocks, 1)
+        derivatives = at.evidence.derivatives(by_row[:, None], sums[:, None])
         derivatives.people = derivatives.people / blocks
 
         # On the grid a narrow normal has less than its nominal variance, so both are summed.

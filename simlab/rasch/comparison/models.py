@@ -45,12 +45,6 @@ class Comparison:
     """Samples and checks the paper's models, and the chosen one.
 
     A mixture whose sampling fails to converge is taken out of the ranking.
-
-    Attributes:
-        sampled: The posteriors, by a name for the report.
-        exact: The exact tests of each of the paper's Rasch models, by its label.
-        predictive: The predictive checks of each model that is `checked`, by its label.
-        omitted: What could not be computed, and why.
     """
 
     responses: Responses
@@ -60,10 +54,10 @@ class Comparison:
     seed: int = 0
     progress: Progress = silent
     monitor: Monitor = UNWATCHED
-    sampled: dict[str, Fit] = field(default_factory=dict)
-    exact: dict[str, pd.DataFrame] = field(default_factory=dict)
-    predictive: dict[str, pd.DataFrame] = field(default_factory=dict)
-    omitted: list[str] = field(default_factory=list)
+    sampled: dict[str, Fit] = field(default_factory=dict)  # the posteriors, by the report's names
+    exact: dict[str, pd.DataFrame] = field(default_factory=dict)  # tests, by a model's label
+    predictive: dict[str, pd.DataFrame] = field(default_factory=dict)  # checks, likewise
+    omitted: list[str] = field(default_factory=list)  # what could not be computed, and why
 
     def __post_init__(self) -> None:
         self._scored = self.ranking

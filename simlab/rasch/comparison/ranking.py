@@ -59,7 +59,6 @@ def rank_models(
     """Score every model that the design supports, without a guessing floor and with one.
 
     Args:
-        responses: The table.
         classes: The numbers of classes to try, until one comes out empty. Then the largest that
             was passed over and fills its classes is ranked too.
         floor: The floor of the models that have one: a number, or ``auto`` or ``estimate`` to
@@ -68,13 +67,7 @@ def rank_models(
         slopes: Whether to rank the models that give items their own slopes, with one ability and
             with two.
         folds: Groups of people held out in turn.
-        priors: The priors.
         starts: Runs of the optimiser for each further class, in each fold.
-        seed: For the folds and the starts.
-        progress: Told how many families of models are done.
-
-    Returns:
-        The models and their scores.
     """
     responses = responses.answered()
     held_out = _folds(responses, folds, seed)

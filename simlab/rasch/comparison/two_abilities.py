@@ -19,15 +19,14 @@ import torch
 from torch import Tensor
 
 from simlab.errors import UserError
-from simlab.rasch.comparison.extension import Extension, Score
-from simlab.rasch.comparison.rivals import LOG_SLOPE_SD
+from simlab.rasch.comparison.extension import Extension
+from simlab.rasch.comparison.rivals import Rival
 from simlab.rasch.data.responses import Responses
-from simlab.rasch.estimation.grid import Curves, integrate
+from simlab.rasch.estimation.grid import integrate
 from simlab.rasch.inference.optimiser import Optimum
 from simlab.rasch.inference.threads import one_thread
-from simlab.rasch.mixture.collapsed import CHUNK, LEAST, draw_index, working_type
+from simlab.rasch.mixture.collapsed import CHUNK, LEAST, draw_index
 from simlab.rasch.mixture.density import MixtureGeometry
-from simlab.rasch.mixture.evidence import EXTREME, PatternDerivatives, Patterns
 from simlab.rasch.mixture.modes import MixtureEstimate, check_classes, one_class, task_floors
 from simlab.rasch.mixture.priors import DEFAULT_PRIORS
 from simlab.rasch.mixture.search import tolerance_for
@@ -40,22 +39,16 @@ MIN_ITEMS = 5
 ROUGH, FINE, EXACT = (2.2, 4.5), (1.6, 5.5), (1.3, 7.0)
 
 
-class TwoAbilities(Extension):
+class TwoAbilities(Rival):
     """Two abilities above the floors of ``base``. Its own coordinates are u, and then v."""
 
     def __init__(self, base: MixtureEstimate) -> None:
-        super().__init__(base)
-        correct, trials = self.responses.correct, self.responses.trials
-        self.rows = Patterns(correct.to(working_type(trials)), trials.to(working_type(trials)))
-        self.own_start = trials.new_zeros(2 * trials.shape[1])
-        self.own_sd = trials.new_tensor([LOG_SLOPE_SD, CONTRAST_SD]).repeat_interleave(
-            len(trials.T)
-        )
-        self.batch = 1
-        self.nodes = trials.new_zeros(1, 2)
+        super().__init__(base, slopes=True, shape=False)
+        self.rows = self.for_sampling().rows  # a grid of two abilities is too large for float64
+        self.own_start = self.own_start.repeat(2)
+        self.own_sd = torch.cat([self.own_sd, torch.full_like(self.own_sd, CONTRAST_SD)])
 
     def loadings(self, position: Tensor) -> tuple[Tensor, Tensor]:
-        """a ``[batch, 2, items]``, and its derivative in the own coordinates."""
         u, v = position[:, None, self.shared :].chunk(2, -1)
         sigma = position[:, self.shared - 1, None, None].exp()
         return sigma * torch.cat([u.exp(), v], 1), sigma * torch.cat([u.exp(), v**0], 1)
@@ -74,9 +67,7 @@ class TwoAbilities(Extension):
         return suited
 
     def fit(self, start: Tensor, counted: Tensor) -> Optimum:
-        contrasts = torch.stack(
-            [self._first_contrast(*each) for each in zip(start, counted, strict=True)]
-        )
+        contrasts = torch.stack([*map(self._first_contrast, start, counted)])
         position = torch.cat([start, torch.zeros_like(contrasts), contrasts], 1)
         tolerance = 10 * tolerance_for(counted.shape[1])  # about the error of single precision
         for grid in (ROUGH, FINE):
@@ -87,64 +78,12 @@ class TwoAbilities(Extension):
     def pointwise(self, position: Tensor) -> Tensor:
         return Extension.pointwise(self.suited_to(position, *EXACT), position)
 
-    def log_likelihood(self, position: Tensor) -> Tensor:
-        terms = self._terms(position)[1]
-        parts = [integrate(terms, part, least=LEAST).log_likelihood for part in self._designs()]
-        return torch.cat(parts, 1) + self.log_binomial
-
-    def own_prior(self, own: Tensor) -> tuple[Tensor, Tensor]:
-        return -(own / self.own_sd).square().sum(1) / 2, -own / self.own_sd**2
-
-    def ridges(self) -> Tensor:
-        """Also larger loadings with a smaller σ, which only the priors tell apart."""
-        ridges = super().ridges()
-        trade = torch.zeros_like(ridges[:1])
-        trade[:, self.shared - 1], trade[:, self.shared : self.shared + self.rows.items] = -1, 1
-        return torch.cat([ridges, trade])
-
-    def score(self, position: Tensor, counted: Tensor) -> Score:
-        curves, terms = self._terms(position)
-        total, sums, designs = counted @ self.log_binomial, torch.zeros_like(terms), self._designs()
-        for design, own in zip(designs, counted.split(len(designs[0]), 1), strict=True):
-            posterior = integrate(terms, design, least=LEAST)
-            total += (posterior.log_likelihood * own).sum(1)
-            sums += posterior.sums(design, own.to(design))
-        derivatives = PatternDerivatives(curves, self.rows.expected(sums[:, None]))
-        loadings, rate = self.loadings(position)
-        by_loading = self.nodes.T @ derivatives.by_logit[:, 0]
-        shared, ones = position[:, : self.shared], torch.ones_like(position[:, :1])
-        gradient = self.geometry.gradient(
-            shared, ones, derivatives, (by_loading * loadings).sum((1, 2))
-        )
-
-        def variances() -> Tensor:
-            information = (derivatives.information * rate.square()).flatten(1) / 2
-            alone, together = self.geometry.variances(shared, derivatives)
-            trade = ones * LOG_SLOPE_SD**2 / self.rows.items
-            return torch.cat([alone, 1 / (information + self.own_sd**-2), together, trade], 1)
-
-        return Score(total, torch.cat([gradient, (by_loading * rate).flatten(1)], 1), variances)
-
     def cell_probabilities(self, position: Tensor, generator: torch.Generator) -> Tensor:
         """At one position, repeated ``[batch, dimensions]``."""
         curves, terms = self._terms(position[:1])
         masses = (integrate(terms, part, least=LEAST).mass.mT for part in self._designs())
         nodes = [draw_index(mass.expand(len(position), -1, -1), generator) for mass in masses]
         return curves.probability[0, 0, torch.cat(nodes, 1)]
-
-    def _terms(self, position: Tensor) -> tuple[Curves, Tensor]:
-        """The curves ``[batch, 1, nodes, items]``, and what multiplies the design."""
-        easiness, _, _, floor = self.parameters(position).apply(lambda part: part.to(self.nodes))
-        logits = easiness + self.nodes @ self.loadings(position)[0].to(self.nodes)
-        level = 0.0 if floor is None else floor[:, None, None]
-        curves = Curves(logits[:, None].clamp_(-EXTREME, EXTREME), level)
-        return curves, self.rows.terms(curves, (-self.nodes.square().sum(1) / 2).log_softmax(0))[
-            :, 0
-        ]
-
-    def _designs(self) -> tuple[Tensor, ...]:
-        """As many people at a time as stay in the processor's cache."""
-        return self.rows.design.split(max(100, CHUNK // len(self.nodes)))
 
     def _first_contrast(self, start: Tensor, counted: Tensor) -> Tensor:
         """A start for v ``[items]``: the first principal component of one ability's residuals."""
@@ -193,7 +132,7 @@ class TwoAbilityFit:
     def _maximum(self) -> tuple[Tensor, float]:
         """The slopes ``[2, items]`` and the log-likelihood, maximised without the priors."""
         model, position = _WithoutPriors(self.model.base), self.mode[None].clone()
-        position[0, model.shared : model.shared + model.rows.items].exp_()
+        position[0, model.shared : model.shared + model.slopes].exp_()
         everyone = torch.ones_like(model.log_binomial)[None]
         for _ in range(2):  # the loadings grow, and then need a finer grid
             suited = model.suited_to(position, EXACT[0], FINE[1])
@@ -245,12 +184,7 @@ class TwoAbilityFit:
 def fit_two_abilities(responses: Responses, *, floor: str | float = "none") -> TwoAbilityFit:
     """Fit two correlated abilities, with no assumption about which items go together.
 
-    Args:
-        responses: The table.
-        floor: The chance of a correct guess: a number, ``none``, or ``estimate`` for each task.
-
-    Returns:
-        The fit, with its `loadings`, its `correlation` and its `log_likelihood`.
+    ``floor`` is the chance of a correct guess: a number, ``none``, or ``estimate`` for each task.
     """
     responses = responses.answered()
     check_classes(responses, 1)

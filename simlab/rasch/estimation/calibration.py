@@ -108,14 +108,7 @@ class RaschCalibration:
         return bool(self.sigma[block] >= least)
 
     def score(self, responses: Responses) -> pd.DataFrame:
-        """Score people on whichever of the items each of them answered.
-
-        Args:
-            responses: With any of the calibration's items, in any order.
-
-        Returns:
-            A row per person, visit and block, with the ability and its error.
-        """
+        """The ability of each person, visit and block, from whichever items they answered."""
         return self.abilities(self.align(responses), new=True).table()
 
     def align(self, responses: Responses) -> Responses:
@@ -141,18 +134,11 @@ class RaschCalibration:
     def abilities(
         self, responses: Responses, *, prior: bool = True, new: bool = False
     ) -> Abilities:
-        """Abilities from a table with exactly the calibration's items.
+        """Abilities from a table laid out by `align`: posterior means, if there is a population.
 
-        Args:
-            responses: Laid out as by `align`.
-            prior: Give posterior means and SDs if the calibration has a population. Otherwise
-                abilities rest on the person's own answers alone.
-            new: The people were not in the fit. An item with a stand-in difficulty then counts
-                for someone who did what no one in the fit had, and someone far outside the
-                fit's population is not drawn towards it.
-
-        Returns:
-            Everyone's standing in each block.
+        Without the ``prior``, they rest on each person's own answers alone. ``new`` people were not
+        in the fit. An item with a stand-in difficulty then counts for someone who did what no one
+        in the fit had, and someone far outside the population is not drawn towards it.
         """
         shape = (len(responses.people), len(self.blocks))
         results = responses.trials.new_zeros(8, *shape)

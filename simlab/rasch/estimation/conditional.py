@@ -8,12 +8,7 @@ from torch import Tensor
 
 from simlab.rasch.estimation.abilities import solve_ability
 from simlab.rasch.estimation.joint import joint_kernel
-from simlab.rasch.estimation.likelihood import (
-    CHUNK,
-    Estimate,
-    Margins,
-    fit_centred,
-)
+from simlab.rasch.estimation.likelihood import CHUNK, Estimate, Margins, fit_centred
 from simlab.rasch.estimation.newton import Evaluation
 
 

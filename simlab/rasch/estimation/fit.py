@@ -174,7 +174,6 @@ def fit_rasch(
     J − G by conditional ML and J + G by marginal ML. Perfect and zero scores count among these.
 
     Args:
-        responses: The table.
         model: The blocks: simple, task, sentence_group or task_sentence_group.
         method: jml, cml or mml. The default is mml, which alone fits what follows.
         floor: The chance of a correct guess: a number, ``none``, ``estimate`` or ``auto``. The
@@ -185,9 +184,6 @@ def fit_rasch(
         scale: binomial, or for ordered scores partial_credit or graded.
         person_predictors: Columns of ``responses.covariates``.
         item_predictors: Columns of ``responses.items``.
-
-    Returns:
-        The fit.
     """
     if floor is None:
         floor = "auto" if method is None else "none"

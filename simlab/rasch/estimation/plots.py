@@ -36,13 +36,6 @@ def plot_wright_map(fit: RaschFit, title: str = "Wright map") -> Figure:
     """People (left) and items (right) on each block's scale. Items of a like level share a line.
 
     People at chance have no place on the scale, and are counted in a bar below it.
-
-    Args:
-        fit: The model.
-        title: The figure's title.
-
-    Returns:
-        The figure.
     """
     blocks = fit.calibration.blocks[:MAX_BLOCKS]
     items = fit.items_table().assign(label=fit.responses.labels).dropna(subset="difficulty")
@@ -110,13 +103,8 @@ def plot_item_curves(
 ) -> Figure:
     """Each item's modelled curve and floor, and the observed proportions by fifths of ability.
 
-    Args:
-        fit: The model. For ordered scores, the curve is the expected share of the top score.
-        title: The figure's title.
-        first: The places of items to show even on a long test, such as those that misfit.
-
-    Returns:
-        The figure. Its curves share one pair of axes, which draws many times faster.
+    For ordered scores, the curve is the expected share of the top score. The items at the places
+    ``first`` are shown even on a long test. All share one pair of axes, which draws far faster.
     """
     answered = np.flatnonzero(fit.responses.trials.any(0).cpu().numpy())
     shown = np.sort(pd.unique(np.concatenate([np.array(first, dtype=int), answered]))[:MAX_CURVES])

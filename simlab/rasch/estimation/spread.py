@@ -24,12 +24,8 @@ def answered_alike(responses: Responses) -> bool:
 def people_differ(responses: Responses, richer: tuple[float, int] = (-math.inf, 0)) -> bool:
     """Whether a spread of ability explains the answers better than the items' means alone.
 
-    The test has no floor and no slopes, as those can bend to fit pure chance.
-
-    Args:
-        responses: The table.
-        richer: The log-likelihood and the parameter count of a model in which people may differ
-            without differing in their totals. It counts if its BIC is better.
+    The test has no floor and no slopes, as those can bend to fit pure chance. But a ``richer``
+    model, given by its log-likelihood and parameter count, counts if its BIC is better.
     """
     if answered_alike(responses):
         return False

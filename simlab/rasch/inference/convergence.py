@@ -27,24 +27,17 @@ Traces = Callable[[Tensor], dict[str, Tensor]]
 class Sampling:
     """How a posterior is sampled.
 
-    Attributes:
-        sampler: ``hmc`` is the batched Hamiltonian sampler and ``nuts`` Pyro's own. ``auto`` first
-            tries independent proposals, which suit a posterior with one plain mode.
-        chains: How many.
-        warmup: Draws per chain spent on tuning.
-        draws: Draws per chain before convergence is first checked.
-        max_draws: Draws per chain at which sampling ends, converged or not.
-        rhat: The largest R-hat that counts as converged.
-        ess: The smallest bulk ESS that does.
+    The ``sampler`` ``hmc`` is the batched Hamiltonian one, and ``nuts`` Pyro's own. ``auto`` first
+    tries independent proposals, which suit a posterior with one plain mode.
     """
 
     sampler: str = "auto"
     chains: int = 8
-    warmup: int = 150
-    draws: int = 500
-    max_draws: int = 8000
-    rhat: float = 1.01
-    ess: float = 1000
+    warmup: int = 150  #: draws per chain spent on tuning
+    draws: int = 500  #: per chain, before convergence is first checked
+    max_draws: int = 8000  #: per chain, at which sampling ends, converged or not
+    rhat: float = 1.01  #: the largest R-hat that counts as converged
+    ess: float = 1000  #: the smallest bulk ESS that does
 
 
 DEFAULT_SAMPLING = Sampling()

@@ -1,10 +1,9 @@
 """Hamiltonian Monte Carlo on all chains as one batch, with jumps between known modes."""
 
 import math
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import torch
-from pyro.infer.mcmc.mcmc_kernel import MCMCKernel
 from torch import Tensor
 
 from simlab.rasch.inference.convergence import is_diverging
@@ -38,12 +37,11 @@ class State(NamedTuple):
     gradient: Tensor  # [chains, dimensions]
 
 
-class BatchedHMC(MCMCKernel):
-    """A Pyro kernel whose one site, ``position``, holds every chain.
+class BatchedHMC:
+    """Hamiltonian chains, which a second `run` continues.
 
     The curvature at the modes is the mass matrix, so warm-up tunes the step size. After each
-    trajectory a chain is offered the matching point of another mode. The kernel keeps its state,
-    so a second `run`, or one by Pyro's `MCMC`, continues the chains.
+    trajectory a chain is offered the matching point of another mode.
     """
 
     name = "hmc"
@@ -58,7 +56,6 @@ class BatchedHMC(MCMCKernel):
     ) -> None:
         self.density, self.modes = density, modes
         self.generator, self.labelling = generator, labelling
-        self.transforms: dict[str, Any] = {}
         shares = modes.log_mass.softmax(0)
         precisions = modes.inverse_root @ modes.inverse_root
         precision = torch.tensordot(shares, precisions, 1)
@@ -72,7 +69,6 @@ class BatchedHMC(MCMCKernel):
         self.offers = (modes.log_mass / 2).softmax(0)
         self.step_size = len(precision) ** -0.25
         self.divergences = self.transitions = self.jumps = 0
-        self._tuning = self._tuned = 0
         self._acceptance = TARGET_ACCEPTANCE
 
         # Chains start in different modes, so that R-hat notices if they cannot move between them.
@@ -82,44 +78,22 @@ class BatchedHMC(MCMCKernel):
         start = self._state(modes.place(mode, noise))
         self._accept(start, torch.where(start.log_density.isfinite(), 0.0, -math.inf))
 
-    @property
-    def initial_params(self) -> dict[str, Tensor]:
-        return {"position": self.state.position}
-
-    @initial_params.setter
-    def initial_params(self, params: dict[str, Tensor]) -> None:
-        self.state = self._state(params["position"])
-
-    def setup(self, warmup_steps: int, *args: Any, **kwargs: Any) -> None:
-        self._tuning, self._tuned = warmup_steps, 0
-        self._relabel()
-
-    def sample(self, params: dict[str, Tensor]) -> dict[str, Tensor]:
-        if params["position"] is not self.state.position:
-            self.initial_params = params
-        gain = self._trajectory()
-        jumped = self._jump() if len(self.offers) > 1 else 0
-        if self._tuned < self._tuning:
-            self._tuned += 1
-            surplus = float(gain.clamp(max=0).exp().mean()) - self._acceptance
-            self.step_size *= math.exp(2 * surplus / self._tuned**0.7)
-            if self._tuned % 10 == 0:
-                self._relabel()
-        else:
-            self.transitions += len(gain)
-            self.divergences += int((gain < -DIVERGENCE).sum())
-            self.jumps += jumped
-        return self.initial_params
-
-    def diagnostics(self) -> dict[str, float]:
-        jumps = self.jumps / max(self.transitions, 1)
-        return {"divergences": self.divergences, "step_size": self.step_size, "jump_rate": jumps}
-
     def run(self, draws: int, warmup: int = 0) -> Tensor:
         """The next positions ``[chains, draws, dimensions]``, relabelled."""
-        self.setup(warmup)  # not through `MCMC`, whose handlers allow one thread at a time
-        states = [self.sample(self.initial_params)["position"] for _ in range(warmup + draws)]
-        positions = torch.stack(states[warmup:], 1)
+        self._relabel()
+        for tuned in range(1, warmup + 1):
+            surplus = float(self._trajectory().clamp(max=0).exp().mean()) - self._acceptance
+            self._jump()
+            self.step_size *= math.exp(2 * surplus / tuned**0.7)
+            if tuned % 10 == 0:
+                self._relabel()
+        states = []
+        for _ in range(draws):
+            self.divergences += int((self._trajectory() < -DIVERGENCE).sum())
+            self.jumps += self._jump()
+            self.transitions += len(self.state.position)
+            states.append(self.state.position)
+        positions = torch.stack(states, 1)
         if self.labelling:
             return self.labelling(positions.flatten(0, 1)).view(positions.shape)
         return positions
@@ -159,9 +133,8 @@ class BatchedHMC(MCMCKernel):
             log_density, gradient = self.density(position)
             kick = size
         momentum = momentum.addcmul(size / 2, gradient @ root.T)
-        gain = (energy + log_density - momentum.square().sum(1) / 2).nan_to_num(
-            -math.inf, -math.inf
-        )
+        gain = energy + log_density - momentum.square().sum(1) / 2
+        gain = gain.nan_to_num(-math.inf, -math.inf)
         self._accept(State(position, log_density, gradient), gain)
         return gain
 
@@ -172,6 +145,8 @@ class BatchedHMC(MCMCKernel):
         is that of density / q. It is made with the classes in order, and must leave them in order:
         then it treats all K! copies of a mode alike, whichever of them a chain has wandered into.
         """
+        if len(self.offers) == 1:
+            return 0
         position, labelling = self.state.position, self.labelling
         if labelling:
             order = labelling.order(position)

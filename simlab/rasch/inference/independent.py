@@ -61,10 +61,8 @@ class IndependenceSampler:
         self.weights.append(weights)
         self.transitions += len(weights)
         bars = weights - torch.empty_like(weights).uniform_(generator=self.generator).log()
-        positions, weights = (
-            torch.cat([self.position, positions]),
-            torch.cat([self.weight, weights]),
-        )
+        positions = torch.cat([self.position, positions])
+        weights = torch.cat([self.weight, weights])
         held, visited, values = np.arange(chains), [], weights.cpu().numpy()
         for draw, bar in enumerate(bars.view(draws, chains).cpu().numpy(), 1):
             held = np.where(bar > values[held], draw * chains + np.arange(chains), held)
@@ -79,10 +77,8 @@ class IndependenceSampler:
         """The log chance of each bin along each axis ``[dimensions, bins]``."""
         knots = np.array([*(-knot for knot in reversed(KNOTS)), 0, *KNOTS])
         at = self.centre.new_tensor(knots)
-        log_densities = self.log_density(
-            (self.centre + at[:, None] * self.root[:, None]).flatten(0, 1)
-        )
-        log_densities = log_densities.nan_to_num(-torch.inf).view(len(self.root), -1)
+        points = (self.centre + at[:, None] * self.root[:, None]).flatten(0, 1)
+        log_densities = self.log_density(points).nan_to_num(-torch.inf).view(len(self.root), -1)
         log_densities = (log_densities - log_densities[:, [len(KNOTS)]]).clamp(min=-200)
         middles = ((np.arange(BINS) + 0.5) / BINS * 2 - 1) * KNOTS[-1]
         # What is interpolated is the departure from a normal, which is small and smooth.

@@ -1,7 +1,5 @@
 """Many maximisations at once, by L-BFGS (Nocedal 1980) from each model's own rough variances."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -37,34 +35,23 @@ CurvaturePair = tuple[Tensor, Tensor, Tensor]  # a move, the fall in gradient, a
 
 
 @one_thread()
-def maximise(
+def maximise_many(
     objective: Objective,
     start: Tensor,
-    *,
     ridges: Tensor,
     batch: int,
     tolerance: float,
     steps: int = 300,
 ) -> Optimum:
-    """Step from each start until a step both gains and promises less than ``tolerance``.
+    """Step from each start ``[runs, dimensions]`` until it gains and promises under ``tolerance``.
 
-    Args:
-        objective: The log density.
-        start: ``[runs, dimensions]``.
-        ridges: Directions ``[ridges, dimensions]`` in which coordinates move together far more
-            freely than each does alone, such as all the items of a class.
-        batch: How many runs to evaluate at once.
-        tolerance: In log density.
-        steps: The most evaluations after the first.
-
-    Returns:
-        Each run's highest point.
+    ``ridges`` ``[ridges, dimensions]`` are directions in which coordinates move together far more
+    freely than each does alone, such as all the items of a class. ``batch`` runs are evaluated at
+    once.
     """
     runs = torch.arange(len(start), device=start.device)
     position, here = start, _evaluate(objective, start, runs, batch)
-    found = Optimum(
-        start.clone(), here.log_density.clone(), torch.zeros_like(runs, dtype=torch.bool)
-    )
+    found = Optimum(start.clone(), here.log_density.clone(), torch.zeros_like(runs).bool())
     pairs: list[CurvaturePair] = []
     gain, stride = torch.full_like(here.log_density, torch.inf), torch.ones_like(here.log_density)
     for _ in range(steps):

@@ -36,14 +36,7 @@ class MixtureCalibration:
         return self.logits, self.weights, self.sigma, *floor
 
     def score(self, responses: Responses) -> pd.DataFrame:
-        """Score and classify people on whichever of the items each of them answered.
-
-        Args:
-            responses: With any of the calibration's items, in any order.
-
-        Returns:
-            A row per person and visit: ability, its posterior SD, and each class's probability.
-        """
+        """The ability and class probabilities of each person and visit, from any of the items."""
         aligned = align(responses, self.items)
         draws = (t.to(aligned.trials) for t in self.draws)
         persons = classify(MixtureParameters(*draws), aligned).assign(

@@ -12,17 +12,11 @@ from simlab.rasch.mixture.parameters import MixtureParameters
 
 @one_thread()
 def classify(draws: MixtureParameters, responses: Responses) -> pd.DataFrame:
-    """Place people in a fitted mixture.
+    """Each person's ability, se, latent_class (from 1), and p_class_1 and so on.
 
+    ``draws`` are a batch such as ``fit.thinned()``, and ``responses`` has the items of that fit.
     Ability is the mean logit of the person's class plus their ε. Everything is averaged over the
-    posterior draws, so the error includes that of the class profiles.
-
-    Args:
-        draws: A batch of parameters, such as ``fit.thinned()``.
-        responses: A table with the items of the fit.
-
-    Returns:
-        A row per person: ability, se, latent_class (from 1), and p_class_1 and so on.
+    draws, so the error includes that of the class profiles.
     """
     likelihood = Likelihood(responses, float(draws.sigma.quantile(0.99)), reach=FAR)
     moments = responses.trials.new_zeros(likelihood.people, 2)

@@ -62,21 +62,15 @@ def working_type(trials: Tensor) -> Tensor:
 class Likelihood:
     """The likelihood of a table, on nodes ε = σz that are fine enough for σ up to ``spread``.
 
-    Attributes:
-        responses: The table.
-        spread: The largest σ to be resolved.
-        floors: Which tasks have a floor when it is fitted. Parameters bring their own levels.
-        reach: z runs from −reach to reach.
-        single: Whether to compute in float32, where the table is small enough for that.
-        samples: People ``[tables, people]`` of ``responses``, for a batch of smaller tables
-            without a floor. Each goes with one of a batch of parameters.
+    Given ``samples`` of people ``[tables, people]``, it is that of a batch of smaller tables
+    without a floor. Each of them goes with one of a batch of parameters.
     """
 
     responses: Responses
     spread: float
-    floors: Floors = field(default_factory=dict)
-    reach: float = 5.5
-    single: bool = False
+    floors: Floors = field(default_factory=dict)  # for fitting; parameters bring their own levels
+    reach: float = 5.5  # z runs from −reach to reach
+    single: bool = False  # float32, where the table is small enough for that
     samples: Tensor | None = None
 
     def __post_init__(self) -> None:
@@ -169,11 +163,8 @@ class Latent:
 
     def derivatives(self, counted: Tensor | None = None) -> Derivatives:
         """The gradient of the log-likelihood, with each person counted ``[..., people]`` times."""
-        if counted is None:
-            return self.evidence.derivatives(self.membership)
-        return self.evidence.derivatives(
-            self.membership * counted.to(self.membership).unsqueeze(-2)
-        )
+        times = 1 if counted is None else counted.to(self.membership).unsqueeze(-2)
+        return self.evidence.derivatives(self.membership * times)
 
     def mean(self, values: Tensor) -> Tensor:
         """Posterior means ``[..., people, n]`` of values ``[..., classes, nodes, n]``."""

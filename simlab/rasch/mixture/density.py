@@ -42,10 +42,8 @@ class MixtureGeometry:
     ) -> Tensor:
         """The likelihood's gradient ``[batch, dimensions]``."""
         sizes = derivatives.people.sum(-1)
-        parts = [
-            derivatives.by_item.flatten(1),
-            (sizes - sizes.sum(1, keepdim=True) * weights)[:, :-1],
-        ]
+        by_log_ratio = sizes - sizes.sum(1, keepdim=True) * weights
+        parts = [derivatives.by_item.flatten(1), by_log_ratio[:, :-1]]
         if isinstance(derivatives, PatternDerivatives):
             by_floor = derivatives.by_floor.to(position) @ self.coordinates.estimated.T
             parts.append(by_floor * self._floor_rate(position))
@@ -83,24 +81,19 @@ class MixtureGeometry:
 
 @dataclass(frozen=True, eq=False)
 class LogPosterior:
-    """The log joint density ``[batch]`` at positions ``[batch, dimensions]``, with its gradient.
-
-    Attributes:
-        likelihood: Of the table.
-        priors: None for the likelihood alone.
-        occupied: Given ``[classes]``, it is the joint density with nobody in the other classes.
-    """
+    """The log joint density ``[batch]`` at positions ``[batch, dimensions]``, with its gradient."""
 
     likelihood: Likelihood
-    priors: Priors | None
-    occupied: Tensor | None = None
+    priors: Priors | None  # None for the likelihood alone
+    occupied: Tensor | None = None  # [classes]: the joint density with nobody in the others
 
     @cached_property
     def geometry(self) -> MixtureGeometry:
         return MixtureGeometry(self.likelihood.coordinates, self.priors)
 
     def __call__(self, position: Tensor) -> tuple[Tensor, Tensor]:
-        if len(position) > (size := self._batch(position)):
+        size = self.likelihood.batch(self.likelihood.coordinates.classes(position))
+        if len(position) > size:
             log_densities, gradients = zip(*map(self, position.split(size)), strict=True)
             return torch.cat(log_densities), torch.cat(gradients)
         return self._at(position, self.likelihood, None)[:2]
@@ -113,12 +106,10 @@ class LogPosterior:
 
     def evaluate(self, position: Tensor, counted: Tensor, tables: Tensor) -> Evaluation:
         """For the optimiser, given the people counted ``[batch, people]`` in these tables."""
-        log_density, gradient, derivatives = self._at(
-            position, self.likelihood.of_tables(tables), counted
-        )
-        return Evaluation(
-            log_density, gradient, torch.cat(self.geometry.variances(position, derivatives), 1)
-        )
+        likelihood = self.likelihood.of_tables(tables)
+        log_density, gradient, derivatives = self._at(position, likelihood, counted)
+        variances = self.geometry.variances(position, derivatives)
+        return Evaluation(log_density, gradient, torch.cat(variances, 1))
 
     def _at(
         self, position: Tensor, likelihood: Likelihood, counted: Tensor | None
@@ -134,6 +125,3 @@ class LogPosterior:
         log_density, gradient = self.geometry.prior(position, weights)
         gradient += self.geometry.gradient(position, weights, derivatives, by_log_sigma)
         return log_density + fits.sum(-1), gradient, derivatives
-
-    def _batch(self, position: Tensor) -> int:
-        return self.likelihood.batch(self.likelihood.coordinates.classes(position))

@@ -201,20 +201,11 @@ def estimate_mixture(
     starts: int = 48,
     seed: int = 0,
 ) -> MixtureEstimate:
-    """Fit a mixture without sampling: one class, then each further one from many starts.
+    """Fit a mixture without sampling: one class, then each further one from so many ``starts``.
 
-    Args:
-        responses: The table.
-        classes: How many.
-        floor: The chance of a correct guess: a number, ``none``, ``estimate`` for each task, or
-            ``auto``, which estimates it if the data favour a floor by a Bayes factor of 3.
-        chance: Tasks' known floors, which come before ``auto`` and before a number.
-        priors: The priors.
-        starts: Runs of the optimiser for each further class.
-        seed: For the starts.
-
-    Returns:
-        The modes.
+    ``floor`` is the chance of a correct guess: a number, ``none``, ``estimate`` for each task, or
+    ``auto``, which estimates it if the data favour a floor by a Bayes factor of 3. ``chance`` has
+    tasks' known floors, which come before ``auto`` and before a number.
     """
     check_classes(responses, classes)
 

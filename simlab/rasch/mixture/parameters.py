@@ -19,19 +19,12 @@ NO_FLOOR = 0.05  # an estimate under this is not worth a mention
 
 
 class MixtureParameters(NamedTuple):
-    """One set of a mixture's parameters, or a batch ``[...]`` of them.
+    """One set of a mixture's parameters, or a batch ``[...]`` of them."""
 
-    Attributes:
-        logits: ``[..., classes, items]``: a class's ability less its difficulty of the item.
-        weights: ``[..., classes]``: η, the classes' shares of people.
-        sigma: ``[...]``: the SD of ability within a class.
-        floor: ``[..., items]``: the chance of a correct guess, or None without guessing.
-    """
-
-    logits: Tensor
-    weights: Tensor
-    sigma: Tensor
-    floor: Tensor | None = None
+    logits: Tensor  #: ``[..., classes, items]``: a class's ability less its difficulty of the item
+    weights: Tensor  #: ``[..., classes]``: η, the classes' shares of people
+    sigma: Tensor  #: ``[...]``: the SD of ability within a class
+    floor: Tensor | None = None  #: ``[..., items]``: the chance of a correct guess, if any
 
     def chances(self, logits: Tensor) -> Tensor:
         """The chance of a correct answer at logits ``[..., classes or people, items]``."""

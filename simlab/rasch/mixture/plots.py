@@ -18,15 +18,7 @@ MAX_POINTS = 500  # of a chain in a trace plot
 
 @styled
 def plot_profiles(profiles: pd.DataFrame, title: str = "") -> Figure:
-    """A panel per task of each class's expected percent correct, with its members' means.
-
-    Args:
-        profiles: From `class_profiles`.
-        title: Above the figure.
-
-    Returns:
-        The figure.
-    """
+    """From `class_profiles`: each class's expected percent correct, and its members' means."""
     profiles = profiles[profiles["class_size"] > 0]
     tasks = profiles.groupby("task", sort=False)
     columns = 1 if tasks["item"].nunique().max() > 16 else min(tasks.ngroups, 2)
@@ -57,15 +49,7 @@ def plot_profiles(profiles: pd.DataFrame, title: str = "") -> Figure:
 
 @styled
 def plot_membership(persons: pd.DataFrame, title: str = "") -> Figure:
-    """Each person's class probabilities as a stacked bar, the surest first within each class.
-
-    Args:
-        persons: From `classify`, or a fit's ``persons``.
-        title: Above the figure.
-
-    Returns:
-        The figure.
-    """
+    """From `classify`: each person's class probabilities as a stacked bar, the surest first."""
     chances = persons.set_index("person").filter(like="p_class_").dropna()
     chances = chances.iloc[np.lexsort((-chances.max(axis=1), chances.to_numpy().argmax(1)))]
     figure, grid = panels(height=2.8)
@@ -122,15 +106,7 @@ def plot_elbo(elbo: Sequence[float], title: str = "") -> Figure:
 
 @styled
 def plot_ranking(models: pd.DataFrame, title: str = "") -> Figure:
-    """Each model's elpd less the best's, with one paired standard error on either side.
-
-    Args:
-        models: From `Ranking.table`.
-        title: Above the figure.
-
-    Returns:
-        The figure.
-    """
+    """From `Ranking.table`: each model's elpd less the best's, ± one paired standard error."""
     figure, grid = panels(height=1.3 + 0.22 * len(models))
     axes, rank = grid[0, 0], models["rank"].fillna(0).to_numpy()
     kinds = (

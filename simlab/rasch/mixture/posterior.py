@@ -119,25 +119,12 @@ def fit_mixture(
     progress: Progress = silent,
     monitor: Monitor = UNWATCHED,
 ) -> MixtureFit:
-    """Find the modes of a mixture, then draw from its posterior.
+    """Find the modes of a mixture as `estimate_mixture` does, then draw from its posterior.
 
-    Args:
-        responses: The table.
-        classes: How many.
-        method: ``mcmc`` or ``svi``.
-        floor: The chance of a correct guess, as in `estimate_mixture`.
-        chance: Tasks' known floors.
-        priors: The priors.
-        model: A Pyro model like `simlab.rasch.mixture_model.mixture_model`.
-        sampling: The sampler, its targets and its budget.
-        starts: Runs of the optimiser for each further class.
-        svi_steps: The budget of SVI.
-        seed: For the starts and the draws.
-        progress: Told how far the draws are.
-        monitor: Gets the ELBO, or R-hat and ESS, as they are reached.
-
-    Returns:
-        The draws, and whether they converged.
+    ``method`` is ``mcmc``, with the targets and budget of ``sampling``, or ``svi``, with that of
+    ``svi_steps``. ``model`` is a Pyro model like `simlab.rasch.mixture_model.mixture_model`.
+    ``monitor`` gets R-hat and ESS, or the ELBO, as they are reached. Check the result's
+    ``converged``.
     """
     if method not in ("mcmc", "svi"):
         raise UserError(f"A mixture is fitted by method=mcmc or method=svi, not {method}.")

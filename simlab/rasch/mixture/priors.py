@@ -23,22 +23,14 @@ class Priors:
     """The priors of the mixture, which every model that is ranked against it shares.
 
     Each method takes a tensor ``like``, whose type and device the distribution gets.
-
-    Attributes:
-        ability_variance: Of a class's ability α.
-        difficulty_variance: Of an item's β in a class.
-        sigma: The family of σ: half-Cauchy(scale), Gamma(a, a) or Uniform(0, limit).
-        cauchy_scale: That scale.
-        gamma_shape: That a.
-        uniform_limit: That limit.
     """
 
-    ability_variance: float = 5.0
-    difficulty_variance: float = 5.0
-    sigma: Literal["half_cauchy", "gamma", "uniform"] = "half_cauchy"
-    cauchy_scale: float = 2.5
-    gamma_shape: float = 0.01
-    uniform_limit: float = 100.0
+    ability_variance: float = 5.0  #: of a class's ability α
+    difficulty_variance: float = 5.0  #: of an item's β in a class
+    sigma: Literal["half_cauchy", "gamma", "uniform"] = "half_cauchy"  #: the family of σ
+    cauchy_scale: float = 2.5  #: of the half-Cauchy
+    gamma_shape: float = 0.01  #: the a of Gamma(a, a)
+    uniform_limit: float = 100.0  #: the b of Uniform(0, b)
 
     def __str__(self) -> str:
         sigma = {

@@ -19,14 +19,7 @@ MAX_LABELS = 12  # a column with more, such as names or notes, is not compared
 
 
 def class_table(fit: MixtureFit) -> pd.DataFrame:
-    """Describe each class.
-
-    Args:
-        fit: A fitted mixture.
-
-    Returns:
-        A row per class: its size, weight η, mean ability and expected percent correct.
-    """
+    """A row per class: its size, weight η, mean ability and expected percent correct."""
     draws = fit.thinned()
     ability = draws.logits.mean(-1)
     return pd.DataFrame(
@@ -43,15 +36,7 @@ def class_table(fit: MixtureFit) -> pd.DataFrame:
 
 
 def class_profiles(fit: MixtureFit) -> pd.DataFrame:
-    """Describe each class on each item: the paper's Table 8.
-
-    Args:
-        fit: A fitted mixture.
-
-    Returns:
-        A row per class and item: its centred difficulty, the percent correct seen and expected,
-        and the item's slope (always 1) and guessing floor.
-    """
+    """The paper's Table 8: each class's difficulties, and its percents correct seen and expected."""
     responses, draws = fit.responses, fit.thinned()
     difficulty = (draws.logits.mean(-1, keepdim=True) - draws.logits).flatten(1)
     labels = range(1, fit.classes + 1)

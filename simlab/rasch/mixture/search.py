@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from simlab.rasch.inference.optimiser import Evaluation, Optimum, maximise
+from simlab.rasch.inference.optimiser import Evaluation, Optimum, maximise_many
 from simlab.rasch.mixture.collapsed import Likelihood
 from simlab.rasch.mixture.density import LogPosterior
 from simlab.rasch.mixture.parameters import MixtureParameters
@@ -23,19 +23,12 @@ def tolerance_for(people: int) -> float:
 
 @dataclass(frozen=True)
 class Search:
-    """Posterior modes in each fold.
+    """Posterior modes in each fold."""
 
-    Attributes:
-        likelihood: Of the table, or of a table for each fold.
-        priors: None maximises the likelihood alone.
-        counted: The people whom each fold fits ``[folds, people]``, as 0 and 1.
-        generator: For the starts.
-    """
-
-    likelihood: Likelihood
-    priors: Priors | None
-    counted: Tensor
-    generator: torch.Generator
+    likelihood: Likelihood  # of the table, or of a table for each fold
+    priors: Priors | None  # None maximises the likelihood alone
+    counted: Tensor  # [folds, people]: 1 for the people whom each fold fits, else 0
+    generator: torch.Generator  # for the starts
 
     def climb(self, starts: Tensor, *, steps: int = 300, slack: float = 1) -> Optimum:
         """From starts ``[folds, runs, dimensions]`` to optima of that shape, the best first.
@@ -49,14 +42,9 @@ class Search:
         def objective(position: Tensor, run: Tensor) -> Evaluation:
             return density.evaluate(position, self.counted[run // runs], run // runs)
 
-        found = maximise(
-            objective,
-            starts.flatten(0, 1),
-            ridges=density.geometry.ridges(classes),
-            batch=self.likelihood.batch(classes),
-            tolerance=slack * tolerance_for(self.likelihood.people),
-            steps=steps,
-        )
+        ridges, batch = density.geometry.ridges(classes), self.likelihood.batch(classes)
+        tolerance = slack * tolerance_for(self.likelihood.people)
+        found = maximise_many(objective, starts.flatten(0, 1), ridges, batch, tolerance, steps)
         order = found.objective.view(folds, runs).argsort(dim=1, descending=True, stable=True)
         order = order + runs * torch.arange(folds, device=order.device)[:, None]
         return Optimum(*(part[order] for part in found))

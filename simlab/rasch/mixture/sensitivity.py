@@ -28,16 +28,11 @@ def papers_priors(used: Priors) -> list[Priors]:
 
 
 def sensitivity_table(fit: MixtureFit, others: Sequence[Priors] | None = None) -> pd.DataFrame:
-    """A row for the fit's own priors and one for each other, by importance weights on its draws.
+    """σ under other priors, and the largest changes in the profiles and the class probabilities.
 
-    The same draws serve every row, so differences between rows hold little Monte Carlo noise.
-
-    Args:
-        fit: A fit of simlab's own model.
-        others: The priors to try; by default those of the paper.
-
-    Returns:
-        σ under each prior, and the largest changes in the profiles and the class probabilities.
+    The first row is the fit's own priors; ``others`` are by default the paper's. Each is an
+    importance weighting of the same draws, so differences between rows hold little Monte Carlo
+    noise.
     """
     used, likelihood = fit.estimate.priors, fit.estimate.log_posterior.likelihood
     choices = [used, *(papers_priors(used) if others is None else others)]

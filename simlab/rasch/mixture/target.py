@@ -9,7 +9,7 @@ from torch import Tensor
 
 from simlab.errors import UserError
 from simlab.rasch.inference.laplace import Laplace
-from simlab.rasch.inference.optimiser import Evaluation, maximise
+from simlab.rasch.inference.optimiser import Evaluation, maximise_many
 from simlab.rasch.inference.potential import BATCH, Potential
 from simlab.rasch.inference.sampling import Density
 from simlab.rasch.mixture.collapsed import Likelihood
@@ -101,23 +101,16 @@ class TracedTarget:
         def objective(position: Tensor, runs: Tensor) -> Evaluation:
             return Evaluation(*self.potential(position), variance.expand_as(position))
 
-        found = maximise(
-            objective,
-            torch.stack(starts),
-            ridges=like.new_zeros(0, self.potential.dimensions),
-            batch=BATCH,
-            tolerance=tolerance_for(self.likelihood.people) / 10,
-        )
+        no_ridges = like.new_zeros(0, self.potential.dimensions)
+        tolerance = tolerance_for(self.likelihood.people) / 10
+        found = maximise_many(objective, torch.stack(starts), no_ridges, BATCH, tolerance)
         log_densities, order = found.objective.sort(descending=True)
         if not log_densities[0].isfinite():
-            raise UserError(
-                "mixture.model: its density is zero or undefined wherever it was tried."
-            )
+            raise UserError("mixture.model: its density is zero or undefined at every start.")
         # Modes of one density are the same, or differ only in the order of their classes.
         distinct = log_densities.diff(prepend=log_densities[:1] + 1) < -0.01
-        centres = found.position[order[distinct & (log_densities > log_densities[0] - NEGLIGIBLE)]][
-            :MAX_MODES
-        ]
+        near = log_densities > log_densities[0] - NEGLIGIBLE
+        centres = found.position[order[distinct & near][:MAX_MODES]]
         modes = Laplace.join(Laplace.around(self.potential, at, widest=widest) for at in centres)
         return modes.take(modes.log_mass.argsort(descending=True))
 

@@ -27,15 +27,9 @@ def reliable_change(
     mixture it is from change / se. The visits may have different items. Guessing explains two
     visits that are both at chance, so their p is 1.
 
-    Args:
-        calibration: The items.
-        responses: With each person's visits in time order.
-        persons: The calibration's scores of these responses, if they are at hand.
-
-    Returns:
-        A row per person, block and pair of visits: person, from_visit, to_visit, change, se, p,
-        reliable, block, at_chance and direction (rise or fall, if reliable). Where either visit
-        was at chance, the size of the change is unknown, and change and se are NaN.
+    ``responses`` has each person's visits in time order, and ``persons`` their scores if those are
+    at hand. Where either visit was at chance, change and se are NaN, and only the direction is
+    known.
     """
     persons = calibration.score(responses) if persons is None else persons
     if "visit" not in persons:

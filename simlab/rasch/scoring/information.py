@@ -16,17 +16,10 @@ POINTS = 61
 def information_table(
     calibration: RaschCalibration, form: pd.DataFrame | None = None
 ) -> pd.DataFrame:
-    """The test's information over the range of its items and its population.
+    """The test's information, and se = 1 / √information, over the range of ability.
 
-    Each item counts with the trials that it usually had in the fit.
-
-    Args:
-        calibration: The items.
-        form: A result of `short_form`, to set beside the whole test.
-
-    Returns:
-        Rows of block, ability, information and se = 1 / √information; with a form, also
-        short_information and short_se.
+    Each item counts with the trials that it usually had in the fit. A ``form`` from `short_form`
+    adds the columns short_information and short_se.
     """
     tables = []
     for index, block in enumerate(calibration.blocks):
@@ -54,18 +47,10 @@ def short_form(
 ) -> pd.DataFrame:
     """The items of each block that give the least mean error variance over a range of ability.
 
-    From several starts, items are added one at a time, and then exchanged while that helps.
-
-    Args:
-        calibration: The items.
-        length: How many to choose from each block.
-        abilities: The lowest and the highest ability; by default `usual_range`.
-        without: The places of items to pass over, such as those that misfit: the model credits
-            them with information that they do not have.
-
-    Returns:
-        The chosen items, indexed by their place in the calibration: task, item, difficulty, slope,
-        floor, block, and the range as low and high.
+    From several starts, items are added one at a time up to ``length``, and then exchanged while
+    that helps. ``abilities`` is the range, by default the middle 90% of the population. The result
+    is indexed by the items' places, as is ``without``: give it those that misfit, which the model
+    credits with information that they do not have.
     """
     tables = []
     for index, block in enumerate(calibration.blocks):

@@ -17,14 +17,9 @@ MAX_PANELS = 12
 
 @styled
 def plot_scores(persons: pd.DataFrame, title: str = "Abilities", unit: str = "logits") -> Figure:
-    """The first people's abilities with 95% intervals, by block or else by latent class.
+    """A calibration's scores of one visit each, with 95% intervals, by block or by class.
 
     Those at chance have an upper limit instead, and are not ranked: they stand at the bottom.
-
-    Args:
-        persons: A calibration's scores, of one visit each.
-        title: The figure's title.
-        unit: The calibration's unit.
     """
     scored = _scored(persons)
     ranked = scored["ability"].where(_limits(scored).isna())
@@ -54,13 +49,7 @@ def plot_scores(persons: pd.DataFrame, title: str = "Abilities", unit: str = "lo
 def plot_visits(
     persons: pd.DataFrame, title: str = "Ability at each visit", unit: str = "logits"
 ) -> Figure:
-    """A panel for each of the first people who have several visits, with 95% intervals.
-
-    Args:
-        persons: A calibration's scores, with a column visit.
-        title: The figure's title.
-        unit: The calibration's unit.
-    """
+    """A calibration's scores with 95% intervals, in a panel for each person with several visits."""
     scored, blocks = _scored(persons), list(persons["block"].unique())
     people = [own for _, own in scored.groupby("person", sort=False) if own["visit"].nunique() > 1]
     people = people[:MAX_PANELS]
@@ -116,13 +105,7 @@ def _draw(axes: Axes, scores: pd.DataFrame, places: np.ndarray, axis: str, **loo
 def plot_information(
     information: pd.DataFrame, title: str = "Test information", unit: str = "logits"
 ) -> Figure:
-    """Each block's information, and any short form's, against ability.
-
-    Args:
-        information: The result of `information_table`.
-        title: The figure's title.
-        unit: The calibration's unit.
-    """
+    """From `information_table`: each block's information, and any short form's, by ability."""
     figure, grid = panels(width=5.6, height=3)
     axes, several = grid[0, 0], information["block"].nunique() > 1
     forms = {"information": ("-", "All items"), "short_information": ("--", "Short form")}

@@ -18,12 +18,7 @@ Calibration = RaschCalibration | MixtureCalibration
 
 
 def save_calibration(calibration: Calibration, path: str | Path) -> None:
-    """Save a calibration, for `load_calibration` and ``rasch_score``.
-
-    Args:
-        calibration: Of a Rasch model or a mixture.
-        path: The file to write.
-    """
+    """Save a calibration, for `load_calibration` and ``rasch_score``."""
     # Fields are written by name, so renaming one needs a new VERSION.
     content = {field.name: getattr(calibration, field.name) for field in fields(calibration)}
     content |= {k: v.detach().cpu().clone() for k, v in content.items() if isinstance(v, Tensor)}
@@ -33,14 +28,7 @@ def save_calibration(calibration: Calibration, path: str | Path) -> None:
 
 
 def load_calibration(path: str | Path) -> Calibration:
-    """Open a file that `save_calibration` wrote, in this release or an earlier one.
-
-    Args:
-        path: The file.
-
-    Returns:
-        The calibration, on the CPU.
-    """
+    """Open a file that `save_calibration` wrote, in this release or an earlier one, on the CPU."""
     content = storage.load(path, "calibration", VERSION, [_from_version_1])
     family = RaschCalibration if content.pop("family") == "rasch" else MixtureCalibration
     return family(items=pd.DataFrame(content.pop("items")), **content)

@@ -15,11 +15,7 @@ from simlab.rasch.comparison.two_abilities import CONTRAST_SD, MIN_ITEMS
 from simlab.rasch.inference.threads import one_thread
 from simlab.rasch.mixture import plots
 from simlab.rasch.mixture.modes import most_classes
-from simlab.rasch.mixture.profiles import (
-    PATTERNS,
-    class_changes,
-    pattern_correlations,
-)
+from simlab.rasch.mixture.profiles import PATTERNS, class_changes, pattern_correlations
 from simlab.studies.rasch_compare.keys import RaschCompareConfig
 from simlab.studies.result import Part, Plot, Section, Table
 from simlab.studies.shared.comprehension import ranking

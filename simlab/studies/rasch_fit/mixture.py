@@ -15,12 +15,7 @@ from simlab.rasch.mixture import plots
 from simlab.rasch.mixture.calibration import MixtureCalibration
 from simlab.rasch.mixture.modes import FLOOR_EVIDENCE
 from simlab.rasch.mixture.posterior import MixtureFit, fit_mixture
-from simlab.rasch.mixture.profiles import (
-    class_profiles,
-    class_table,
-    floor_table,
-    site_table,
-)
+from simlab.rasch.mixture.profiles import class_profiles, class_table, floor_table, site_table
 from simlab.rasch.mixture.sensitivity import MIN_EFFECTIVE, sensitivity_table
 from simlab.rasch.mixture_model import mixture_model
 from simlab.studies.rasch_fit.keys import RaschFitConfig

@@ -76,14 +76,6 @@ def test_the_mass_matrix_learns_the_spread_within_modes_and_not_the_gap_between_
     torch.testing.assert_close(kernel.roots[0].T @ kernel.roots[0], within, atol=0.04, rtol=0)
 
 
-def test_it_is_a_kernel_for_pyros_mcmc():
-    modes = Laplace.join(Laplace.around(two_peaks, centre, widest=9) for centre in CENTRES)
-    ours, theirs = (BatchedHMC(two_peaks, modes, 4, torch.Generator().manual_seed(0)) for _ in "ab")
-    mcmc = MCMC(theirs, num_samples=10, warmup_steps=5, disable_progbar=True)
-    mcmc.run()
-    assert torch.equal(mcmc.get_samples()["position"].transpose(0, 1), ours.run(10, 5))
-
-
 def test_a_cliff_is_counted_as_divergences():
     def cliff(position):
         return -position.square().sum(1) / 2 - 1e4 * (position[:, 0] > 1), -position
@@ -91,7 +83,7 @@ def test_a_cliff_is_counted_as_divergences():
     mode = Laplace.around(cliff, CENTRES[0], widest=9)
     kernel = BatchedHMC(cliff, mode, 8, torch.Generator().manual_seed(0))
     assert kernel.run(50, 20)[..., 0].max() <= 1
-    assert kernel.diagnostics()["divergences"] > 10
+    assert kernel.divergences > 10
 
 
 def test_every_order_of_the_classes_is_relabelled_to_the_same_one():

@@ -36,27 +36,17 @@ class Specification:
 
     Without slopes, the population's SD is estimated. With them it is 1, which sets the unit.
 
-    Attributes:
-        scale: One of ``SCALES``.
-        task: Each item's task ``[items]``, as a place in ``floors``.
-        floors: Each task's floor, or None to estimate it.
-        slopes: Whether each item has its own slope.
-        locations: ``[items, terms]``, whose weighted sum is an item's mean intercept. By default
-            each item has its own.
-        copies: The table's last columns are copies of these items, with locations and slopes of
-            their own.
-        means: ``[people, terms]``, whose weighted sum is the mean of a person's ability.
-        spreads: ``[people, terms]``, whose weighted sum is the log of its SD.
+    Each design is ``[items or people, terms]``, and a weighted sum of its columns is fitted.
     """
 
-    scale: str
-    task: Tensor
-    floors: Sequence[float | None]
-    slopes: bool = False
-    locations: Tensor | None = None
-    copies: Sequence[int] = ()
-    means: Tensor | None = None
-    spreads: Tensor | None = None
+    scale: str  # one of SCALES
+    task: Tensor  # [items]: each one's place in `floors`
+    floors: Sequence[float | None]  # each task's, or None to estimate it
+    slopes: bool = False  # whether each item has its own
+    locations: Tensor | None = None  # a design for items' mean intercepts; by default each is free
+    copies: Sequence[int] = ()  # the last columns repeat these items, with own locations and slopes
+    means: Tensor | None = None  # a design for the mean of a person's ability
+    spreads: Tensor | None = None  # a design for the log of its SD
 
     @property
     def origin(self) -> Tensor:

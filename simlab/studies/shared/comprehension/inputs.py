@@ -16,7 +16,7 @@ from simlab.rasch.data.participants import item_values, person_values
 from simlab.rasch.data.reading import Reading, Scale, read_responses
 from simlab.rasch.data.responses import Responses
 from simlab.rasch.data.wide import NOT_SCORES
-from simlab.studies.result import Context, Section, Table
+from simlab.studies.result import Section, Table
 from simlab.studies.schemas.responses import ResponsesConfig
 from simlab.tables import Account, Participants, read_participants
 from simlab.tables.participants import ID_HEADERS
@@ -30,23 +30,14 @@ SIMULATED = (
 
 @dataclass(frozen=True, eq=False)
 class ResponseData:
-    """What a Rasch study has read.
+    """What a Rasch study has read."""
 
-    Attributes:
-        responses: The table, without the people and items that have no trials.
-        participants: What is known of each person, indexed by id in the responses' order.
-        simulated: Whether the responses are the embedded ones.
-        notices: What a reader must know about the files.
-        reading: The responses' file as it was read.
-        participants_table: The participants' file as it was read.
-    """
-
-    responses: Responses
-    participants: pd.DataFrame | None
-    simulated: bool
-    notices: list[str]
-    reading: Reading
-    participants_table: Participants | None
+    responses: Responses  # without the people and items that have no trials
+    participants: pd.DataFrame | None  # indexed by id, in the responses' order
+    simulated: bool  # whether the responses are the embedded ones
+    notices: list[str]  # what a reader must know about the files
+    reading: Reading  # the responses' file as it was read
+    participants_table: Participants | None  # the participants' file, likewise
 
     def titled(self, title: str) -> str:
         """A figure's or report's title, marked if the data are simulated."""
@@ -77,7 +68,6 @@ class ResponseData:
 @stopping_once()
 def load_inputs(
     config: ResponsesConfig,
-    context: Context | None = None,
     *,
     connected: bool = True,
     scale: Scale | None = None,
@@ -85,15 +75,8 @@ def load_inputs(
 ) -> ResponseData:
     """Read and check a Rasch study's files.
 
-    Args:
-        config: The study's keys.
-        context: The run's context.
-        connected: Whether the design must link all items, which scoring alone does not need.
-        scale: What the answers are, if not the config's `scale` or else binomial.
-        known_items: The items of a calibration, by which those of a wide table are known.
-
-    Returns:
-        The responses and what goes with them.
+    Scoring alone needs no design that is ``connected``. It gives the calibration's ``scale``, and
+    its ``known_items``, by which those of a wide table are recognised.
     """
     device = choose_device(config.device)
     table = None

@@ -14,9 +14,7 @@ from simlab.rasch.inference.convergence import Chains, Sampling
 from simlab.rasch.mixture.calibration import mark_guessers
 from simlab.rasch.mixture.posterior import MixtureFit
 from simlab.rasch.mixture.priors import Priors
-from simlab.rasch.mixture.profiles import (
-    clinical_comparison,
-)
+from simlab.rasch.mixture.profiles import clinical_comparison
 from simlab.studies.result import Section, Series, Table
 from simlab.studies.schemas.mixture import MixtureSettings
 from simlab.studies.schemas.rasch import ItemModelConfig

@@ -17,10 +17,7 @@ from simlab.rasch.data.tidy import ALL
 from simlab.rasch.inference.threads import one_thread
 from simlab.rasch.mixture import plots
 from simlab.rasch.mixture.posterior import MixtureFit
-from simlab.rasch.mixture.profiles import (
-    class_profiles,
-    class_table,
-)
+from simlab.rasch.mixture.profiles import class_profiles, class_table
 from simlab.studies.result import Context, Part, Plot, Section, Table
 from simlab.studies.schemas.mixture import MixtureSettings
 from simlab.studies.shared.comprehension.mixtures import (
