@@ -16,8 +16,7 @@ from .estimation.calibration import RaschCalibration
 from .estimation.fit import RaschFit, fit_rasch
 from .estimation.plots import plot_item_curves, plot_wright_map
 from .inference.convergence import Sampling
-from .mixture.calibration import MixtureCalibration
-from .mixture.classes import classify
+from .mixture.calibration import MixtureCalibration, classify
 from .mixture.modes import MixtureEstimate, estimate_mixture
 from .mixture.parameters import MixtureParameters
 from .mixture.plots import plot_membership, plot_profiles, plot_ranking

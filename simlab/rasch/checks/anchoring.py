@@ -79,9 +79,8 @@ def _search(state: GroupFit, family: int) -> tuple[GroupFit, pd.DataFrame]:
             return state, tests
         (trial, ratios), rows = state.freeing(items), tests.loc[items].copy()
         rows["chi_square"] = np.maximum(ratios, 0)
-        rows["p"] = upper_tail(
-            rows["chi_square"] / rows["dispersion"], rows["df"], rows["residual_df"]
-        )
+        scaled = rows["chi_square"] / rows["dispersion"]
+        rows["p"] = upper_tail(scaled, rows["df"], rows["residual_df"])
         confirmed |= {item: rows.loc[item] for item in items}
         if kept := rows.index[rows["p"] < limit].tolist():
             state = trial if kept == items else state.freeing(kept)[0]

@@ -22,9 +22,7 @@ def split_half(trials: pd.DataFrame) -> pd.DataFrame:
     item's one half with the others' other half, and is the like-for-like figure.
     """
     cell = [name for name in ("person", "visit", "task", "item", "sentence_type") if name in trials]
-    count = (
-        trials["correct"].notna().groupby([trials[name] for name in cell], dropna=False).cumsum()
-    )
+    count = trials["correct"].notna().groupby([trials[k] for k in cell], dropna=False).cumsum()
     whole = Responses.from_frame(trials)
     odd = Responses.from_frame(trials.assign(correct=trials["correct"].where(count % 2 == 1)))
     even = (whole.correct - odd.correct, whole.trials - odd.trials)
@@ -52,30 +50,25 @@ def against_chance(
     """
     levels = np.array(given_floors(responses.tasks, chance, None, by_task), dtype=float)
     tasks = torch.nn.functional.one_hot(responses.blocks("task")).to(responses.trials)
-    correct, trials = (
-        (table @ tasks).long().cpu().numpy() for table in (responses.correct, responses.trials)
-    )
+    tables = torch.stack([responses.correct, responses.trials])
+    correct, trials = (tables @ tasks).long().cpu().numpy()
     person, task_of = np.nonzero(trials * levels)
     correct, trials = correct[person, task_of], trials[person, task_of]
     level = levels[task_of]
-    return pd.DataFrame(
-        {
-            **responses.who.iloc[person].reset_index(drop=True),
-            "task": np.array(responses.tasks, dtype=object)[task_of],
-            "correct": correct,
-            "trials": trials,
-            "proportion": correct / trials,
-            "chance": level,
-            "at_or_below": correct / trials <= level,
-            "p_above": special.bdtrc(correct - 1, trials, level),
-        }
+    who = responses.who.iloc[person].reset_index(drop=True)
+    return who.assign(
+        task=np.array(responses.tasks, dtype=object)[task_of],
+        correct=correct,
+        trials=trials,
+        proportion=correct / trials,
+        chance=level,
+        at_or_below=correct / trials <= level,
+        p_above=special.bdtrc(correct - 1, trials, level),
     )
 
 
 def _correlations(first: tuple[Tensor, Tensor], second: tuple[Tensor, Tensor]) -> Tensor:
     """r between the proportions of each item of one (correct, trials) table and each of another."""
     x, y = (correct / trials.clamp(min=1) for correct, trials in (first, second))
-    rows = [
-        pearson(x[:, [j]], y, (first[1][:, [j]] > 0) & (second[1] > 0)) for j in range(x.shape[1])
-    ]
-    return torch.stack(rows)
+    in_x, in_y = first[1] > 0, second[1] > 0
+    return torch.stack([pearson(x[:, [j]], y, in_x[:, [j]] & in_y) for j in range(x.shape[1])])

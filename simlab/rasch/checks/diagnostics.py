@@ -34,14 +34,11 @@ class Residuals(NamedTuple):
 def residuals(calibration: RaschCalibration, abilities: Abilities) -> Residuals:
     """Each cell's residual and its moments, at abilities that no population has shrunk."""
     responses = abilities.responses
-    block, estimable = (
-        t.to(responses.trials.device) for t in (calibration.block, calibration.estimable)
-    )
     n = responses.trials.clamp(max=1) if responses.ordinal else responses.trials
+    block, estimable = calibration.block.to(n.device), calibration.estimable.to(n.device)
     counted = (n > 0) & estimable & ~abilities.extreme[:, block]
-    mean, variance, fourth = calibration.item_model.to(n.device).moments(
-        abilities.estimate[:, block]
-    )
+    items = calibration.item_model.to(n.device)
+    mean, variance, fourth = items.moments(abilities.estimate[:, block])
     excess = n * fourth + n * (2 * n - 3) * variance**2
     terms = (responses.correct - n * mean, n * variance, excess)
     return Residuals(*(term.where(counted, 0) for term in terms))
@@ -173,6 +170,5 @@ def _mean_squares(cells: Residuals, sets: Tensor, by_item: bool) -> pd.DataFrame
         t = (columns[name] ** (1 / 3) - 1) * 3 / sd + sd / 3
         columns[f"{name}_t"] = t.where(sd > 1e-6, torch.nan)
     # One cell is fitted exactly by its own parameter, and says nothing.
-    return pd.DataFrame(
-        {k: v.where(count > 1, torch.nan).cpu().numpy() for k, v in columns.items()}
-    )
+    judged = {name: values.where(count > 1, torch.nan) for name, values in columns.items()}
+    return pd.DataFrame({name: values.cpu().numpy() for name, values in judged.items()})

@@ -12,7 +12,7 @@ from simlab.progress import Progress, silent
 from simlab.rasch.checks.statistics import TableStatistics
 from simlab.rasch.data.design import estimable_parts
 from simlab.rasch.data.responses import Responses
-from simlab.rasch.estimation.likelihood import CHUNK
+from simlab.rasch.estimation.margins import CHUNK
 from simlab.rasch.inference.diagnostics import effective_size, split_chains
 from simlab.seeds import numpy_stream
 

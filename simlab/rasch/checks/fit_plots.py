@@ -17,22 +17,17 @@ def plot_fit(items: pd.DataFrame, persons: pd.DataFrame, title: str = "Fit") -> 
     The tables of ``items`` and ``persons`` must be joined with `item_fit` and `person_fit`.
     """
     figure, grid = panels(1, 2, sharey=True)
-    for axes, table, name in zip(
-        grid.flat, (items, persons), ("difficulty", "ability"), strict=True
-    ):
+    sides = (items, "difficulty", "Items"), (persons, "ability", "People")
+    for axes, (table, name, heading) in zip(grid.flat, sides, strict=True):
         axes.axhspan(*FIT_RANGE, color=GREY, alpha=0.15, lw=0)
         axes.axhline(1, color=GREY, lw=0.7)
         for k, kind in enumerate(("infit", "outfit")):
             look = {"color": colour(k), "alpha": 0.7, "mew": 0, "rasterized": len(table) > 500}
             axes.plot(table[name], table[kind], marker(k), label=kind.capitalize(), **look)
         if len(flagged := table[table["misfit"]]):
-            higher = flagged[["infit", "outfit"]].max(axis=1)
-            axes.plot(
-                flagged[name], higher, "o", ms=9, mfc="none", mec="black", mew=0.6, label="Misfit"
-            )
-        axes.set(
-            xlabel=f"{name.capitalize()} (logits)", title="People" if table is persons else "Items"
-        )
+            at, higher = flagged[name], flagged[["infit", "outfit"]].max(axis=1)
+            axes.plot(at, higher, "o", ms=9, mfc="none", mec="black", mew=0.6, label="Misfit")
+        axes.set(xlabel=f"{name.capitalize()} (logits)", title=heading)
     grid[0, 0].set(ylabel="Mean square", ylim=(0, None))
     figure.suptitle(title)
     shared_legend(figure)
@@ -61,9 +56,7 @@ def plot_dif(dif: Dif, title: str = "Difficulty by group") -> Figure:
             label=f"Group {shortened(str(group), 24)} (n = {size})",
         )
     stars = np.where(tests["p_holm"] < 0.05, "* ", "")
-    axes.set_yticks(
-        y, [star + shortened(label, 30) for star, label in zip(stars, labels, strict=True)]
-    )
+    axes.set_yticks(y, stars + labels.map(lambda label: shortened(label, 30)))
     axes.set(xlabel="Difficulty (logits)", ylim=(len(tests) - 0.4, -0.6))
     figure.suptitle(title)
     shared_legend(figure, columns=2)

@@ -8,7 +8,7 @@ groups, if that is above 1, and referred to F.
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -56,10 +56,9 @@ class Shifts(NamedTuple):
 
     def steps(self, kinds: int = 2) -> tuple[Tensor, Tensor]:
         """Each item's step if it alone were freed ``[items, groups, kinds]``, and its df."""
-        information = (self.blocks - self.vectors @ self.vectors.mT).view(
-            *self.score.shape, *self.score.shape[1:]
-        )
-        information, score = information[:, :, :kinds, :, :kinds], self.score[..., :kinds]
+        shape, score = self.score.shape + self.score.shape[1:], self.score[..., :kinds]
+        information = (self.blocks - self.vectors @ self.vectors.mT).view(shape)
+        information = information[:, :, :kinds, :, :kinds]
         roots, df = _inverse_roots(information.flatten(3).flatten(1, 2), LEAST_OF_ITEM)
         return (roots @ (roots.mT @ score.flatten(1)[..., None])).view_as(score), df
 
@@ -73,11 +72,8 @@ class Shifts(NamedTuple):
         in_logits = (roots @ directions.unflatten(0, (len(roots), -1))).square().sum((0, 1))
         lost = (left <= LEAST_OF_ALL * in_logits) & (left < 0.5)  # such as a group's mean
         chi_square = z @ z - along.sum() + (along / left)[~lost].sum()
-        return (
-            float(chi_square),
-            int(df.sum() - lost.sum()),
-            float(roots.square().sum() - in_logits[lost].sum()),
-        )
+        sparseness = roots.square().sum() - in_logits[lost].sum()
+        return float(chi_square), int(df.sum() - lost.sum()), float(sparseness)
 
 
 def _inverse_roots(information: Tensor, least: float) -> tuple[Tensor, Tensor]:
@@ -132,9 +128,8 @@ class GroupFit:
         item's gain is that of its own answers, at the new posteriors.
         """
         copies = [item for item in items for _ in range(self.member.shape[1] - 1)]
-        tied = self.fit.items.take(
-            self.person.new_tensor([*range(len(self.fit.model.task)), *copies])
-        )
+        origin = self.person.new_tensor([*range(len(self.fit.model.task)), *copies])
+        tied = self.fit.items.take(origin)
         freed, start = (*self.freed, *items), (tied, self.fit.population)
         trial = self.of(self.answers, self.member, self.person, self.model, freed, start)
         if len(items) == 1:
@@ -181,11 +176,8 @@ class GroupFit:
         # People's abilities join the shared parameters, as in `estimation.information`.
         across, border = torch.cat(corners, 1), torch.cat([with_shared, *borders], -1)
         corner = torch.block_diag(torch.stack(blocks).sum(0), torch.eye(across.shape[1]).to(across))
-        corner[: len(across), len(across) :], corner[len(across) :, : len(across)] = (
-            across,
-            across.T,
-        )
-        kinds = 2 if self.model.slopes else 1
+        width, kinds = len(across), 2 if self.model.slopes else 1
+        corner[:width, width:], corner[width:, :width] = across, across.T
         known = known[:, :, :kinds, :, :kinds].flatten(3).flatten(1, 2)
         return self._adapted(score[..., :kinds], known, border[:, :, :kinds].flatten(1, 2), corner)
 
@@ -193,11 +185,9 @@ class GroupFit:
         """What is left of the information once the items, and then the rest, have adapted."""
         groups, kinds = score.shape[1:]
         alike = torch.eye(kinds).to(known).repeat(groups, 1)  # a change in every group
-        fitted = (
-            alike @ torch.linalg.pinv(alike.T @ known @ alike, atol=1e-8, hermitian=True) @ alike.T
-        )
-        free = list(self.freed)
-        fitted[free] = torch.linalg.pinv(known[free], atol=1e-8, hermitian=True)
+        invert, free = partial(torch.linalg.pinv, atol=1e-8, hermitian=True), list(self.freed)
+        fitted = alike @ invert(alike.T @ known @ alike) @ alike.T
+        fitted[free] = invert(known[free])
         solved = fitted @ border
         values, vectors = torch.linalg.eigh(corner - border.flatten(0, 1).T @ solved.flatten(0, 1))
         root = (vectors / values.sqrt())[:, values > 1e-8]
@@ -206,11 +196,8 @@ class GroupFit:
     def _effects(self, group: int) -> Tensor:
         """How shared parameters move a group's logits, slopes and floors ``[items, 3, n]``."""
         structure, row = self.fit.likelihood.structure, self.member[:, group].argmax()
-        slope, mean, spread = (
-            self.fit.items.slope[self.columns[group], None],
-            structure.means[row],
-            structure.spreads[row],
-        )
+        slope = self.fit.items.slope[self.columns[group], None]
+        mean, spread = structure.means[row], structure.spreads[row]
         estimated = [task for task, floor in enumerate(self.model.floors) if floor is None]
         floors = (self.model.task[:, None] == self.model.task.new_tensor(estimated)).to(slope)
         of_logit = slope * torch.cat([mean, -self.fit.population.mean[row] * spread])
@@ -228,10 +215,8 @@ class GroupFit:
         dispersion, residual_df = self.dispersion
         typical = dispersion.where(df > 0, torch.nan).nanmedian().nan_to_num(1)
         columns = (chi_square, dispersion.maximum(typical), residual_df, df.clamp(min=1))
-        table = pd.DataFrame(
-            torch.stack(columns, 1).cpu().numpy(),
-            columns=["chi_square", "dispersion", "residual_df", "df"],
-        )
+        names = ["chi_square", "dispersion", "residual_df", "df"]
+        table = pd.DataFrame(torch.stack(columns, 1).cpu().numpy(), columns=names)
         scaled = table["chi_square"] / table["dispersion"]
         return table.assign(p=upper_tail(scaled, table["df"], table["residual_df"]))
 
@@ -244,9 +229,8 @@ class GroupFit:
         dispersion, residual_df = (each[tested] for each in self.dispersion)
         scale, independent = float(dispersion.mean()), 1.0
         if self.repeated:
-            independent = min(
-                1, _effective_items(self.residuals[:, tested]) / max(1, int(tested.sum()) - 1)
-            )
+            effective = _effective_items(self.residuals[:, tested])
+            independent = min(1, effective / max(1, int(tested.sum()) - 1))
         variance = scale**2 * (2 * df + sparseness) / independent
         return Overall(chi_square, df, scale * df, variance, float(residual_df.sum() * independent))
 
@@ -264,9 +248,8 @@ class GroupFit:
         for group, cells in self.cells.items():
             weight[:, group] = cells.variance.sum(0)
             ability[:, group] = (cells.variance * cells.by_slope).sum(0)
-        ability, share = (
-            each / weight.sum(1, keepdim=True) for each in (ability.sum(1, keepdim=True), weight)
-        )
+        total = weight.sum(1, keepdim=True)
+        ability, share = ability.sum(1, keepdim=True) / total, weight / total
         steps = self.shifts.steps(kinds=1)[0][..., 0] + items.slope[self.columns.T] * ability
         location = items.intercepts.nanmean(1)[self.columns.T]
         location = location - steps + (share * steps).sum(1, keepdim=True)

@@ -22,7 +22,7 @@ from torch import Tensor
 
 from simlab.rasch.checks.cell_scores import CellScores
 from simlab.rasch.estimation.fit import RaschFit
-from simlab.rasch.estimation.likelihood import CHUNK
+from simlab.rasch.estimation.margins import CHUNK
 from simlab.rasch.estimation.population import Integrator, Population
 from simlab.rasch.estimation.scales import ItemModel, count_answers
 from simlab.rasch.inference.threads import one_thread

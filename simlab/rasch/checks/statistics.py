@@ -97,17 +97,15 @@ def pearson(x: Tensor, y: Tensor, present: Tensor) -> Tensor:
     return r.where((xx > 1e-18) & (yy > 1e-18) & (count > 2), torch.nan)
 
 
-def match_pairs(
-    responses: Responses, pairs: pd.DataFrame, source: str = "pairs"
-) -> list[tuple[int, int]]:
+def match_pairs(responses: Responses, pairs: pd.DataFrame) -> list[tuple[int, int]]:
     """The columns of each (experimental, baseline) pair, in every task that has both."""
     if not {"experimental", "baseline"} <= set(pairs):
-        raise UserError(f"{source}: it needs the columns experimental and baseline.")
+        raise UserError("pairs: it needs the columns experimental and baseline.")
     named = pairs[["experimental", "baseline"]].astype(str).drop_duplicates()
     same = named["experimental"] == named["baseline"]
     if same.any():
         raise UserError(
-            f"{source}, {name_rows(named.index[same])}: a sentence type is its own baseline. "
+            f"pairs, {name_rows(named.index[same])}: a sentence type is its own baseline. "
             "Name two different types."
         )
     column = responses.columns

@@ -172,14 +172,8 @@ class _Family:
     def rivals(self, slopes: bool, progress: Progress) -> list[Candidate]:
         """One ability with slopes, a free shape, or both."""
         forms = [(True, False), (False, True), (True, True)] if slopes else [(False, True)]
-        return [
-            replace(
-                self._extended("simple", "One ability", Rival(self.base, sloped, shaped)),
-                slopes=sloped,
-                free_shape=shaped,
-            )
-            for sloped, shaped in forms
-        ]
+        scored = {k: self._extended("simple", "One ability", Rival(self.base, *k)) for k in forms}
+        return [replace(one, slopes=k[0], free_shape=k[1]) for k, one in scored.items()]
 
     def _mixture(self, estimate: MixtureEstimate, found: Optimum) -> Candidate:
         size = estimate.classes
@@ -201,9 +195,8 @@ class _Family:
         )
         pointwise = (extension.pointwise(found.position[:-1]) * self.held_out).sum(0)
         mode, converged = found.position[-1], bool(found.converged.all())
-        return Candidate(
-            model, name, pointwise, len(mode), converged, {}, (extension, mode), self.floor
-        )
+        fit = extension, mode
+        return Candidate(model, name, pointwise, len(mode), converged, {}, fit, self.floor)
 
 
 def _assembled(scored: dict[str, list[Candidate]]) -> Ranking:

@@ -74,7 +74,7 @@ class Rival(Extension):
             posterior = integrate(terms, design, least=LEAST)
             total += (posterior.log_likelihood * own).sum(1)
             sums += posterior.sums(design, own.to(design))
-        derivatives = PatternDerivatives(curves, self.rows.expected(sums[:, None]))
+        derivatives = PatternDerivatives(self.rows, curves, sums[:, None])
         loadings, rate = self.loadings(position)
         by_loading = self.nodes.T.to(sums) @ derivatives.by_logit[:, 0]
         shared, ones = position[:, : self.shared], torch.ones_like(position[:, :1])

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from simlab.rasch.estimation.likelihood import CHUNK, Margins
+from simlab.rasch.estimation.margins import CHUNK, Margins
 from simlab.rasch.estimation.population import Integrator, Population, posterior_moments
 from simlab.rasch.estimation.scales import ItemModel
 

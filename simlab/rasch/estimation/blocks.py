@@ -11,12 +11,11 @@ from simlab.rasch.data.design import estimable_parts
 from simlab.rasch.data.responses import Responses
 from simlab.rasch.estimation.abilities import own_ability, solve_ability
 from simlab.rasch.estimation.calibration import counted_cells
-from simlab.rasch.estimation.conditional import fit_conditional
-from simlab.rasch.estimation.information import among
+from simlab.rasch.estimation.fixed_effects import Estimate, fit_conditional, fit_joint
+from simlab.rasch.estimation.information import among, centred_variances
 from simlab.rasch.estimation.irt.likelihood import Solution, fit_marginal
 from simlab.rasch.estimation.irt.structure import MAX_SIGMA, MAX_SLOPE, Specification
-from simlab.rasch.estimation.joint import fit_joint
-from simlab.rasch.estimation.likelihood import Estimate, Margins, centred_variances
+from simlab.rasch.estimation.margins import Margins
 from simlab.rasch.estimation.population import posterior_moments
 from simlab.rasch.estimation.scales import SLOPE, ItemModel, count_answers
 

@@ -150,9 +150,8 @@ class RaschCalibration:
                 correct, trials = responses.correct, responses.trials
                 if not (people.all() and items.all()):
                     correct, trials = correct[people][:, items], trials[people][:, items]
-                results[:, people, index] = self._in_block(
-                    index, items, correct, trials, prior, new
-                )
+                found = self._in_block(index, items, correct, trials, prior, new)
+                results[:, people, index] = found
         return Abilities(responses, self.blocks, *results[:5], *results[5:].bool())
 
     def _in_block(
@@ -161,9 +160,8 @@ class RaschCalibration:
         """The tensors of `Abilities` ``[8, people]``, from the cells of one block's items."""
         totals = correct.sum(1), trials.sum(1)
         model = self.item_model.take(items).to(trials.device)
-        difficulty, estimable = (
-            t[items].to(trials.device) for t in (self.difficulty, self.estimable)
-        )
+        difficulty = self.difficulty[items].to(trials.device)
+        estimable = self.estimable[items].to(trials.device)
         counted = estimable
         if new and not estimable.all():
             counted = estimable | _surprises(correct, trials, difficulty, estimable)
@@ -177,9 +175,8 @@ class RaschCalibration:
             if new and self.method != "table":  # a published method makes no exception
                 outside = (estimate - mean).abs() > self.outlier_limit * (sigma**2 - se**2).sqrt()
             if outside.any():
-                estimate[outside], se[outside] = own_ability(
-                    model, correct[outside], trials[outside]
-                )
+                alone = own_ability(model, correct[outside], trials[outside])
+                estimate[outside], se[outside] = alone
         else:
             estimate, se = own_ability(model, correct, trials)
         chance = self.floor if self.chance is None else self.chance.maximum(self.floor)
@@ -227,7 +224,6 @@ def align(responses: Responses, items: pd.DataFrame) -> Responses:
         )
     columns = torch.tensor([place[key] for key in keys.values()], device=responses.trials.device)
     empty = responses.trials.new_zeros(len(responses.people), len(items))
-    correct, trials = (
-        empty.index_add(1, columns, t) for t in (responses.correct, responses.trials)
-    )
+    correct = empty.index_add(1, columns, responses.correct)
+    trials = empty.index_add(1, columns, responses.trials)
     return replace(responses, correct=correct, trials=trials, items=items)

@@ -6,7 +6,6 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -19,12 +18,10 @@ from simlab.rasch.data.responses import Responses
 from simlab.rasch.estimation.blocks import METHODS, BlockFit, fit_marginal_block, fit_rasch_block
 from simlab.rasch.estimation.calibration import Abilities, RaschCalibration
 from simlab.rasch.estimation.floors import Floor, find_floors, fixed_floor, given_floors
+from simlab.rasch.estimation.irt.predictors import Regression, regress
 from simlab.rasch.estimation.irt.structure import Specification
 from simlab.rasch.estimation.scales import SCALES, count_answers
 from simlab.rasch.estimation.spread import people_differ
-
-if TYPE_CHECKING:
-    from simlab.rasch.estimation.irt.predictors import Regression
 
 MAX_SCORE = 20
 
@@ -122,9 +119,8 @@ class RaschFit:
         """The chance of a correct answer ``[people, items]``, or the share of the top score."""
         calibration = self.calibration
         mean = calibration.item_model.moments(self.ability[:, calibration.block])[0]
-        return (mean / calibration.steps.isfinite().sum(1)).where(
-            self.difficulty.isfinite(), np.nan
-        )
+        highest = calibration.steps.isfinite().sum(1)
+        return (mean / highest).where(self.difficulty.isfinite(), np.nan)
 
     def items_table(self) -> pd.DataFrame:
         """A row per item: its difficulty, slope, floor and any thresholds, with their errors."""
@@ -196,16 +192,14 @@ def fit_rasch(
         levels = [0.0] * len(levels)
     floors = _settle_floors(responses, model, levels, slopes, selective=floor != "estimate")
     fit = _fit_blocks(responses, model, method, floors, slopes, scale)
-    return (
-        _with_predictors(fit, person_predictors, item_predictors) if extras["predictors"] else fit
-    )
+    if extras["predictors"]:
+        return _with_predictors(fit, person_predictors, item_predictors)
+    return fit
 
 
 def _check_method(method: str, extras: list[str]) -> None:
     if method not in METHODS:
-        raise UserError(
-            f"method={method} does not fit a Rasch model. {suggestion(method, METHODS)}"
-        )
+        raise UserError(f"method={method} fits no Rasch model. {suggestion(method, METHODS)}")
     if method != "mml" and extras:
         raise UserError(
             f"method={method} cannot fit {listing(extras)}: it has only the plain Rasch model, in "
@@ -233,11 +227,8 @@ def _check_scale(responses: Responses, scale: str, guessing: bool) -> None:
             f"marks a missing answer, set missing={highest}; if the cells are counts, give trials."
         )
     given = responses.trials.clamp(max=1)
-    totals = (
-        given.new_zeros(highest + 2, len(given.T))
-        .scatter_add_(0, responses.correct.long(), given)
-        .T
-    )
+    totals = given.new_zeros(highest + 2, len(given.T))
+    totals = totals.scatter_add_(0, responses.correct.long(), given).T
     top, labels = responses.trials.amax(0)[:, None], responses.labels
     empty = (totals == 0) & (torch.arange(totals.shape[1]).to(top) <= top) & (top > 0)
     if gaps := [f"{k} on {labels[j]}" for j, k in empty.nonzero().tolist()]:
@@ -327,9 +318,8 @@ def _fit_blocks(
     )
     log_likelihood = float(responses.log_binomial.sum()) + sum(f.log_likelihood for f in fits)
     parameters = held + sum(fit.parameters for fit in fits)
-    return RaschFit(
-        responses, calibration, columns, sigma_se, log_likelihood, parameters, floors, slopes
-    )
+    counts = log_likelihood, parameters
+    return RaschFit(responses, calibration, columns, sigma_se, *counts, floors, slopes)
 
 
 def _usual_trials(responses: Responses) -> Tensor:
@@ -341,8 +331,6 @@ def _usual_trials(responses: Responses) -> Tensor:
 
 
 def _with_predictors(fit: RaschFit, of_people: Sequence[str], of_items: Sequence[str]) -> RaschFit:
-    from simlab.rasch.estimation.irt.predictors import regress
-
     regressions, held = {}, sum(floor.basis == "estimated" for floor in fit.floors)
     for name, _, part, model in fit.by_block():
         regressions[name] = regress(part, model, of_people, of_items)

@@ -93,14 +93,6 @@ def integrate(terms: Tensor, design: Tensor, least: float = -60) -> Posterior:
     return Posterior.of(terms @ design.mT, least)
 
 
-class Expected(NamedTuple):
-    """What the people at each node are expected to contribute, given their answers."""
-
-    people: Tensor  # [..., nodes]
-    correct: Tensor  # [..., nodes, items]
-    trials: Tensor  # [..., nodes, items]
-
-
 class Curves:
     """Item curves ``p = floor + (1 − floor)·logistic(logit)``, each ``[..., nodes, items]``.
 
@@ -128,41 +120,3 @@ class Curves:
     def by_floor(self) -> Tensor:
         """∂ log-odds / ∂ floor."""
         return 1 / self.lifted + 1 / (1 - self.floor)
-
-    def residual(self, expected: Expected) -> Tensor:
-        """∂ log-likelihood / ∂ log-odds. Times `by_logit` or `by_floor`, it is their gradient."""
-        return expected.correct - expected.trials * self.probability
-
-    def variance(self, trials: Tensor) -> Tensor:
-        """Information about the log-odds. Times `by_logit`², it is that about the logit."""
-        return trials * self.probability * (1 - self.probability)
-
-
-class Counts:
-    """Correct answers out of trials ``[rows, items]``, laid out as a design for `integrate`."""
-
-    def __init__(self, correct: Tensor, trials: Tensor) -> None:
-        self.items = correct.shape[1]
-        # When all have the same trials, their part of the likelihood is one number for each node.
-        self.common = trials[0] if len(trials) and torch.equal(trials[1:], trials[:-1]) else None
-        varying = [trials] if self.common is None else []
-        self.design = torch.cat([correct, *varying, correct.new_ones(len(correct), 1)], 1)
-
-    def terms(self, curves: Curves, log_weights: Tensor | float = 0.0) -> Tensor:
-        """What multiplies the design ``[..., nodes, columns]``, given weights ``[..., nodes]``."""
-        constant = torch.zeros_like(curves.log_wrong[..., 0]) + log_weights
-        if self.common is None:
-            return torch.cat([curves.log_odds, curves.log_wrong, constant[..., None]], -1)
-        constant += curves.log_wrong @ self.common
-        return torch.cat([curves.log_odds, constant[..., None]], -1)
-
-    def posterior(self, curves: Curves, log_weights: Tensor | float = 0.0) -> Posterior:
-        """Each row's likelihood and posterior, given the nodes' log weights ``[..., nodes]``."""
-        return integrate(self.terms(curves, log_weights), self.design)
-
-    def expected(self, sums: Tensor) -> Expected:
-        """Name the parts of ``posterior.sums(self.design, counted)``."""
-        people = sums[..., -1]
-        if self.common is None:
-            return Expected(people, sums[..., : self.items], sums[..., self.items : -1])
-        return Expected(people, sums[..., :-1], people[..., None] * self.common)

@@ -37,9 +37,8 @@ class Bordered:
     def of(cls, owner: Tensor, rows: Tensor, columns: Tensor, values: Tensor) -> Bordered:
         """The sum of these entries, each ``[entries]``, none of which links two items."""
         ordered, order = owner.sort(stable=True)
-        place = (torch.arange(len(owner)).to(owner) - torch.searchsorted(ordered, ordered))[
-            order.argsort()
-        ]
+        rank = torch.arange(len(owner)).to(owner) - torch.searchsorted(ordered, ordered)
+        place, items = rank[order.argsort()], int(owner.max()) + 1
         own, size, shared = owner >= 0, int(place[owner >= 0].max()) + 1, int((owner < 0).sum())
 
         def summed(shape: tuple[int, ...], kept: Tensor, *index: Tensor) -> Tensor:
@@ -50,13 +49,7 @@ class Bordered:
         return cls(
             owner,
             place,
-            summed(
-                (int(owner.max()) + 1, size, size),
-                own[rows] & own[columns],
-                owner[rows],
-                row,
-                column,
-            ),
+            summed((items, size, size), own[rows] & own[columns], owner[rows], row, column),
             summed((len(owner), shared), own[rows] & ~own[columns], rows, column),
             summed((shared, shared), ~own[rows] & ~own[columns], row, column),
             summed((len(owner),), rows == columns, rows),
@@ -76,40 +69,33 @@ class Bordered:
         kept = max(LEAST_KEPT, int((strengths > SLIGHT).sum()))
         own, width, vectors = self.owner >= 0, len(self.corner), vectors.double()
         # Little is known of a floor once the items adapt to it, so that direction stays too.
-        shared = self.inverse(torch.ones_like(own), torch.full_like(self.squares, 1e-3)).basis[
-            :, self.place[~own]
-        ]
-        vectors = (
-            vectors @ torch.linalg.qr(torch.cat([directions[:, -kept:], vectors.T @ shared], 1)).Q
-        )
+        basis = self.inverse(torch.ones_like(own), torch.full_like(self.squares, 1e-3)).basis
+        directions = torch.cat([directions[:, -kept:], vectors.T @ basis[:, self.place[~own]]], 1)
+        vectors = vectors @ torch.linalg.qr(directions).Q
         across = pad(vectors[~own], (0, 0, 0, width - int((~own).sum())))
         corner = torch.block_diag(self.corner, torch.eye(vectors.shape[1]).to(vectors))
         corner[:width, width:], corner[width:, :width] = across, across.T
         border = torch.cat([self.border, vectors * own[:, None]], 1)
-        return replace(
-            self, border=border, corner=corner, squares=self.squares - vectors.square().sum(1)
-        )
+        squares = self.squares - vectors.square().sum(1)
+        return replace(self, border=border, corner=corner, squares=squares)
 
     def inverse(self, free: Tensor, ridge: Tensor) -> BorderedInverse:
         """See `inverse`."""
         own, extra = self.owner >= 0, len(self.corner) - int((self.owner < 0).sum())
         where = self.owner[own], self.place[own]
         of_items = torch.zeros_like(self.blocks[..., 0]).index_put_(where, ridge[own])
-        blocks = _dense_inverse(
-            self.blocks, of_items.bool().zero_().index_put_(where, free[own]), of_items
-        )
+        free_of_items = torch.zeros_like(of_items).bool().index_put_(where, free[own])
+        blocks = _dense_inverse(self.blocks, free_of_items, of_items)
         border = self.border.new_zeros(*blocks.shape[:2], len(self.corner))
         border[where] = self.border[own]
         solved = blocks @ border
         complement = self.corner - border.flatten(0, 1).T @ solved.flatten(0, 1)
-        core = _dense_inverse(
-            complement, pad(free[~own], (0, extra), value=True), pad(ridge[~own], (0, extra))
-        )
+        free_of_corner = pad(free[~own], (0, extra), value=True)
+        core = _dense_inverse(complement, free_of_corner, pad(ridge[~own], (0, extra)))
         basis = torch.zeros_like(self.border)
         basis[own], basis[~own, self.place[~own]] = solved[where].neg_(), 1
-        return BorderedInverse(
-            self.owner, self.place * own, pad(blocks, (0, 0, 0, 0, 0, 1)), basis, core
-        )
+        blocks = pad(blocks, (0, 0, 0, 0, 0, 1))
+        return BorderedInverse(self.owner, self.place * own, blocks, basis, core)
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,6 +146,14 @@ def inverse(information: Information, free: Tensor, ridge: Tensor | float = 0.0)
 def among(covariance: Covariance, parameters: Tensor) -> Tensor:
     """The covariances ``[..., n, n]`` within each set of parameters ``[..., n]``."""
     return covariance[parameters[..., None], parameters.unsqueeze(-2)]
+
+
+def centred_variances(covariance: Covariance, some: Tensor) -> Tensor:
+    """The variance of each of some parameters less their mean; ``some`` is their mask."""
+    variances = covariance.diagonal()
+    weights = some.to(variances) / some.sum()
+    with_mean = covariance @ weights
+    return (variances - 2 * with_mean + weights @ with_mean)[some].clamp(min=0)
 
 
 def _dense_inverse(matrices: Tensor, free: Tensor, ridge: Tensor) -> Tensor:

@@ -146,9 +146,8 @@ def _observed(
     fit: RaschFit, item: int, ability: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, tuple[np.ndarray, np.ndarray]]:
     """The mean ability, the proportion correct and its interval, in each fifth of the people."""
-    correct, trials = (
-        t[:, item].cpu().numpy() for t in (fit.responses.correct, fit.responses.trials)
-    )
+    tables = fit.responses.correct, fit.responses.trials
+    correct, trials = (table[:, item].cpu().numpy() for table in tables)
     at, y, n = (values[trials > 0] for values in (ability, correct, trials))
     # People of one ability stay together, so no group is split by the order of the file.
     group = np.searchsorted(np.quantile(at, [0.2, 0.4, 0.6, 0.8]), at)
@@ -164,9 +163,8 @@ def _repeat_ticks(axes: Axes, rows: int, columns: int, low: float, high: float) 
     ticks = [t for t in MaxNLocator(3, integer=True).tick_values(low, high) if low < t < high]
     across = [ACROSS * k + (t - low) / (high - low) for k in range(columns) for t in ticks]
     axes.set_xticks(across, [decimal(t, 0) for t in ticks] * columns)
-    axes.set_yticks(
-        [y - DOWN * k for k in range(rows) for y in (0, 0.5, 1)], ["0", ".5", "1"] * rows
-    )
+    down = [y - DOWN * k for k in range(rows) for y in (0, 0.5, 1)]
+    axes.set_yticks(down, ["0", ".5", "1"] * rows)
     axes.set(xlim=(-0.005, ACROSS * (columns - 1) + 1), ylim=(-DOWN * (rows - 1) - 0.04, 1.25))
     axes.set_xlabel("Ability (logits)")
     axes.spines[:].set_visible(False)

@@ -1,7 +1,5 @@
 """Stochastic variational inference for a Pyro model, with a full-covariance normal guide."""
 
-from typing import NamedTuple
-
 import pyro
 import pyro.distributions as dist
 import torch
@@ -20,19 +18,11 @@ PARTICLES = 8
 DRAWS = 4000
 
 
-class Variational(NamedTuple):
-    """Draws from a fitted guide, and how it got there."""
-
-    positions: Tensor  # [draws, dimensions]
-    elbo: list[float]
-    converged: bool
-
-
 @one_thread()
 def fit_guide(
     potential: Potential, modes: Laplace, steps: int, seed: int, watch: Watch
-) -> Variational:
-    """Climb the ELBO until it levels off.
+) -> tuple[Tensor, list[float], bool]:
+    """Draws ``[draws, dimensions]`` from the guide, each step's ELBO, and whether it levelled off.
 
     The guide is a normal in coordinates where the first mode's Laplace approximation is the
     standard normal. It starts as that approximation, and one learning rate suits every direction.
@@ -63,7 +53,7 @@ def fit_guide(
             converged = len(elbo) > WINDOW and abs(gain) < PLATEAU
         watch.progress("Variational inference", steps, steps)
         with torch.no_grad():
-            return Variational(centre + _standard(zeros).sample((DRAWS,)) @ root, elbo, converged)
+            return centre + _standard(zeros).sample((DRAWS,)) @ root, elbo, converged
 
 
 def _standard(zeros: Tensor) -> dist.MultivariateNormal:

@@ -1,10 +1,12 @@
-"""What a mixture keeps in order to classify new people."""
+"""People's classes and abilities under a mixture, and what it keeps to classify new people."""
 
 import math
 from dataclasses import dataclass
 from typing import ClassVar
 
+import numpy as np
 import pandas as pd
+import torch
 from torch import Tensor
 
 from simlab.rasch.data.responses import Responses
@@ -12,7 +14,8 @@ from simlab.rasch.data.tidy import ALL
 from simlab.rasch.estimation.abilities import is_at_chance, took_another_form
 from simlab.rasch.estimation.calibration import align
 from simlab.rasch.estimation.floors import MIN_FLOOR
-from simlab.rasch.mixture.classes import classify
+from simlab.rasch.inference.threads import one_thread
+from simlab.rasch.mixture.collapsed import FAR, Likelihood
 from simlab.rasch.mixture.parameters import MixtureParameters
 
 
@@ -47,6 +50,36 @@ class MixtureCalibration:
         )
         persons = mark_guessers(persons.assign(**aligned.who), aligned, self.logits, self.floor)
         return persons[list(dict.fromkeys([*aligned.who, "block", *persons]))]
+
+
+@one_thread()
+def classify(draws: MixtureParameters, responses: Responses) -> pd.DataFrame:
+    """Each person's ability, se, latent_class (from 1), and p_class_1 and so on.
+
+    ``draws`` are a batch such as ``fit.thinned()``, and ``responses`` has the items of that fit.
+    Ability is the mean logit of the person's class plus their ε. Everything is averaged over the
+    draws, so the error includes that of the class profiles.
+    """
+    likelihood = Likelihood(responses, float(draws.sigma.quantile(0.99)), reach=FAR)
+    moments = responses.trials.new_zeros(likelihood.people, 2)
+    membership = responses.trials.new_zeros(draws.weights.shape[-1], likelihood.people)
+    for latent in likelihood.each(draws):
+        ability = latent.parameters.logits.mean(-1, keepdim=True) + latent.epsilon
+        moments += latent.mean(torch.stack([ability, ability.square()], -1)).sum(0)
+        membership += latent.membership.sum(0)
+    mean, square = (moments.T / len(draws.sigma)).cpu().numpy()
+    chances = (membership / len(draws.sigma)).cpu().numpy()
+    table = pd.DataFrame(
+        {
+            "ability": mean,
+            "se": np.sqrt((square - mean**2).clip(min=0)),
+            "latent_class": pd.array(chances.argmax(0) + 1, dtype="Int64"),
+            **{f"p_class_{k}": row for k, row in enumerate(chances, 1)},
+        }
+    )
+    table.loc[(responses.trials.sum(1) == 0).cpu().numpy()] = None
+    table.insert(0, "person", responses.people)
+    return table
 
 
 def mark_guessers(

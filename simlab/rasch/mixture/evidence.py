@@ -15,8 +15,8 @@ from typing import TypeAlias
 import torch
 from torch import Tensor
 
-from simlab.rasch.estimation.grid import Counts, Curves, Expected, Posterior, integrate
-from simlab.rasch.estimation.likelihood import Margins
+from simlab.rasch.estimation.grid import Curves, Posterior, integrate
+from simlab.rasch.estimation.margins import Margins
 
 EXTREME = 40  # logits: further out every probability is 0 or 1, and float32 odds would overflow
 
@@ -67,12 +67,15 @@ class Totals:
         return Evidence(self, posterior, odds.div_(total), easiness @ self.correct.mT)
 
 
-class Patterns(Counts):
-    """Rows ``[rows, items]`` above a floor, where each is a group of its own."""
+class Patterns:
+    """Rows ``[rows, items]`` above a floor or with slopes, where each is a group of its own."""
 
     def __init__(self, correct: Tensor, trials: Tensor) -> None:
-        super().__init__(correct, trials)
-        self.design = _by_columns(self.design)
+        self.items = correct.shape[1]
+        # When all have the same trials, their part of the likelihood is one number for each node.
+        self.common = trials[0] if len(trials) and torch.equal(trials[1:], trials[:-1]) else None
+        varying = [trials] if self.common is None else []
+        self.design = _by_columns(torch.cat([correct, *varying, torch.ones_like(trials[:, :1])], 1))
 
     def __call__(
         self, logits: Tensor, floor: Tensor | float, log_weights: Tensor, least: float
@@ -81,6 +84,14 @@ class Patterns(Counts):
         curves = Curves(logits.clamp(-EXTREME, EXTREME), floor)
         posterior = integrate(self.terms(curves, log_weights), self.design, least=least)
         return Evidence(self, posterior, curves.probability, 0.0, curves)
+
+    def terms(self, curves: Curves, log_weights: Tensor) -> Tensor:
+        """What multiplies the design ``[..., nodes, columns]``, given weights ``[..., nodes]``."""
+        constant = torch.zeros_like(curves.log_wrong[..., 0]) + log_weights
+        if self.common is None:
+            return torch.cat([curves.log_odds, curves.log_wrong, constant[..., None]], -1)
+        constant += curves.log_wrong @ self.common
+        return torch.cat([curves.log_odds, constant[..., None]], -1)
 
 
 Rows: TypeAlias = Totals | Patterns
@@ -124,7 +135,7 @@ class Evidence:
             sums = self.posterior.sums(self.rows.design, self.by_group(counted))
         if isinstance(self.rows, Patterns):
             assert self.curves is not None
-            return PatternDerivatives(self.curves, self.rows.expected(sums))
+            return PatternDerivatives(self.rows, self.curves, sums)
         common = self.rows.common
         trials = sums[..., :-2] if common is None else sums[..., -1:] * common
         return TotalDerivatives(self.probability, trials, sums, counted @ self.rows.correct)
@@ -148,18 +159,20 @@ class TotalDerivatives:
 class PatternDerivatives:
     """The same above a floor, and those in each item's floor ``[..., items]``."""
 
-    def __init__(self, curves: Curves, expected: Expected) -> None:
-        self._curves, self._trials = curves, expected.trials
-        self._by_logit, self._by_floor = curves.by_logit, curves.by_floor
-        residual = curves.residual(expected)
-        self.people = expected.people
+    def __init__(self, rows: Patterns, curves: Curves, sums: Tensor) -> None:
+        self._p, self._by_logit = curves.probability, curves.by_logit
+        self._by_floor, self.people = curves.by_floor, sums[..., -1]
+        self._trials = sums[..., rows.items : -1]
+        if rows.common is not None:
+            self._trials = self.people[..., None] * rows.common
+        residual = sums[..., : rows.items] - self._trials * self._p  # the gradient in the log-odds
         self.by_logit = residual * self._by_logit  # [..., classes, nodes, items]
         self.by_item, self.by_node = self.by_logit.sum(-2), self.by_logit.sum(-1)
         self.by_floor = (residual * self._by_floor).sum((-3, -2))
 
     @cached_property
     def _variance(self) -> Tensor:
-        return self._curves.variance(self._trials)
+        return self._trials * self._p * (1 - self._p)
 
     @property
     def information(self) -> Tensor:

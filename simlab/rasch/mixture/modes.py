@@ -92,9 +92,8 @@ class MixtureEstimate:
     def log_posterior(self) -> LogPosterior:
         """On nodes that suit the σ of these modes and the smaller model's, with room to spare."""
         margin = 1 + 2 / math.sqrt(len(self.responses.people))
-        return LogPosterior(
-            self.search.likelihood.suited_to(self._candidates[0], margin), self.priors
-        )
+        likelihood = self.search.likelihood.suited_to(self._candidates[0], margin)
+        return LogPosterior(likelihood, self.priors)
 
     @property
     def laplace(self) -> Laplace:

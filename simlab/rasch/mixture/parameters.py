@@ -41,10 +41,7 @@ class MixtureParameters(NamedTuple):
 
     def apply(self, change: Callable[[Tensor], Tensor]) -> MixtureParameters:
         """With the same change made to every field."""
-        floor = None if self.floor is None else change(self.floor)
-        return MixtureParameters(
-            change(self.logits), change(self.weights), change(self.sigma), floor
-        )
+        return MixtureParameters(*(change(part) for part in self if part is not None))
 
     def take(self, chosen: Tensor | slice | int) -> MixtureParameters:
         """Some of a batch."""

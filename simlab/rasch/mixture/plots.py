@@ -70,9 +70,8 @@ def plot_membership(persons: pd.DataFrame, title: str = "") -> Figure:
 @styled
 def plot_traces(traces: Mapping[str, Tensor], title: str = "") -> Figure:
     """Each named trace ``[chains, draws]`` over time, beside each chain's distribution of it."""
-    figure, grid = panels(
-        len(traces), 2, height=0.8 + 1.15 * len(traces), sharey="row", width_ratios=[6, 1]
-    )
+    height = 0.8 + 1.15 * len(traces)
+    figure, grid = panels(len(traces), 2, height=height, sharey="row", width_ratios=[6, 1])
     for (along, beside), (name, trace) in zip(grid, traces.items(), strict=True):
         chains = trace.cpu().numpy()
         step = -(-chains.shape[1] // MAX_POINTS)
@@ -120,9 +119,8 @@ def plot_ranking(models: pd.DataFrame, title: str = "") -> Figure:
             axes.errorbar(x, np.flatnonzero(shown), xerr=error, ls="", markersize=5.5, **style)
     axes.axvline(0, color=GREY, linewidth=0.7, zorder=0)
     axes.set_yticks(range(len(models)), models["label"])
-    axes.set(
-        ylim=(len(models) - 0.5, -0.5), xlabel="Held-out log probability (elpd), less the best"
-    )
+    axes.set_ylim(len(models) - 0.5, -0.5)
+    axes.set_xlabel("Held-out log probability (elpd), less the best")
     figure.suptitle(title)
     shared_legend(figure)
     return figure
@@ -135,9 +133,8 @@ def plot_checks(checks: pd.DataFrame, title: str = "") -> Figure:
     labels = checks["label"].unique()
     columns = min(statistics.ngroups, 4)
     rows = -(-statistics.ngroups // columns)
-    figure, grid = panels(
-        rows, columns, height=0.7 + rows * (0.6 + 0.13 * len(labels)), sharey=True
-    )
+    height = 0.7 + rows * (0.6 + 0.13 * len(labels))
+    figure, grid = panels(rows, columns, height=height, sharey=True)
     for axes, (name, part) in zip(grid.flat, statistics, strict=False):
         failed = (part["p"] < 0.05).to_numpy()
         for index, (shown, label) in enumerate(((~failed, "p ≥ 0.05"), (failed, "p < 0.05"))):

@@ -28,7 +28,7 @@ from simlab.rasch.inference.nuts import StockNUTS
 from simlab.rasch.inference.sampling import sample_density
 from simlab.rasch.inference.threads import one_thread
 from simlab.rasch.inference.variational import fit_guide
-from simlab.rasch.mixture.classes import classify
+from simlab.rasch.mixture.calibration import classify
 from simlab.rasch.mixture.collapsed import Likelihood
 from simlab.rasch.mixture.labels import best_order
 from simlab.rasch.mixture.modes import MixtureEstimate, estimate_mixture
@@ -172,9 +172,8 @@ def sample_mixture(
     else:
         draws = target.parameters(positions)
         draws = _matched(monitored, draws) if estimate.classes > 1 else draws
-    return MixtureFit(
-        target, _numbered(target.likelihood, draws), positions, chains.converged, chains
-    )
+    draws = _numbered(target.likelihood, draws)
+    return MixtureFit(target, draws, positions, chains.converged, chains)
 
 
 def _explore(

@@ -36,7 +36,7 @@ def class_table(fit: MixtureFit) -> pd.DataFrame:
 
 
 def class_profiles(fit: MixtureFit) -> pd.DataFrame:
-    """The paper's Table 8: each class's difficulties, and its percents correct seen and expected."""
+    """The paper's Table 8: each class's difficulties, and percents correct seen and expected."""
     responses, draws = fit.responses, fit.thinned()
     difficulty = (draws.logits.mean(-1, keepdim=True) - draws.logits).flatten(1)
     labels = range(1, fit.classes + 1)
@@ -72,9 +72,8 @@ def site_table(fit: MixtureFit) -> pd.DataFrame:
         index = [", ".join(str(k + 1) for k in place) for place in np.ndindex(draws.shape[1:])]
         columns = _interval("mean", draws.reshape(len(draws), -1))
         tables.append(pd.DataFrame({"site": name, "index": index, **columns}))
-    return pd.concat(tables, ignore_index=True).rename(
-        columns={"mean_low": "low", "mean_high": "high"}
-    )
+    table = pd.concat(tables, ignore_index=True)
+    return table.rename(columns={"mean_low": "low", "mean_high": "high"})
 
 
 def class_changes(persons: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
@@ -140,9 +139,8 @@ def clinical_comparison(
     table = pd.DataFrame(tests, columns=["measure", "people", "test", "p"])
     table["p_holm"] = holm(table["p"])
     summary = pd.concat(described, ignore_index=True) if described else pd.DataFrame()
-    return summary.reindex(
-        columns=["measure", "label", "latent_class", "people", "mean", "sd"]
-    ), table
+    columns = ["measure", "label", "latent_class", "people", "mean", "sd"]
+    return summary.reindex(columns=columns), table
 
 
 def _correlation(both: pd.DataFrame) -> tuple[float, float]:

@@ -63,9 +63,8 @@ def _difference(before: pd.DataFrame, after: pd.DataFrame) -> np.ndarray:
     )
     errors = (visit["se"].mask(visit["at_chance"], 0) for visit in (before, after))
     z = ((second - first) / np.hypot(*errors)).to_numpy(float)
-    return np.clip(
-        z, np.where(before["at_chance"], 0, -np.inf), np.where(after["at_chance"], 0, np.inf)
-    )
+    low, high = np.where(before["at_chance"], 0, -np.inf), np.where(after["at_chance"], 0, np.inf)
+    return np.clip(z, low, high)
 
 
 def _pairs(visits: pd.DataFrame) -> np.ndarray:

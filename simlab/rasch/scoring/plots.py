@@ -61,9 +61,8 @@ def plot_visits(
         visits = pd.Index(own["visit"].unique())
         for block, series in own.groupby("block", sort=False):
             k = blocks.index(block)
-            x = visits.get_indexer(pd.Index(series["visit"])) + 0.3 * (
-                (k + 0.5) / len(blocks) - 0.5
-            )
+            lane = 0.3 * ((k + 0.5) / len(blocks) - 0.5)
+            x = visits.get_indexer(pd.Index(series["visit"])) + lane
             _draw(axes, series, x, "y", fmt=f"{marker(k)}-", color=colour(k), label=block)
         slant = {"rotation": 40, "ha": "right"} if len("".join(visits)) > 16 else {}
         axes.set_xticks(range(len(visits)), [shortened(visit, 12) for visit in visits], **slant)

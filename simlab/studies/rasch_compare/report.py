@@ -86,9 +86,8 @@ def parts(
     ]
     with one_thread():
         if comparison.checks:
-            found.append(
-                Part([_exact(comparison), _predictive(comparison, inputs)], method=CHECKS_METHOD)
-            )
+            checks = [_exact(comparison), _predictive(comparison, inputs)]
+            found.append(Part(checks, method=CHECKS_METHOD))
         found.append(ranking.classes(comparison, inputs.simulated))
         if comparison.ranking.within_tasks:
             found.append(Part(_changes(comparison)))
@@ -190,9 +189,8 @@ def _predictive(comparison: Comparison, inputs: ResponseData) -> Section:
 def _by_model(tables: Mapping[str, pd.DataFrame], comparison: Comparison) -> pd.DataFrame:
     """Tables by a model's label, as one with its key in the first column."""
     checked = [one for one in comparison.ranking.candidates if one.label in tables]
-    return stacked(
-        {_key(one): tables[one.label].assign(label=one.label) for one in checked}, "model"
-    )
+    keyed = {_key(one): tables[one.label].assign(label=one.label) for one in checked}
+    return stacked(keyed, "model")
 
 
 def _key(candidate: Candidate) -> str:

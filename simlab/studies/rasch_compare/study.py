@@ -1,27 +1,22 @@
 """The work of `rasch_compare`."""
 
+from typing import Any
+
 import pandas as pd
 
 from simlab.errors import UserError
 from simlab.questions import stopping_once
 from simlab.rasch.checks.exact import check_draws
 from simlab.rasch.checks.statistics import TableStatistics
-from simlab.rasch.comparison.models import Checks, Comparison
-from simlab.rasch.comparison.ranking import rank_models
+from simlab.rasch.comparison.models import Checks
 from simlab.rasch.data.example import simulated_pairs
 from simlab.rasch.data.reading import read_pairs
 from simlab.studies.rasch_compare import report
 from simlab.studies.rasch_compare.keys import RaschCompareConfig
 from simlab.studies.result import Context, Result
 from simlab.studies.shared.comprehension.inputs import ResponseData, load_inputs
-from simlab.studies.shared.comprehension.mixtures import (
-    check_binomial,
-    known_chance,
-    priors_of,
-    sampling_of,
-    trace_series,
-)
-from simlab.studies.shared.comprehension.ranking import sigma_traces
+from simlab.studies.shared.comprehension.mixtures import check_binomial, known_chance, trace_series
+from simlab.studies.shared.comprehension.ranking import compare_with_defaults, sigma_traces
 
 
 @stopping_once()
@@ -37,26 +32,17 @@ def run(config: RaschCompareConfig, context: Context) -> Result:
     """Rank the models by how they predict held-out people, then sample, check and describe them."""
     _check_keys(config)
     inputs, pairs = read(config)
-    responses, settings, seed = inputs.responses, config.mixture, config.seed
+    responses = inputs.responses
     statistics, checks = TableStatistics(responses, pairs), None
     if config.compare.checks and not statistics.labels.empty:
         check_draws(responses, config.exact_draws)
         checks = Checks(statistics, pairs, config.exact_draws, config.compare.replicates)
 
-    ranking = rank_models(
-        responses,
-        classes=config.classes,
-        floor="auto" if config.floor is None else config.floor,
-        chance=known_chance(config, responses),
-        slopes=config.slopes,
-        folds=config.compare.folds,
-        priors=priors_of(settings),
-        starts=-(-settings.starts // 2),
-        seed=seed,
-        progress=context.progress,
-    )
-    comparison = Comparison(
-        responses, ranking, sampling_of(settings), checks, seed, context.progress, context.monitor
+    keys: dict[str, Any] = {"slopes": config.slopes, "folds": config.compare.folds}
+    keys["floor"] = "auto" if config.floor is None else config.floor
+    keys["chance"] = known_chance(config, responses)
+    comparison = compare_with_defaults(
+        responses, config.mixture, config.classes, config.seed, context, checks, **keys
     )
     return Result.from_parts(
         report.parts(config, comparison, statistics, inputs),

@@ -220,13 +220,8 @@ def _people(fit: MixtureFit, title: str) -> Section:
     caption = "Ability is the class's mean plus the person's ε; se is its posterior SD."
     if fit.draws.floor is not None:
         caption += " Answers at chance give only an upper limit (at_most)."
-    return Section(
-        "People",
-        [
-            Plot("membership", draw, "Each person's probability of belonging to each class."),
-            Table("persons", persons_table(fit), caption),
-        ],
-    )
+    figure = Plot("membership", draw, "Each person's probability of belonging to each class.")
+    return Section("People", [figure, Table("persons", persons_table(fit), caption)])
 
 
 def _convergence(fit: MixtureFit, title: str) -> Section:
@@ -241,8 +236,7 @@ def _convergence(fit: MixtureFit, title: str) -> Section:
             "The posterior's modes, with each one's share of it by Laplace's approximation, and "
             "how many people it classes differently from the first."
         )
-        modes = fit.modes_table()
-        items.append(Table("modes", modes, caption))
+        items.append(Table("modes", fit.modes_table(), caption))
     return Section("Convergence", items)
 
 

@@ -58,9 +58,8 @@ def parts(config: RaschFitConfig, fit: RaschFit, inputs: ResponseData) -> list[P
     items = _with_fit(fit.items_table(), item_fit(fit), after="se")
     persons = _with_fit(fit.persons_table(), person_fit(fit), after="latent_class")
     misfit = items.index[items["misfit"]].tolist()
-    people = Section(
-        "People", [*unusual_scores(persons), Table("persons", persons, "Abilities in logits.")]
-    )
+    abilities = Table("persons", persons, "Abilities in logits.")
+    people = Section("People", [*unusual_scores(persons), abilities])
     described = [
         _scale(fit, items, inputs),
         _predictors(fit),
@@ -136,13 +135,12 @@ def _effect_sentences(effects: pd.DataFrame) -> list[str]:
         for term, row in zip(terms, effects.itertuples(), strict=True)
         if row.p < 0.05
     ]
+    endless = terms[effects["estimate"].isna()]
     kinds = {
         "Predictors with an effect on the log-odds of success": clear,
         "No clear effect": terms[p >= 0.05],
         "Too few items to test": terms[p.isna() & effects["estimate"].notna()],
-        "No finite estimate, as when a group gets every answer right or only guesses": terms[
-            effects["estimate"].isna()
-        ],
+        "No finite estimate, as when a group gets every answer right or only guesses": endless,
     }
     return [f"{kind}: {listing(found)}." for kind, found in kinds.items() if len(found)]
 
@@ -206,9 +204,8 @@ def _method(fit: RaschFit) -> list[str]:
 
 def _scale_section(fit: RaschFit, blocks: pd.DataFrame, inputs: ResponseData) -> Section:
     """The floors, the Wright map and the reliability."""
-    level = (
-        "halfway between the floor and always" if fit.calibration.floor.any() else "half the time"
-    )
+    floored = fit.calibration.floor.any()
+    level = "halfway between the floor and always" if floored else "half the time"
     meaning = f"A person level with an item answers it correctly {level}; people"
     wright_map = Plot(
         "wright_map",
@@ -250,11 +247,9 @@ def _predictors(fit: RaschFit) -> Part:
         "people do not use them: each item keeps its own difficulty, and an ability rests on the "
         "answers alone."
     )
-    unit = (
-        "ability (for people) or the log-odds of success (for items)"
-        if fit.slopes
-        else "the log-odds of success"
-    )
+    unit = "the log-odds of success"
+    if fit.slopes:
+        unit = f"ability (for people) or {unit} (for items)"
     caption = (
         f"The change in {unit} for one unit of each term, or against a label's commonest level: an "
         "effect that makes items harder is negative. SE is the model's own error. The sampled SE "
@@ -278,9 +273,7 @@ def _items(
     ]
     sizes = items[~items["extreme"]].groupby("block", sort=False).size()
     if len(short := sizes[sizes.between(2, SHORT_BLOCK)]):
-        expected = listing(
-            (f"{1 - 1 / n:.2f}{within(str(block))}" for block, n in short.items()), 12
-        )
+        expected = listing((f"{1 - 1 / n:.2f}{within(str(k))}" for k, n in short.items()), 12)
         lines.append(
             "With few items, each person's ability absorbs much of their residuals, so a true "
             f"model gives only about {expected} for infit and outfit. That is no sign of overfit."
@@ -305,6 +298,5 @@ def _items(
         f"The band is the usual range, {FIT_RANGE[0]} to {FIT_RANGE[1]}.",
     )
     caption = "Higher difficulties are harder. Discrimination is 1 for an item of the usual slope."
-    return Section(
-        "Items", [*lines, Table("items", items, caption, len(items)), curves, mean_squares]
-    )
+    table = Table("items", items, caption, len(items))
+    return Section("Items", [*lines, table, curves, mean_squares])

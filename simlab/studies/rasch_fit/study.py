@@ -45,11 +45,8 @@ def run(config: RaschFitConfig, context: Context) -> Result:
         classes, calibration, series = fit_classes(config, inputs, context)
         title, parts = f"Mixture of Rasch models, K = {config.classes}", [classes]
     else:
-        calibration, series = fit.calibration, []
-        title, parts = (
-            report.title(fit),
-            [checks.premise(fit, config.seed), *report.parts(config, fit, inputs)],
-        )
+        calibration, series, title = fit.calibration, [], report.title(fit)
+        parts = [checks.premise(fit, config.seed), *report.parts(config, fit, inputs)]
     calibration = replace(calibration, simulated=inputs.simulated)
     return Result.from_parts(
         [Part(inputs.section, notices=inputs.notices), *parts, *checked],
@@ -64,9 +61,8 @@ def run(config: RaschFitConfig, context: Context) -> Result:
 
 def _fit(config: RaschFitConfig, inputs: ResponseData) -> RaschFit:
     """The model that was asked for. Beside a mixture, the one ability on which DIF is tested."""
-    fit = partial(
-        fit_rasch, floor=config.floor, chance=config.chance, task_chance=config.task_chance
-    )
+    guessing = {key: getattr(config, key) for key in ("floor", "chance", "task_chance")}
+    fit = partial(fit_rasch, **guessing)
     if config.model == "mixture":
         return fit(inputs.responses, "simple", "mml" if config.method else None)
     if not inputs.responses.supports(config.model):

@@ -36,11 +36,8 @@ def read(config: RaschScoreConfig) -> tuple[Calibration, list[Section], Response
         return calibration, account, None
     scale = cast(Scale, getattr(calibration, "scale", "binomial"))
     known = calibration.items["item"].tolist()
-    return (
-        calibration,
-        account,
-        load_inputs(config, connected=False, scale=scale, known_items=known),
-    )
+    inputs = load_inputs(config, connected=False, scale=scale, known_items=known)
+    return calibration, account, inputs
 
 
 def run(config: RaschScoreConfig, context: Context) -> Result:
@@ -106,9 +103,8 @@ def _calibration(config: RaschScoreConfig) -> tuple[Calibration, list[Section]]:
     """The calibration, and for a table the section that accounts for it."""
     path = config.calibration
     if path is not None and path.suffix.lower() in SUFFIXES:
-        calibration, account = read_calibration(
-            path, config.population, vars(config.calibration_columns)
-        )
+        columns = vars(config.calibration_columns)
+        calibration, account = read_calibration(path, config.population, columns)
         return calibration, [Section("The calibration's table", account)]
     if config.population is not None:
         raise UserError("population goes with a calibration that is a table. Leave it out.")

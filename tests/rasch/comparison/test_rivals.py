@@ -46,6 +46,6 @@ def test_the_slopes_and_floor_of_a_large_table_are_recovered():
     base = estimate_mixture(table(logits, rng, trials=20, floor=0.25), 1, floor="estimate")
     rival = Rival(base, slopes=True, shape=False)
     mode = mode_of(rival).position[0]
-    _, _, sigma, floor = rival.parameters(mode)
-    assert (sigma * rival.log_slopes(mode).exp()).tolist() == pytest.approx(1.5 * slopes, rel=0.08)
+    loadings, floor = rival.loadings(mode[None])[0][0, 0], rival.parameters(mode).floor
+    assert loadings.tolist() == pytest.approx(1.5 * slopes, rel=0.08)
     assert floor.tolist() == pytest.approx([0.25] * 8, abs=0.015)

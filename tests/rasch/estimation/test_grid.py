@@ -5,7 +5,8 @@ import pytest
 import torch
 from scipy import integrate, stats
 
-from simlab.rasch.estimation.grid import Counts, Curves, Grid
+from simlab.rasch.estimation.grid import Grid
+from simlab.rasch.mixture.evidence import Patterns
 
 SLOPE = torch.tensor([0.6, 1.0, 2.0], dtype=torch.float64)
 DIFFICULTY = torch.tensor([-1.0, 0.2, 0.9], dtype=torch.float64)
@@ -17,8 +18,8 @@ TRIALS = [torch.full_like(CORRECT, 6), CORRECT + torch.tensor([2.0, 1, 0])]
 @pytest.mark.parametrize("trials", TRIALS)
 def test_the_grid_gives_the_integral(trials):
     grid = Grid.normal(trials, 8.0, reach=8, step=1)
-    curves = Curves(SLOPE * (grid.nodes[:, None] - DIFFICULTY), FLOOR)
-    found = Counts(CORRECT, trials).posterior(curves, grid.log_weights).log_likelihood
+    logits = SLOPE * (grid.nodes[:, None] - DIFFICULTY)
+    found = Patterns(CORRECT, trials)(logits, FLOOR, grid.log_weights, -60).posterior.log_likelihood
 
     def density(z, y, n):
         p = (FLOOR + (1 - FLOOR) * (SLOPE * (z - DIFFICULTY)).sigmoid()).numpy()
@@ -31,7 +32,7 @@ def test_the_grid_gives_the_integral(trials):
 
 @pytest.mark.parametrize("trials", TRIALS)
 def test_residuals_give_the_gradient_of_each_weighted_batch(trials):
-    grid, counts = Grid.normal(trials, 8.0, reach=6), Counts(CORRECT, trials)
+    grid, rows = Grid.normal(trials, 8.0, reach=6), Patterns(CORRECT, trials)
     logits = torch.stack([k * (grid.nodes[:, None] - DIFFICULTY) for k in (1, 2)]).requires_grad_()
     floor = FLOOR.expand(2, 1, 3).clone().requires_grad_()
     counted = torch.tensor([[1.0, 0, 2], [0.5, 1, 1]], dtype=torch.float64)
@@ -40,8 +41,6 @@ def test_residuals_give_the_gradient_of_each_weighted_batch(trials):
     people = (cells.sum(-1) + grid.log_weights[:, None]).logsumexp(-2)
     by_logit, by_floor = torch.autograd.grad((people * counted).sum(), [logits, floor])
 
-    curves = Curves(logits.detach(), floor.detach())
-    sums = counts.posterior(curves, grid.log_weights).sums(counts.design, counted)
-    residual = curves.residual(counts.expected(sums))
-    assert torch.allclose(residual * curves.by_logit, by_logit)
-    assert torch.allclose((residual * curves.by_floor).sum(-2, keepdim=True), by_floor)
+    found = rows(logits.detach(), floor.detach(), grid.log_weights, -60).derivatives(counted)
+    assert torch.allclose(found.by_logit, by_logit)
+    assert torch.allclose(found.by_floor, by_floor.sum((0, 1)))

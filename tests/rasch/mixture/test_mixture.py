@@ -14,7 +14,7 @@ from simlab.progress import Monitor
 from simlab.rasch.data.example import simulated_responses
 from simlab.rasch.data.responses import Responses
 from simlab.rasch.inference.convergence import Sampling
-from simlab.rasch.mixture.classes import classify
+from simlab.rasch.mixture.calibration import classify
 from simlab.rasch.mixture.modes import estimate_mixture
 from simlab.rasch.mixture.posterior import fit_mixture, label_free_traces
 from simlab.rasch.mixture.priors import Priors

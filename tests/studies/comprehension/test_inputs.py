@@ -1,7 +1,6 @@
 import pytest
 
 from simlab.errors import UserError
-from simlab.studies.result import Context
 from simlab.studies.schemas.responses import ResponsesConfig
 from simlab.studies.shared.comprehension.inputs import load_inputs
 
@@ -13,7 +12,7 @@ def load(tmp_path):
             if isinstance(keys[key], str):
                 (tmp_path / f"{key}.csv").write_text(keys[key])
                 keys[key] = tmp_path / f"{key}.csv"
-        return load_inputs(ResponsesConfig(**keys), Context())
+        return load_inputs(ResponsesConfig(**keys))
 
     return load
 

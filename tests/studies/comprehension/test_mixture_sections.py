@@ -23,7 +23,7 @@ def mixture_result(config, inputs, context):
 
 def fit(**keys):
     config = RaschFitConfig(model="mixture", classes=3, where={"task": "OM"}, **keys)
-    inputs = load_inputs(config, Context())
+    inputs = load_inputs(config)
     return *mixture_result(config, inputs, Context()), inputs.responses
 
 
@@ -59,7 +59,7 @@ def test_by_default_a_floor_is_found_drawn_and_kept_in_the_calibration(cases, tm
     config = RaschFitConfig(
         model="mixture", responses=cases / "conclusions/guessing.csv", mixture=keys
     )
-    inputs = load_inputs(config, Context())
+    inputs = load_inputs(config)
     result, calibration = mixture_result(config, inputs, Context())
     assert result.tables["items"]["floor"].tolist() == pytest.approx([0.5] * 26, abs=0.05)
     assert "The guessing floor is 4" in result.finding

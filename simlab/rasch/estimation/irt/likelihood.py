@@ -15,7 +15,7 @@ from simlab.errors import UserError
 from simlab.rasch.estimation.grid import REACH, Posterior
 from simlab.rasch.estimation.information import Bordered, Covariance, Information, inverse
 from simlab.rasch.estimation.irt.structure import BOUNDS, Specification, Structure
-from simlab.rasch.estimation.likelihood import CHUNK, Margins
+from simlab.rasch.estimation.margins import CHUNK, Margins
 from simlab.rasch.estimation.newton import Evaluation, maximise
 from simlab.rasch.estimation.population import Integrator, Knots, Population
 from simlab.rasch.estimation.scales import ItemModel
@@ -126,9 +126,8 @@ def _first_guess(
     intercepts = (-1.2 * share.logit()).clamp(*BOUNDS["location"])
     if model.scale == "partial_credit":
         intercepts = intercepts / 2
-    items = ItemModel.of(
-        model.scale, intercepts.where(has_step, torch.nan), torch.ones_like(floor), floor
-    )
+    intercepts = intercepts.where(has_step, torch.nan)
+    items = ItemModel.of(model.scale, intercepts, torch.ones_like(floor), floor)
     return items, Population(floor.new_zeros(1), floor.new_ones(1))
 
 
@@ -195,9 +194,7 @@ class Likelihood:
         size = min(SAMPLE, max(100, CHUNK // max(len(gradients), len(nodes))))
         count = -(-len(people) // size)
         parts = [people[k::count] for k in range(count)]  # each is a fair sample
-        series = [
-            self._scores(part, gradients, knots, nodes, weights, population) for part in parts
-        ]
+        series = [self._scores(k, gradients, knots, nodes, weights, population) for k in parts]
         free, earlier = torch.ones_like(self.structure.owner, dtype=torch.bool), 0 * nodes[0]
         leading = 2 if self.structure.spreads.numel() else 1  # the score for an SD is quadratic
         for term in range(terms):

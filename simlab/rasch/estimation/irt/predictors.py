@@ -17,10 +17,9 @@ from torch import Tensor
 
 from simlab.errors import UserError, listing, suggestion
 from simlab.rasch.data.responses import Responses
-from simlab.rasch.estimation.information import among
+from simlab.rasch.estimation.information import among, centred_variances
 from simlab.rasch.estimation.irt.likelihood import Solution, fit_marginal
 from simlab.rasch.estimation.irt.structure import Specification
-from simlab.rasch.estimation.likelihood import centred_variances
 from simlab.rasch.estimation.population import posterior_moments
 from simlab.rasch.estimation.scales import count_answers
 from simlab.stats.intervals import critical_value
@@ -37,7 +36,6 @@ class Regression:
     log_likelihood: float  # with binomial coefficients
     parameters: int
     sigma: float  # of ability, beyond what the predictors explain
-    sigma_se: float
     item_sd: float  # of the items' log-odds, beyond what the predictors explain
     left_out: list[str]  # people who lack a predictor
 
@@ -80,15 +78,9 @@ def regress(
         effects.append(item_effects)
     if person_predictors:
         effects.insert(0, _person_effects(whole, of_people, responses.people))
-    return Regression(
-        pd.concat(effects, ignore_index=True),
-        whole.log_likelihood + float(responses.log_binomial.sum()),
-        len(whole.point),
-        float(whole.population.sigma),
-        whole.sigma_se,
-        item_sd,
-        left_out,
-    )
+    log_likelihood = whole.log_likelihood + float(responses.log_binomial.sum())
+    table, sigma = pd.concat(effects, ignore_index=True), float(whole.population.sigma)
+    return Regression(table, log_likelihood, len(whole.point), sigma, item_sd, left_out)
 
 
 def _columns(
@@ -175,10 +167,8 @@ def _item_effects(
     weight = 1 / centred_variances(free.covariance, finite).clamp(min=1e-12)
     hat = torch.linalg.pinv(design * weight.sqrt()[:, None]) * weight.sqrt()  # [terms, items]
     df, found = len(design) - design.shape[1], free.point[finite]
-    with_fitted = free.covariance @ hat.new_zeros(len(finite), len(hat)).index_put_(
-        (finite,), hat.T
-    )
-    with_fitted = with_fitted[finite]  # [items, terms]: the covariance with the coefficients
+    padded = hat.new_zeros(len(finite), len(hat)).index_put_((finite,), hat.T)
+    with_fitted = (free.covariance @ padded)[finite]  # [items, terms]: with the coefficients
     noise = design @ (hat @ with_fitted) - 2 * with_fitted
     noise = free.covariance.diagonal()[finite] + (noise * design).sum(1)  # of each residual
     excess = weight @ ((found - design @ (hat @ found)).square() - noise)

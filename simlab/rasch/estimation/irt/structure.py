@@ -90,9 +90,8 @@ class Structure:
         ends = list(accumulate(map(len, owners), initial=0))
         parts = {name: slice(ends[k], ends[k + 1]) for k, name in enumerate(BOUNDS)}
         index = torch.cat([own + first for own, first in zip(indices, ends, strict=False)], 1)
-        return cls(
-            model.scale, fixed, index, torch.cat(ties, 2), torch.cat(owners), means, spreads, parts
-        )
+        owner = torch.cat(owners)
+        return cls(model.scale, fixed, index, torch.cat(ties, 2), owner, means, spreads, parts)
 
     @property
     def is_long(self) -> bool:
@@ -172,13 +171,10 @@ def _item_parameters(model: Specification, has_step: Tensor) -> list[tuple[Tenso
     estimated = origin.new_tensor([floor is None for floor in model.floors])
     floor = (estimated.cumsum(0) - 1).clamp(min=0)[model.task, None]
     slopes, floors = int(model.slopes), int(estimated.any())
+    of_floors = placed(estimated[model.task, None][:, :floors], FLOOR)
     return [
         locations,
         (number, placed(apart, slice(steps)), gaps.nonzero()[:, 0]),
         (each[:, :slopes], placed(has_step.new_ones(1, slopes), SLOPE), origin[: items * slopes]),
-        (
-            floor[:, :floors],
-            placed(estimated[model.task, None][:, :floors], FLOOR),
-            -estimated[estimated > 0],
-        ),
+        (floor[:, :floors], of_floors, -estimated[estimated > 0]),
     ]

@@ -22,6 +22,9 @@ from simlab.tables import Account, Participants, read_participants
 from simlab.tables.participants import ID_HEADERS
 
 CALIBRATION_FILE = "calibration.pt"
+#: The keys that `read_responses` takes as they are.
+READER_KEYS = ["where", "trials", "sentence_groups", "ignore", "missing", "sheet", "items"]
+READER_KEYS += ["lowest_score", "visits", "date_order", "header_row"]
 SIMULATED = (
     "These are simulated data, shaped like the paper's and drawn from three classes. They say "
     "nothing about patients. Give responses=FILE to analyse your own."
@@ -83,27 +86,15 @@ def load_inputs(
     if config.participants is not None:
         ids = [*ID_HEADERS, *filter(None, [config.columns.person])]
         table = read_participants(config.participants, ids, config.missing)
+    covariates = [*getattr(config, "person_predictors", ()), getattr(config, "dif", None)]
     reading = read_responses(
         config.responses or example.RESPONSES,
         columns=vars(config.columns),
-        where=config.where,
-        trials=config.trials,
-        sentence_groups=config.sentence_groups,
-        ignore=config.ignore,
         participants=table,
-        missing=config.missing,
-        sheet=config.sheet,
-        items=config.items,
         known_items=known_items,
-        lowest_score=config.lowest_score,
-        visits=config.visits,
-        date_order=config.date_order,
-        header_row=config.header_row,
         scale=scale or getattr(config, "scale", "binomial"),
-        covariates=[
-            *getattr(config, "person_predictors", ()),
-            *filter(None, [getattr(config, "dif", None)]),
-        ],
+        covariates=[*filter(None, covariates)],
+        **{key: getattr(config, key) for key in READER_KEYS},
     )
     responses = reading.responses.answered().to(device)
     if connected:
@@ -203,7 +194,6 @@ def _design(responses: Responses) -> list[str | Table]:
         parts += _extremes(responses)
     if least < most and not responses.ordinal:
         per_cell = pd.DataFrame({"trials": sizes.numpy(), "cells": counts.numpy()})
-        parts.append(
-            Table("trials_per_cell", per_cell, "How many cells have each number of trials.", 0)
-        )
+        caption = "How many cells have each number of trials."
+        parts.append(Table("trials_per_cell", per_cell, caption, 0))
     return parts

@@ -110,13 +110,8 @@ def clinical_section(fits: Mapping[str, MixtureFit], inputs: ResponseData, seed:
         "Does a measure differ between the classes? People are put in their likeliest class, which "
         "weakens any difference when classes overlap. Holm's adjustment is within a block."
     )
-    return Section(
-        title,
-        [
-            Table("clinical_tests", stacked(tests, "block"), caption),
-            Table("clinical", stacked(summaries, "block"), "Each measure in each class."),
-        ],
-    )
+    described = Table("clinical", stacked(summaries, "block"), "Each measure in each class.")
+    return Section(title, [Table("clinical_tests", stacked(tests, "block"), caption), described])
 
 
 def trace_series(traces: Mapping[str, Tensor], prefix: str = "traces") -> list[Series]:

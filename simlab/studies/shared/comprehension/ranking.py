@@ -3,13 +3,14 @@
 import math
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from torch import Tensor
 
 from simlab.errors import listing
-from simlab.rasch.comparison.models import Comparison
+from simlab.rasch.comparison.models import Checks, Comparison
 from simlab.rasch.comparison.ranking import rank_models
 from simlab.rasch.comparison.verdict import classes_lead, is_firm, verdict
 from simlab.rasch.data.responses import Responses
@@ -45,30 +46,22 @@ def compare_with_defaults(
     classes: Sequence[int],
     seed: int,
     context: Context,
+    checks: Checks | None = None,
+    **keys: Any,
 ) -> Comparison:
-    """Rank and sample as `rasch_compare` does, without its exact tests and predictive checks."""
-    starts, progress = -(-settings.starts // 2), context.progress
-    ranking = rank_models(
-        responses,
-        classes=classes,
-        priors=priors_of(settings),
-        starts=starts,
-        seed=seed,
-        progress=progress,
-    )
-    return Comparison(
-        responses, ranking, sampling_of(settings), None, seed, progress, context.monitor
-    )
+    """Rank the models and sample them. ``keys`` replace further defaults of `rank_models`."""
+    progress, sampling = context.progress, sampling_of(settings)
+    keys |= {"priors": priors_of(settings), "starts": -(-settings.starts // 2)}
+    ranking = rank_models(responses, classes=classes, seed=seed, progress=progress, **keys)
+    return Comparison(responses, ranking, sampling, checks, seed, progress, context.monitor)
 
 
 def which_model(comparison: Comparison, simulated: bool) -> Part:
     """The verdict, the ranking, the paper's Table 2, and the loadings of two abilities."""
     ranking, models = comparison.ranking, comparison.models_table()
     chosen, metrics = ranking.chosen, {"elpd": ranking.chosen.elpd}
-    for name, other in (
-        ("simple", ranking.candidates[0]),
-        ("one_ability", ranking.one_ability.best),
-    ):
+    others = {"simple": ranking.candidates[0], "one_ability": ranking.one_ability.best}
+    for name, other in others.items():
         metrics[f"lead_over_{name}"], metrics[f"lead_over_{name}_se"] = chosen.lead(other)
     metrics |= {
         "more_than_one_ability": int(is_firm(ranking)),
@@ -76,9 +69,8 @@ def which_model(comparison: Comparison, simulated: bool) -> Part:
         "classes": chosen.classes or math.nan,
         "models_ranked": int(models["rank"].count()),
     }
-    hidden = [
-        one.label for one in ranking.candidates if one.has_empty_class and one.clearly_beats(chosen)
-    ]
+    better = (one for one in ranking.candidates if one.clearly_beats(chosen))
+    hidden = [one.label for one in better if one.has_empty_class]
     notice = (
         "Not ranked, as most of the posterior leaves a class empty, yet clearly better at "
         f"prediction: {listing(hidden)}. A smaller mixture.prior.difficulty_variance makes classes "
@@ -175,9 +167,8 @@ def classes(comparison: Comparison, simulated: bool) -> Part:
         shown = part.assign(floor=part["task"].map(floors).fillna(part["floor"]))
         draw = partial(plots.plot_profiles, shown, figure_title(simulated, part["converged"].all()))
         scope = "Classes found in each task alone" if alone else "Classes found over all items"
-        items.append(
-            Plot("task_profiles" if alone else "profiles", draw, f"{scope}. {PROFILE_CAPTION}")
-        )
+        name = "task_profiles" if alone else "profiles"
+        items.append(Plot(name, draw, f"{scope}. {PROFILE_CAPTION}"))
     sizes = stacked({block: class_table(fit) for block, fit in fits.items()}, "block")
     persons = pd.concat([persons_table(fit, block) for block, fit in fits.items()])
     persons["converged"] = persons.pop("converged")
@@ -211,14 +202,9 @@ def convergence(comparison: Comparison, simulated: bool) -> Part:
     if not sigma_traces(comparison):
         return Part(metrics=metrics)
     rows = [
-        {
-            "fit": name,
-            **convergence_row(fit.chains),
-            "converged": fit.converged,
-            "sampler": fit.chains.sampler,
-        }
+        {"fit": name, **convergence_row(own), "converged": own.converged, "sampler": own.sampler}
         for name, fit in fits.items()
-        if fit.chains
+        if (own := fit.chains)
     ]
     modes = {name: fit.modes_table() for name, fit in fits.items() if isinstance(fit, MixtureFit)}
     traces = {
@@ -231,15 +217,12 @@ def convergence(comparison: Comparison, simulated: bool) -> Part:
         f"Sampling did not converge for: {listing(failed, 20)}. Such a mixture is not ranked, and "
         "whatever rests on these draws is marked. Raise mixture.max_draws, or try another seed."
     )
-    section = Section(
-        "Convergence",
-        [
-            Table("convergence", pd.DataFrame(rows), "Every posterior that was sampled."),
-            Table("modes", stacked(modes, "fit"), caption),
-            Plot("traces", draw, TRACES_CAPTION),
-        ],
-    )
-    return Part(section, notices=notice if failed else "", metrics=metrics)
+    items: Items = [
+        Table("convergence", pd.DataFrame(rows), "Every posterior that was sampled."),
+        Table("modes", stacked(modes, "fit"), caption),
+        Plot("traces", draw, TRACES_CAPTION),
+    ]
+    return Part(Section("Convergence", items), notices=notice if failed else "", metrics=metrics)
 
 
 def _notes(models: pd.DataFrame) -> np.ndarray:
@@ -248,10 +231,12 @@ def _notes(models: pd.DataFrame) -> np.ndarray:
 
 
 def _table_8(profiles: pd.DataFrame) -> pd.DataFrame:
-    cells = profiles["percent"].map("{:.1f}".format) + profiles["percent_sd"].map(
-        " ({:.1f})".format
+    means, sds = profiles["percent"].map("{:.1f}".format), profiles["percent_sd"]
+    cells = (
+        (means + sds.map(" ({:.1f})".format))
+        .str.removesuffix(" (nan)")
+        .where(profiles["people"] > 0)
     )
-    cells = cells.str.removesuffix(" (nan)").where(profiles["people"] > 0)
     keys = profiles[["block", "task", "item", "converged"]]
     wide = keys.assign(cell=cells, column="class_" + profiles["latent_class"].astype(str))
     table = wide.pivot_table("cell", list(keys), "column", "first", sort=False).reset_index()

@@ -36,11 +36,9 @@ def people_in(rows: pd.DataFrame) -> str:
     """The people of a table's rows, each with any visit and block."""
     names = []
     for row in rows.to_dict("records"):
-        visit = [f"visit {row['visit']}"] if "visit" in row else []
-        block = [row["block"]] if row.get("block", ALL) != ALL else []
-        names.append(
-            f"{row['person']} ({', '.join(visit + block)})" if visit or block else row["person"]
-        )
+        where = [f"visit {row['visit']}"] if "visit" in row else []
+        where += [row["block"]] if row.get("block", ALL) != ALL else []
+        names.append(f"{row['person']} ({', '.join(where)})" if where else row["person"])
     return named(names)
 
 

@@ -1,18 +1,13 @@
-"""The Rasch model's sufficient statistics, and what joint and conditional ML share."""
+"""The Rasch model's sufficient statistics: each person's score and each item's."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple, cast
 
 import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
-
-from simlab.rasch.estimation.information import Covariance, inverse
-from simlab.rasch.estimation.newton import Evaluation, maximise
 
 #: Elements of the largest temporary tensor; small enough to stay in the processor's cache.
 CHUNK = 2**19
@@ -48,40 +43,6 @@ class Margins:
         """Centred log-odds of failure ``[items]``: a start for the difficulties."""
         logits = torch.logit(1 - self.item_score / (self.size @ self.trials))
         return logits - logits.mean()
-
-
-class Estimate(NamedTuple):
-    """Centred difficulties ``[items]`` and their errors, at the maximum of a log-likelihood."""
-
-    log_likelihood: float
-    difficulty: Tensor
-    se: Tensor
-    mean: float = np.nan
-    sigma: float = np.nan
-    sigma_se: float = np.nan
-
-
-def fit_centred(objective: Callable[[Tensor], Evaluation], start: Tensor) -> Estimate:
-    """Maximise a likelihood that a common shift of the difficulties leaves unchanged."""
-
-    def anchored(difficulty: Tensor) -> Evaluation:
-        here = objective(difficulty)
-        return here._replace(
-            information=lambda: cast(Tensor, here.information()) + 1 / len(difficulty)
-        )
-
-    top = maximise(anchored, start)
-    everything = torch.ones_like(start, dtype=torch.bool)
-    se = centred_variances(inverse(top.information, everything), everything).sqrt()
-    return Estimate(top.value, top.point - top.point.mean(), se)
-
-
-def centred_variances(covariance: Covariance, among: Tensor) -> Tensor:
-    """The variance of each of some parameters less their mean; ``among`` is their mask."""
-    variances = covariance.diagonal()
-    weights = among.to(variances) / among.sum()
-    with_mean = covariance @ weights
-    return (variances - 2 * with_mean + weights @ with_mean)[among].clamp(min=0)
 
 
 def _fingerprints(trials: Tensor) -> np.ndarray:

@@ -1,20 +1,72 @@
-"""Conditional maximum likelihood: the difficulties given each person's score, free of abilities."""
+"""Joint and conditional maximum likelihood, which assume nothing about the population."""
 
 import math
+from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor
+from torch.nn.functional import logsigmoid
 
 from simlab.rasch.estimation.abilities import solve_ability
-from simlab.rasch.estimation.joint import joint_kernel
-from simlab.rasch.estimation.likelihood import CHUNK, Estimate, Margins, fit_centred
-from simlab.rasch.estimation.newton import Evaluation
+from simlab.rasch.estimation.information import centred_variances, inverse
+from simlab.rasch.estimation.margins import CHUNK, Margins
+from simlab.rasch.estimation.newton import Evaluation, maximise
+
+
+class Estimate(NamedTuple):
+    """Centred difficulties ``[items]`` and their errors, at the maximum of a log-likelihood."""
+
+    log_likelihood: float
+    difficulty: Tensor
+    se: Tensor
+    mean: float = math.nan
+    sigma: float = math.nan
+    sigma_se: float = math.nan
+
+
+def fit_joint(margins: Margins) -> Estimate:
+    """Maximise the joint likelihood, if finite. The errors allow for the estimated abilities."""
+    return _fit_centred(partial(_profile, margins), margins.item_logits())
 
 
 def fit_conditional(margins: Margins) -> Estimate:
     """Maximise the likelihood given each person's score, where all estimates are finite."""
-    return fit_centred(partial(_conditional, margins), margins.item_logits())
+    return _fit_centred(partial(_conditional, margins), margins.item_logits())
+
+
+def _fit_centred(objective: Callable[[Tensor], Evaluation], start: Tensor) -> Estimate:
+    """Maximise a likelihood that a common shift of the difficulties leaves unchanged."""
+
+    def anchored(difficulty: Tensor) -> Evaluation:
+        value, gradient, information, _ = objective(difficulty)
+        return Evaluation(value, gradient, lambda: cast(Tensor, information()) + 1 / len(start))
+
+    top = maximise(anchored, start)
+    everything = torch.ones_like(start, dtype=torch.bool)
+    se = centred_variances(inverse(top.information, everything), everything).sqrt()
+    return Estimate(top.value, top.point - top.point.mean(), se)
+
+
+def _joint_kernel(margins: Margins, ability: Tensor, difficulty: Tensor) -> Tensor:
+    """``Σ r·α − Σ c·β − Σ n·log(1 + exp(α − β))``: the paper's likelihood in its margins r, c."""
+    failures = (margins.trials * logsigmoid(difficulty - ability[:, None])).sum(1)
+    return margins.size @ (margins.score * ability + failures) - margins.item_score @ difficulty
+
+
+def _profile(margins: Margins, difficulty: Tensor) -> Evaluation:
+    """The likelihood with every ability at its best, so that the cost is linear in people."""
+    ability = solve_ability(margins.score, margins.trials, difficulty)
+    p = torch.sigmoid(ability[:, None] - difficulty)
+
+    def information() -> Tensor:
+        variance = margins.trials * p * (1 - p)
+        absorbed = (variance.T * (margins.size / variance.sum(1))) @ variance
+        return torch.diag(margins.size @ variance) - absorbed
+
+    gradient = margins.size @ (margins.trials * p) - margins.item_score
+    return Evaluation(_joint_kernel(margins, ability, difficulty), gradient, information)
 
 
 def _conditional(margins: Margins, difficulty: Tensor) -> Evaluation:
@@ -33,16 +85,15 @@ def _conditional(margins: Margins, difficulty: Tensor) -> Evaluation:
     share = (2 - (angle == 0).to(angle)) / count  # the other half are complex conjugates
 
     rows = max(1, CHUNK // 8 // (len(angle) * len(difficulty)))
-    chunks = zip(
-        ability.split(rows), margins.score.split(rows), margins.trials.split(rows), strict=True
-    )
+    groups = (ability, margins.score, margins.trials)
+    chunks = zip(*(values.split(rows) for values in groups), strict=True)
     moments = (_given_score(*chunk, difficulty, angle, share) for chunk in chunks)
     probability, mean, second = (torch.cat(part) for part in zip(*moments, strict=True))
 
     size = margins.size
     products = _pair_products(size[:, None] * margins.trials, difficulty, mean, second)
     return Evaluation(
-        joint_kernel(margins, ability, difficulty) - size @ probability.log(),
+        _joint_kernel(margins, ability, difficulty) - size @ probability.log(),
         size @ mean - margins.item_score,
         lambda: products + torch.diag(size @ (mean - second)) - (mean.T * size) @ mean,
     )
