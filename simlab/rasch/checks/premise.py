@@ -1,9 +1,9 @@
 """Whether one scale holds: a test of overall fit, and of local dependence between items.
 
 Given ability, the model takes all answers to be independent. So two items' residuals should not
-correlate (Yen's Q3), nor should a set of them (the first contrast). No residual should follow
-ability, and a cell's trials should vary as a binomial. Each statistic is placed among those of
-tables drawn from the fitted model.
+correlate (Yen's Q3), nor should any set of them (the first contrast), nor a run of neighbours (a
+testlet). No residual should follow ability, and a cell's trials should vary as a binomial. Each
+statistic is placed among those of tables drawn from the fitted model.
 
 Those tables are not refitted. Instead, what a refit would absorb is projected out of every table
 alike, the observed one included. That also keeps unequal slopes from passing for dependence.
@@ -32,28 +32,20 @@ ALPHA = 0.05
 MIN_PEOPLE, MIN_ITEMS = 10, 4
 #: Tables drawn: as many as hold `CELLS` cells in all, within these limits.
 REPLICATES, CELLS = (39, 199), 3_000_000
-TESTS = ["first contrast", "closest pair", "slopes", "trials"]
+TESTS = ["first contrast", "testlet", "closest pair", "slopes", "trials"]
+TESTLET_SIZES = range(3, 9)
 MAX_PAIRS = 1000  # that are listed
 
 
 @dataclass(frozen=True, eq=False)
 class Premise:
-    """The tests of one scale.
+    """The tests of one scale."""
 
-    Attributes:
-        p: Of overall fit: of the most extreme of the tests, allowing for their number.
-        tests: A row per test: its observed and expected statistic, and its own p.
-        dependence: The pairs of items, the most dependent first: q3, z, and a p that allows for
-            the number of pairs.
-        contrast: The items at the heavier end of the residuals' first principal component.
-        replicates: How many tables were drawn.
-    """
-
-    p: float
-    tests: pd.DataFrame
-    dependence: pd.DataFrame
-    contrast: list[str]
-    replicates: int
+    p: float  #: of overall fit: of the most extreme of the tests, allowing for their number
+    tests: pd.DataFrame  #: each test's observed and expected statistic, and its own p
+    dependence: pd.DataFrame  #: pairs of items, with q3, z, and a p that allows for their number
+    sets: dict[str, list[str]]  #: the items of the first contrast, and of the likeliest testlet
+    replicates: int  #: how many tables were drawn
 
     @property
     def failed(self) -> list[str]:
@@ -62,9 +54,9 @@ class Premise:
 
     @property
     def together(self) -> list[str]:
-        """The items that go together: those of the first contrast, or else the dependent pairs."""
-        if "first contrast" in self.failed:
-            return self.contrast
+        """The items that go together: a set of them, or else the dependent pairs."""
+        if failed := [test for test in self.failed if test in self.sets]:
+            return self.sets[failed[0]]
         pairs = self.dependence[self.dependence["p"] <= ALPHA]
         return (pairs["item"] + " with " + pairs["other_item"]).tolist()
 
@@ -89,36 +81,34 @@ def check_premise(fit: RaschFit, seed: int = 0) -> Premise | None:
         return None
     count = int(np.clip(CELLS // fit.responses.trials.numel(), *REPLICATES))
     rng = numpy_stream(seed, "premise")
-    statistics, pairs, contrasts = zip(
-        *(_tested(block, count, rng) for block in blocks), strict=True
-    )
+    statistics, pairs, sets = zip(*(_tested(block, count, rng) for block in blocks), strict=True)
     by_block = np.array(statistics)  # [blocks, tables, tests]
-    table = pd.DataFrame(
-        np.hstack([by_block[..., :2].max(0), by_block[..., 2:].mean(0)]), columns=TESTS
-    )
+    pooled = np.hstack([by_block[..., :3].max(0), by_block[..., 3:].mean(0)])
     repeated = any(block.answers.sum(-1).max() > 1 for block in blocks)
-    table = table.loc[:, [True, True, not fit.slopes, repeated]]
+    table = pd.DataFrame(pooled, columns=TESTS).loc[:, [True, True, True, not fit.slopes, repeated]]
     tests = pd.DataFrame({"observed": table.iloc[0], "expected": table[1:].mean(), "p": _p(table)})
     dependence = pd.concat(pairs).nlargest(MAX_PAIRS, "z").reset_index(drop=True)
     closest = table["closest pair"].to_numpy()[1:, None]
     dependence["p"] = (1 + (closest >= dependence["z"].to_numpy()).sum(0)) / len(table)
     roots = table.clip(lower=0) ** (1 / 3)  # about normal, so that the tests share the 5% evenly
     p = float(_p(((roots - roots.mean()) / roots.std()).max(axis=1)))
-    contrast = contrasts[by_block[:, 0, 0].argmax()]
-    return Premise(p, tests.reset_index(names="test"), dependence, contrast, count)
+    strongest = {TESTS[k]: sets[by_block[:, 0, k].argmax()][k] for k in (0, 1)}
+    return Premise(p, tests.reset_index(names="test"), dependence, strongest, count)
 
 
 def _tested(
     block: _Block, count: int, rng: np.random.Generator
-) -> tuple[np.ndarray, pd.DataFrame, list[str]]:
-    """The statistics ``[1 + count, tests]``, the observed first; its pairs; its first contrast."""
+) -> tuple[np.ndarray, pd.DataFrame, list[list[str]]]:
+    """The statistics ``[1 + count, tests]``, the observed first; its pairs; its two sets."""
     pairs = _Pairs(CellScores.of(block.items, block.answers, block.population))
     observed, z = _statistics(block, block.answers[None], pairs)
     drawn = [_statistics(block, tables, pairs)[0] for tables in _drawn(block, count, rng)]
     loading = _first_contrast(z)[1][0].cpu().numpy()
     heavier = loading * np.sign((loading**3).sum()) > 0.6 * loading.std()
     statistics = torch.cat([observed, *drawn]).cpu().numpy()
-    return statistics, pairs.table(z[0], block.labels), block.labels[heavier].tolist()
+    sums, runs = _testlets(z)
+    sets = [block.labels[items].tolist() for items in (heavier, runs[int(sums.argmax())])]
+    return statistics, pairs.table(z[0], block.labels), sets
 
 
 def _p(statistics: pd.Series | pd.DataFrame) -> float | pd.Series:
@@ -148,18 +138,15 @@ def _drawn(block: _Block, count: int, rng: np.random.Generator) -> Iterator[Tens
     nodes, posterior = Integrator(block.answers)(block.items, block.population)
     chances = block.items.log_probabilities(nodes).exp().cpu().numpy()
     below, given = posterior.weights.cumsum(0).cpu().numpy()[:-1], block.answers.sum(-1)
-    size, trials = (
-        max(1, CHUNK // (given.numel() + 4 * len(given.T) ** 2)),
-        given.long().cpu().numpy(),
-    )
+    size = max(1, CHUNK // (given.numel() + 4 * len(given.T) ** 2))
+    trials = given.long().cpu().numpy()
     for done in range(0, count, size):
         node = (rng.random((min(size, count - done), 1, len(given))) > below).sum(1)
         if trials.max() > 1:
             score = rng.binomial(trials, chances[node, :, 1].clip(max=1))
         else:
-            score = (
-                rng.random((*node.shape, len(given.T), 1)) > chances.cumsum(-1)[node, :, :-1]
-            ).sum(-1)
+            uniform = rng.random((*node.shape, len(given.T), 1))
+            score = (uniform > chances.cumsum(-1)[node, :, :-1]).sum(-1)
         scores = given.new_tensor(score * (trials > 0))
         yield count_answers(block.items.scale, scores, given, chances.shape[-1])
 
@@ -180,14 +167,14 @@ def _statistics(block: _Block, tables: Tensor, pairs: _Pairs) -> tuple[Tensor, T
     slope_score, ability = total(slope_score - centre * score), ability - centre
     information = total(variance * ability.square()) + 1e-6
     # Take out what each item's difficulty and slope would absorb, and what the SD of ability would.
-    residual = score - variance * (
-        total(score) / weight + ability * total(score * ability) / information
-    )
+    absorbed = total(score) / weight + ability * total(score * ability) / information
+    residual = score - variance * absorbed
     slope_score -= information * slope_score.sum(2, True) / information.sum(2, True)
     dispersion = (total(residual.square()) + 1) / (weight + 1)
     z = pairs.z(residual / dispersion.sqrt())
     statistics = [
         _first_contrast(z)[0] / len(z[0]) ** 0.5,
+        _testlets(z)[0].amax(1),
         z.amax((1, 2)),
         (slope_score.square() / (information + 0.5)).mean((1, 2)),
         dispersion.mean((1, 2)),
@@ -228,6 +215,16 @@ class _Pairs:
         first, second = labels[np.array(np.divmod(places.cpu().numpy(), len(z)))]
         columns = {"q3": q3.double().cpu().numpy(), "z": top.double().cpu().numpy()}
         return pd.DataFrame({"item": first, "other_item": second, **columns})
+
+
+def _testlets(z: Tensor) -> tuple[Tensor, list[slice]]:
+    """The z of all the pairs within each run of neighbouring items ``[tables, runs]``; the runs."""
+    sums, runs = [], []
+    for size in TESTLET_SIZES[: z.shape[1] - 3]:
+        squares = z.unfold(1, size, 1).unfold(2, size, 1).diagonal(dim1=1, dim2=2)
+        sums.append(squares.sum((1, 2)) / (2 * size * (size - 1)) ** 0.5)
+        runs += [slice(first, first + size) for first in range(squares.shape[-1])]
+    return torch.cat(sums, 1), runs
 
 
 def _first_contrast(z: Tensor) -> tuple[Tensor, Tensor]:

@@ -83,6 +83,11 @@ class Candidate:
         return self.estimate.classes if self.estimates else 1
 
     @property
+    def kind(self) -> tuple[str, int | None]:
+        """What it says about people, whatever its floor, slopes and shape."""
+        return self.model, self.classes
+
+    @property
     def estimate(self) -> MixtureEstimate:
         return next(iter(self.estimates.values()))
 
@@ -138,13 +143,9 @@ class Ranking:
         """
         best, ranked = self.best, [one for one in self.candidates if one.ranked]
         close = min((one for one in ranked if not best.beats(one)), key=_simplicity, default=best)
-        plainer = [
-            one
-            for one in ranked
-            if (one.model, one.classes) == (close.model, close.classes)
-            and set(one.additions) < set(close.additions)
-            and close.elpd - one.elpd <= CLEAR_LEAD
-        ]
+        alike = (one for one in ranked if one.kind == close.kind)
+        as_good = (one for one in alike if close.elpd - one.elpd <= CLEAR_LEAD)
+        plainer = [one for one in as_good if set(one.additions) < set(close.additions)]
         return min(plainer, key=lambda one: (len(one.additions), -one.elpd), default=close)
 
     @property

@@ -1,7 +1,5 @@
 """The ranked models on one table: their posteriors, their checks and their information criteria."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace

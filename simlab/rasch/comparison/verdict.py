@@ -112,31 +112,29 @@ def _explained(ranking: Ranking) -> str:
 
 def classes_lead(ranking: Ranking) -> bool:
     """Whether classes are claimed: they clearly beat one ability, and several abilities too."""
-    return is_firm(ranking) and ranking.chosen.has_classes and _closest(ranking).has_classes
+    unrivalled = ranking.chosen.has_classes and _closest(ranking).has_classes
+    return unrivalled and is_firm(ranking) and not _unconverged(ranking)
 
 
 def _closest(ranking: Ranking) -> Candidate:
     """The rival most unlike the chosen model that it does not clearly beat; or else itself."""
     chosen = ranking.chosen
-    rivals = ranking.only(
-        lambda one: (
-            one.ranked
-            and (one.model, one.classes) != (chosen.model, chosen.classes)
-            and (one.dimensions <= chosen.dimensions + len(one.floors) or _are_mimics(one, chosen))
-            and not chosen.clearly_beats(one)
-        )
-    )
-    rival = max(
-        rivals.candidates,
-        key=lambda one: (
-            one.has_classes != chosen.has_classes,
-            one.model != chosen.model,
-            one.elpd,
-        ),
-        default=chosen,
-    )
-    alike = rivals.only(lambda one: (one.model, one.classes) == (rival.model, rival.classes))
-    return alike.chosen if alike.candidates else chosen
+
+    def is_rival(one: Candidate) -> bool:
+        """Classes and two abilities imitate each other, so neither wins by being the smaller."""
+        if one.has_classes != chosen.has_classes and "two_abilities" in (one.model, chosen.model):
+            return not one.has_empty_class  # had it converged, it might only have done better
+        no_larger = one.dimensions <= chosen.dimensions + len(one.floors)
+        return one.ranked and no_larger and one.kind != chosen.kind
+
+    def unlikeness(one: Candidate) -> tuple[bool, bool, float]:
+        return one.has_classes != chosen.has_classes, one.model != chosen.model, one.elpd
+
+    rivals = ranking.only(lambda one: is_rival(one) and not chosen.clearly_beats(one))
+    if not rivals.candidates:
+        return chosen
+    kind = max(rivals.candidates, key=unlikeness).kind
+    return rivals.only(lambda one: one.kind == kind).chosen
 
 
 def _more_than_one(ranking: Ranking) -> str:
@@ -156,11 +154,6 @@ def _more_than_one(ranking: Ranking) -> str:
     )
 
 
-def _are_mimics(one: Candidate, other: Candidate) -> bool:
-    """Classes and two abilities imitate each other, so neither wins by being the smaller."""
-    return one.has_classes != other.has_classes and "two_abilities" in (one.model, other.model)
-
-
 def _item_sets(ranking: Ranking) -> str:
     """The items that go together, if two abilities are clearly better than one."""
     two = ranking.only(lambda one: one.ranked and one.model == "two_abilities")
@@ -170,10 +163,9 @@ def _item_sets(ranking: Ranking) -> str:
     sets = pd.Series(fit.responses.labels).groupby(fit.loadings()["ability"])
     smaller, larger = sorted((names for _, names in sets), key=len)
     linked = "" if classes_lead(ranking) else f", which correlate by {fit.correlation:.2f}"
-    return (
-        f"The items go together in two sets{linked}. One is {listing(smaller, 12)}. The other is "
-        f"{listing(larger, 12)}."
-    )
+    rest = listing(larger, 12) if len(larger) <= 12 else f"the remaining {len(larger)}"
+    first = f"The items go together in two sets{linked}. One is {listing(smaller, 12)}."
+    return f"{first} The other is {rest}."
 
 
 def _answer(candidate: Candidate) -> str:

@@ -1,7 +1,5 @@
 """What a fit keeps in order to score new people."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, replace
 

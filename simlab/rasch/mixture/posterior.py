@@ -1,7 +1,5 @@
 """The posterior of the paper's mixture of Rasch models, by MCMC or by SVI."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property

@@ -46,8 +46,9 @@ def premise(fit: RaschFit, seed: int) -> Part:
         finding = f"The model does not fit ({p}): {joined(faults)}."
     tests = (
         "Each statistic beside its mean in tables drawn from the model. The first contrast is high "
-        "if a set of items goes together, and the closest pair if two do. Slopes is high if the "
-        "items' slopes differ, and trials if a cell's count varies more than a binomial."
+        "if any set of items goes together, testlet if neighbours do, and closest pair if two do. "
+        "Slopes is high if the items' slopes differ, and trials if a cell's count varies more than "
+        "a binomial."
     )
     pairs = (
         "The most dependent pairs. Q3 is the correlation of their residuals, beyond what the model "

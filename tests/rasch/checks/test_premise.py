@@ -48,6 +48,14 @@ def test_a_testlet_is_found_and_named():
     assert found.p < 0.01 and found.together == ["i0", "i1", "i2", "i3", "i4"]
 
 
+def test_a_weak_testlet_is_found_among_neighbours():
+    rng = np.random.default_rng(0)
+    logits = logits_of(rng, 300, 60)
+    logits[:, 30:35] += rng.normal(0, 1.2, (300, 1))
+    found = rasch.check_premise(rasch.fit_rasch(drawn(rng, logits), floor="none"))
+    assert "testlet" in found.failed and found.sets["testlet"] == [f"i{j}" for j in range(30, 35)]
+
+
 def test_q3_is_the_correlation_of_the_residuals_less_its_mean():
     responses = with_testlet(np.random.default_rng(0), 300, 40, trials=3)
     fit = rasch.fit_rasch(responses, method="jml")

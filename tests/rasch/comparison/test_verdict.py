@@ -43,6 +43,10 @@ SIMPLE = candidate("simple", 23, 0)
             "Without allowing for guessing, the data would seem to show one ability per task",
         ),
         (
+            [candidate("mixture", 46, 30, 2), candidate("two_abilities", 67, 27, -2, False)],
+            "not enough, but the data cannot tell",
+        ),
+        (
             [candidate("task", 24, 9, 2), candidate("sentence_group", 24, 10, -2)],
             "cannot tell one ability per sentence group from one ability per task",
         ),
