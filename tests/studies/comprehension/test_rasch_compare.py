@@ -129,7 +129,7 @@ def test_two_abilities_that_lead_are_said_named_and_checked(tmp_path):
 
 
 def test_too_many_exact_draws_are_refused_before_any_model_is_fitted(tmp_path, monkeypatch):
-    monkeypatch.delattr("simlab.studies.rasch_compare.study.rank_models")
+    monkeypatch.delattr("simlab.studies.rasch_compare.study.compare_with_defaults")
     responses = table(np.zeros((250, 22)), np.random.default_rng(0), items=ITEMS)
     responses.to_frame().to_csv(tmp_path / "responses.csv", index=False)
     config = RaschCompareConfig(responses=tmp_path / "responses.csv", exact_draws=1_000_000)
