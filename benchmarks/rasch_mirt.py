@@ -3,8 +3,8 @@
     python benchmarks/rasch_mirt.py [RSCRIPT [MODEL ...]]
 
 RSCRIPT is the Rscript of an R that has mirt. Both fit data that are already in memory, mirt with
-its defaults. With one ability simlab also gives standard errors, and mirt does not. simlab's time is
-the best of three calls, and mirt's the best of two.
+its defaults. With one ability simlab also gives standard errors, and mirt does not. simlab's time
+is the best of three calls, and mirt's the best of two.
 """
 
 import resource
