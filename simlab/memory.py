@@ -13,7 +13,7 @@ _glibc = (
 
 
 def reuse_freed() -> None:
-    """Keep what is freed: fresh pages for each tensor cost the default `lesion_sweep` 0.5 s."""
+    """Keep what is freed: fresh pages for each tensor cost the default `lesion_sweep` 0.4 s."""
     if _glibc:
         megabytes = {M_TRIM_THRESHOLD: 128, M_TOP_PAD: 8, M_MMAP_THRESHOLD: 32}
         for setting, size in megabytes.items():
