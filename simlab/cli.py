@@ -36,10 +36,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if error.errno not in REMEDIES:
             raise
         file = error.filename2 or error.filename or "A file could not be written"
-        status, message = (
-            FAILED,
-            f"{file}: {error.strerror}. {REMEDIES[error.errno]}, and run again.",
-        )
+        status = FAILED
+        message = f"{file}: {error.strerror}. {REMEDIES[error.errno]}, and run again."
     except Terminated:
         status, message = TERMINATED, "stopped by SIGTERM."
     except KeyboardInterrupt:
@@ -83,8 +81,6 @@ def _parse(arguments: Sequence[str]) -> tuple[argparse.Namespace, list[str]]:
         parser.add_argument(*flags, action="store_true")
     parser.add_argument("--no-browser", action="store_true")
     parser.add_argument("-c", "--cfg", choices=["job", "hydra", "all"])
-    parser.add_argument("--config", dest="cfg", action="store_const", const="job")
-    parser.add_argument("-p", "--package")
     parser.add_argument("-cd", "--config-dir")
     return parser.parse_known_args(arguments)
 
@@ -113,9 +109,8 @@ def _dispatch(arguments: Sequence[str]) -> int:
         print("\n\n".join(map(manual.experiment_help, experiments)))
         return 0
     commands = compose_each(experiments, overrides, options.multirun, arguments)
-    if options.cfg or options.package or options.resolve:
-        texts = (command.as_yaml(options.cfg or "job", options.package) for command in commands)
-        print("---\n".join(texts), end="")
+    if options.cfg or options.resolve:
+        print("---\n".join(command.as_yaml(options.cfg or "job") for command in commands), end="")
         return 0
     if commands[0].multirun:
         from simlab.runs.sweeps.sweep import run_sweep

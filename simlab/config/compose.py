@@ -19,8 +19,9 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from simlab.config import keys
 from simlab.config.experiments import MISSING, Experiment
-from simlab.config.keys import Values, assign, check, defaults_of, find_key, flatten, plain
+from simlab.config.keys import Values, find_key, flatten, map_texts, plain
 from simlab.config.overrides import parse, require_path, translate
 from simlab.config.quoting import literal, quote
 from simlab.data import shipped
@@ -86,15 +87,11 @@ class Command:
         pattern = settings[mode]["dir"].replace("${hydra.run.dir}", settings["run"]["dir"])
         return "${now:" not in pattern
 
-    def as_yaml(self, part: str = "job", package: str | None = None) -> str:
+    def as_yaml(self, part: str) -> str:
         """What `--cfg` prints: the study's checked config, Hydra's settings, or `all`."""
         values: Any = {} if part == "hydra" else escaped(plain(self.config))
         if part != "job":
             values["hydra"] = OmegaConf.to_container(self.composed.hydra, enum_to_str=True)
-        for name in package.split(".") if package else []:
-            if not isinstance(values, dict) or name not in values:
-                raise UserError(f"--package {package}: the config has no {name} there.")
-            values = values[name]
         return yaml.safe_dump(values, sort_keys=False, allow_unicode=True)
 
 
@@ -118,11 +115,7 @@ def config_yaml(config: StudyConfig) -> str:
 
 def escaped(value: Any) -> Any:
     """Nested values in whose text Hydra will fill nothing in."""
-    if isinstance(value, dict):
-        return {name: escaped(entry) for name, entry in value.items()}
-    if isinstance(value, list):
-        return [escaped(entry) for entry in value]
-    return literal(value) if isinstance(value, str) else value
+    return map_texts(literal, value)
 
 
 def compose(
@@ -180,7 +173,7 @@ def _compose(
     # A user's files go to Hydra as simlab read them, with their text intact.
     own = [file for file in experiment.files if not file.is_shipped]
     stored = {file.config_name: _for_hydra(file.content) for file in own}
-    stored |= {"_schema": defaults_of(experiment.schema), PRIMARY: primary}
+    stored |= {"_schema": keys.defaults_of(experiment.schema), PRIMARY: primary}
     with _user_errors(own), running_hydra(stored) as app:
         mode = RunMode.MULTIRUN if multirun else RunMode.RUN
         composed = app.compose_config(PRIMARY, overrides, mode)
@@ -232,8 +225,8 @@ def checked(schema: type[StudyConfig], composed: DictConfig) -> StudyConfig:
     values = _values(composed)
     for name, value in flatten(values).items():
         if (key := find_key(schema, name)).is_path and value is not None:
-            assign(values, key, name, _absolute(name, value))
-    return check(schema, values)
+            keys.assign(values, key, name, _absolute(name, value))
+    return keys.check(schema, values)
 
 
 def _values(composed: DictConfig) -> Any:

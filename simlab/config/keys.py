@@ -1,7 +1,7 @@
 """A schema seen as a flat list of dotted keys, and the checking of values against it."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
@@ -130,6 +130,15 @@ def flatten(values: Values, prefix: str = "") -> Values:
         nested = isinstance(value, dict)
         flat.update(flatten(value, f"{prefix}{name}.") if nested else {prefix + name: value})
     return flat
+
+
+def map_texts(change: Callable[[str], object], value: Any) -> Any:
+    """Nested lists and mappings, with each text in them changed."""
+    if isinstance(value, dict):
+        return {name: map_texts(change, entry) for name, entry in value.items()}
+    if isinstance(value, list):
+        return [map_texts(change, entry) for entry in value]
+    return change(value) if isinstance(value, str) else value
 
 
 def plain(config: StudyConfig) -> Values:

@@ -13,6 +13,7 @@ from functools import cached_property
 from pathlib import Path
 
 from simlab.config.compose import Command, absolute
+from simlab.config.keys import map_texts
 
 FOLDER = "[folder]"
 FOLDER_KEY = r"hydra\.(searchpath|.*(dir|folder))"
@@ -42,11 +43,7 @@ class Privacy:
 
     def label(self, key: str, value: object) -> object:
         """A key's value. Paths of one name are numbered in the order of the command."""
-        if isinstance(value, list):
-            return [self.label(key, each) for each in value]
-        if not isinstance(value, str):
-            return value
-        return self._labels.get((key, value)) or self.hide(value)
+        return map_texts(lambda text: self._labels.get((key, text)) or self.hide(text), value)
 
     @property
     def command(self) -> str:

@@ -11,9 +11,9 @@ import yaml
 from omegaconf import OmegaConf
 
 from simlab import ledger
-from simlab.config.compose import Command, absolute
+from simlab.config.compose import Command, absolute, escaped
 from simlab.config.experiments import MISSING
-from simlab.config.keys import Values, defaults_of, find_key, flatten, keys_of
+from simlab.config.keys import Values, defaults_of, find_key, flatten, keys_of, map_texts
 from simlab.config.quoting import literal
 from simlab.errors import UserError, listing
 from simlab.questions import OpenQuestions, Option, Question
@@ -125,11 +125,7 @@ def _hydra(command: Command) -> tuple[list[Values], Values]:
 
 def _as_written(value: object, is_path: bool = False) -> object:
     """A value that means the same from any folder, and in which Hydra fills nothing in."""
-    if isinstance(value, list):
-        return [_as_written(each, is_path) for each in value]
-    if not isinstance(value, str):
-        return value
-    return literal(str(absolute(value)) if is_path else value)
+    return escaped(map_texts(lambda path: str(absolute(path)), value) if is_path else value)
 
 
 def _scalar(value: object) -> str:

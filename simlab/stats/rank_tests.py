@@ -1,6 +1,6 @@
 """Rank tests with R's default p-values.
 
-They are not SciPy's, whose exact Mann–Whitney test ignores ties, and which is slow to import.
+They are not SciPy's, whose exact Mann–Whitney test ignores ties, and which takes 0.6 s to import.
 """
 
 import itertools

@@ -214,13 +214,16 @@ def test_a_file_that_builds_on_a_search_is_one_and_its_swept_group_beats_its_val
     assert command.multirun and command.config.speaker.aoa == 5
 
 
-def test_cfg_prints_the_checked_config_or_a_part_of_it(toy, capsys):
+def test_cfg_prints_the_checked_config(toy, capsys):
     def printed(*words):
         assert toy("label=007", *words) == 0
         return yaml.safe_load(capsys.readouterr().out)
 
-    assert printed("--cfg", "job") == printed("--config") == plain(config("label=007"))
-    assert printed("--cfg", "job", "--resolve", "-p", "curve") == {"slope": 1, "shapes": ["line"]}
+    assert (
+        printed("--cfg", "job")
+        == printed("--cfg", "job", "--resolve")
+        == plain(config("label=007"))
+    )
     assert printed("--cfg", "hydra")["hydra"]["job"]["name"] == "toy"
     assert not toy.calls
 
