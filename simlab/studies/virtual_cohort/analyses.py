@@ -5,14 +5,12 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from simlab.discourse import MAIN_MEASURES
 from simlab.errors import listing
 from simlab.rasch.comparison.models import Comparison
 from simlab.rasch.data.responses import Responses
-from simlab.stats.rank_tests import spearman
 from simlab.studies.result import Context, Part, Plot, Result, Section, Table
 from simlab.studies.schemas.discourse import GroupStudyConfig, ReferenceConfig
 from simlab.studies.shared.comprehension import ranking
@@ -20,7 +18,12 @@ from simlab.studies.shared.comprehension.mixtures import sampling_method
 from simlab.studies.shared.narratives import analysis, findings
 from simlab.studies.virtual_cohort import plots
 from simlab.studies.virtual_cohort.keys import VirtualCohortConfig
-from simlab.studies.virtual_cohort.measures import ABILITY, abilities, adjusted_rand_index
+from simlab.studies.virtual_cohort.measures import (
+    ABILITY,
+    abilities,
+    adjusted_rand_index,
+    against_severity,
+)
 from simlab.studies.virtual_cohort.people import Group
 
 RASCH_ITEMS = ("ranking", "profiles", "models", "convergence")
@@ -110,14 +113,7 @@ def _recovery(
 
 
 def _severity(people: pd.DataFrame, groups: Sequence[Group], measures: list[str]) -> Part:
-    """Spearman's ρ within each lesioned group, as strengths at two sites are not on one scale."""
-    rows = []
-    for group in (group.name for group in groups if group.sites):
-        for measure in measures:
-            own = people[people["group"] == group].dropna(subset=measure)
-            rows.append((group, measure, len(own), *spearman(own["severity"], own[measure])[:2]))
-    table = pd.DataFrame(rows, columns=["group", "measure", "people", "rho", "p"])
-    table = table[np.isfinite(table["rho"].astype(float))]
+    table = against_severity(people, [group.name for group in groups if group.sites])
     caption = "Each person's measures against the true strength of their lesion."
     figure = Plot("severity", partial(plots.plot_severity, people, measures), caption)
     listed = Table("severity", table, "Spearman's ρ with strength, within each group.")

@@ -1,13 +1,18 @@
 """What is measured in each person, and how far the analyses recover the truth."""
 
+from collections.abc import Sequence
+
+import numpy as np
 import pandas as pd
 import torch
 from numpy.typing import ArrayLike
 from scipy.special import comb
 from scipy.stats.contingency import crosstab
 
+from simlab.discourse.measures.scores import MAIN_MEASURES
 from simlab.rasch.data.responses import Responses
 from simlab.rasch.estimation.fit import fit_rasch
+from simlab.stats.rank_tests import spearman
 
 ABILITY, CLASSES = "ability", "classes"
 CONTRASTS = {"task": "task_contrast", "sentence_group": "language_contrast"}
@@ -36,3 +41,15 @@ def adjusted_rand_index(first: ArrayLike, second: ArrayLike) -> float:
     chance = rows * columns / comb(counts.sum(), 2)
     most = (rows + columns) / 2
     return 1.0 if most == chance else float((both - chance) / (most - chance))
+
+
+def against_severity(people: pd.DataFrame, lesioned: Sequence[str]) -> pd.DataFrame:
+    """Spearman's ρ within each lesioned group, as strengths at two sites are not on one scale."""
+    rows = []
+    for group in lesioned:
+        for measure in [name for name in (ABILITY, *MAIN_MEASURES) if name in people]:
+            own = people[people["group"] == group].dropna(subset=measure)
+            rho, p, _ = spearman(own["severity"], own[measure])
+            rows.append((group, measure, len(own), rho, p))
+    table = pd.DataFrame(rows, columns=["group", "measure", "people", "rho", "p"])
+    return table[np.isfinite(table["rho"].astype(float))]
