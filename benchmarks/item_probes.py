@@ -14,9 +14,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from simlab.dislex.probes.item_model import fit_items
+from simlab.dislex.probes.design import series_of
+from simlab.dislex.probes.item_model import fit_items, model_rows
 from simlab.dislex.probes.reading import read_probe_table
-from simlab.dislex.probes.verdicts import CaseSeries
 from simlab.tables import Keys
 
 GLMER = """
@@ -37,8 +37,7 @@ write.csv(data.frame(
 """
 
 probes, answers, _ = read_probe_table(sys.argv[1], Keys())
-models = CaseSeries(probes, answers=answers).item_models.values()
-rows = pd.concat([model.rows for model in models], ignore_index=True)
+rows = model_rows(series_of(probes.assign(role=probes["set"]), regression=False), answers)
 start = time.process_time()
 model = fit_items(rows)
 seconds = time.process_time() - start

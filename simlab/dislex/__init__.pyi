@@ -25,6 +25,7 @@ from .probes.plots import plot_effect_sizes, plot_forest, plot_probes
 from .probes.pooling import pool_gains
 from .probes.reading import read_probes
 from .probes.trend_model import trend_models
+from .probes.verdicts import verdicts
 from .therapy.agreement import align, compare, cross_correlation
 from .therapy.doses import dose_response
 from .therapy.fitting import fit_treatment
@@ -109,5 +110,6 @@ __all__ = [
     "train_many",
     "treat",
     "trend_models",
+    "verdicts",
     "word_sets",
 ]

@@ -16,11 +16,13 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.special import expit, logit
 
-from simlab.dislex.probes.design import Comparison, Level
+from simlab.dislex.probes.design import Comparison, Level, mean_of
 from simlab.dislex.probes.timeline import periods_of, series_columns
-from simlab.dislex.probes.trend_model import POOL_LEVEL, difference_of_odds
+from simlab.dislex.probes.trend_model import difference_of_odds
 from simlab.stats.intervals import critical_value
 
+INTERVAL = ["gain", "gain_low", "gain_high"]
+POOL_LEVEL = 0.5  # the share named of the words from which a set was chosen, if no control shows it
 PRIOR_FREEDOM = 4  # binomial noise counts as so many probes, where the probes show less than that
 SLOPED, CURVED = 3, 7  # the probes that a treatment phase needs for a line, and for a parabola
 
@@ -43,23 +45,21 @@ class Differences:
             format="csr",
         )
 
-    def estimate(
-        self, comparisons: Sequence[Comparison], regression: ArrayLike = 0, drift: ArrayLike = 0
-    ) -> pd.DataFrame:
-        """A row for each comparison, in shares of the words.
+    def session_of(self, level: Level) -> float:
+        return self.sessions[level.rows] @ level.weights
 
-        Args:
-            comparisons: What to estimate.
-            regression: For each, its `regression_share`.
-            drift: For each, the variance that comes of the controls' having trends of their own.
+    def estimate(self, comparisons: Sequence[Comparison], margin: ArrayLike = 0) -> pd.DataFrame:
+        """A row for each comparison, in shares of the words, with at least the given `margin`.
 
-        Returns:
-            `gain` with its interval, `gain_low` and `gain_high`; the `least` and `most` that the
-            assumptions make of it; the `rise` of the words and of their controls; and the `session`
-            at which it is read. `regression_low` is the lower end but for the third assumption.
+        It has the `gain` with its interval, the `rise` of the words and of their controls, and the
+        `session` at which it is read. `allowance` is how much of the gain an assumption can take
+        away, and `regresses` says that only the third keeps the interval from clearing zero.
         """
-        weights = [self._matrix([each[place] for each in comparisons]) for place in range(4)]
-        controlled = np.array([len(each.control_after.rows) > 0 for each in comparisons], bool)
+        padded = [(*each.levels, Level(), Level()) for each in comparisons]
+        weights = [self._matrix([levels[place] for levels in padded]) for place in range(4)]
+        controlled = np.array([len(each.levels) == 4 for each in comparisons], bool)
+        regression = np.array([each.series.regression for each in comparisons])
+        drift = np.array([each.drift for each in comparisons])
         present = np.stack([np.ones_like(controlled)] * 2 + [controlled] * 2)
         levels = np.where(present, np.clip([w @ self.accuracy for w in weights], 0, 1), POOL_LEVEL)
         # As Agresti and Caffo do, add a success and a failure: a level of 0 is not known exactly.
@@ -68,14 +68,14 @@ class Differences:
         noise = [w @ self.loadings for w in weights]
         covariance = np.array([[(a * b).sum(axis=1) for a in noise] for b in noise])
         spread = np.sqrt(smoothed * (1 - smoothed))
-        patients = (np.unique(self.patient[each.after.rows]) for each in comparisons)
+        patients = (np.unique(self.patient[each.levels[0].rows]) for each in comparisons)
         reach = critical_value([self.freedom[own].sum() + PRIOR_FREEDOM for own in patients])
         readings, ones = [], np.ones(len(comparisons))
         for kept in (ones, 1 - _gap_closed(levels, regression)):
             signs = np.stack([ones, -kept, -ones, kept])
-            margin = reach * np.sqrt(_variance(signs * spread, covariance) + drift)
-            readings.append((signs * levels).sum(axis=0) + np.outer([0, -1, 1], ones) * margin)
-        in_odds = _in_log_odds(smoothed, covariance, np.asarray(drift))
+            error = np.sqrt(_variance(signs * spread, covariance) + drift)
+            readings.append((signs * levels).sum(axis=0) + np.outer([0, -1, 1], reach * error))
+        in_odds = _in_log_odds(smoothed, covariance, drift)
         readings.insert(1, np.where(controlled, in_odds, readings[0]))
         # With no control, words above the pool's level are not taken to regress downwards.
         readings[2] = np.where(controlled | (levels[1] < POOL_LEVEL), readings[2], readings[0])
@@ -83,16 +83,31 @@ class Differences:
         return pd.DataFrame(
             {
                 "gain": gain[0],
-                "gain_low": low.min(axis=0),
-                "gain_high": high.max(axis=0),
-                "least": gain.min(axis=0),
-                "most": gain.max(axis=0),
-                "regression_low": low[:2].min(axis=0),
+                "gain_low": np.minimum(low, gain - margin).min(axis=0).clip(-1),
+                "gain_high": np.maximum(high, gain + margin).max(axis=0).clip(max=1),
+                "allowance": gain[0] - gain.min(axis=0),
+                "regresses": (low[:2] > 0).all(axis=0) & (low[2] <= 0),
                 "rise": levels[0] - levels[1],
                 "control_rise": np.where(controlled, levels[2] - levels[3], np.nan),
                 "session": weights[0] @ self.sessions,
             }
         )
+
+    def pool(self, comparisons: Sequence[Comparison], shares: Sequence[float] = ()) -> pd.Series:
+        """The mean of patients, with one comparison each, in equal or the given shares.
+
+        The interval is Student's over the patients, but no narrower than their probes allow.
+        """
+        count = len(comparisons)
+        weights = np.array(shares or [1 / count] * count)
+        regression, drift = weights @ [(each.series.regression, each.drift) for each in comparisons]
+        mean = Comparison(
+            comparisons[0].series._replace(regression=regression),
+            mean_of([each.levels for each in comparisons], shares),
+            drift=drift * (weights @ weights),
+        )
+        error = self.estimate(comparisons).gain.std() * np.linalg.norm(weights)
+        return self.estimate([mean], np.nan_to_num(critical_value(count - 1) * error)).iloc[0]
 
     def _matrix(self, levels: Sequence[Level]) -> sparse.csr_array:
         """The levels' weights, `[levels, probes]`."""

@@ -16,8 +16,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from simlab.dislex.probes.design import NAMES, ProbeSeries, last_probes
+from simlab.dislex.probes.design import NAMES, ProbeSeries
+from simlab.dislex.probes.differences import INTERVAL
 from simlab.dislex.probes.mixed_model import MixedFit, fit_mixed
+from simlab.dislex.probes.pooling import MAX_GROUPS, unit_of
+from simlab.dislex.probes.timeline import series_columns
 from simlab.stats.intervals import critical_value
 
 GROUP = NAMES[1:]
@@ -44,9 +47,12 @@ class ItemModel:
         names = [f"sd({term})" for term in self.terms]
         return pd.concat([fixed, pd.DataFrame({"term": names, "estimate": self.fit.deviations})])
 
-    def gains(self) -> pd.DataFrame:
-        """Each treated group's gain on its last probes, as a share, with its 95% interval."""
-        design, rows = self.design.to_numpy(), self.rows.reset_index(drop=True)
+    def gains(self, verdicts: pd.DataFrame) -> pd.DataFrame:
+        """Each treated group's gain on its last probes, in items, with its 95% interval.
+
+        The lower end is lowered as far as its `verdicts` allow for regression and for scale.
+        """
+        design, rows = self.design.to_numpy(), self.rows
         course = self.design.columns.str.startswith(COURSE)
         effect = design[:, course] @ self.fit.fixed[course]
         if "treated | series" in self.terms:
@@ -55,55 +61,39 @@ class ItemModel:
         named, expected = expit(odds), expit(odds - effect)
         gradient = (named * (1 - named))[:, None] * design
         gradient -= (expected * (1 - expected))[:, None] * design * ~course
-        found = []
+        found, judged = [], verdicts.dropna(subset="allowance").groupby(GROUP)
         for name, own in rows[(rows.treated == 1) & (rows.early == 0)].groupby(GROUP, sort=False):
             patients = own.patient.nunique()
             weights = 1 / (patients * own.groupby("patient").item.transform("size").to_numpy())
             gain, slope = weights @ (named - expected)[own.index], weights @ gradient[own.index]
             freedom = patients - 1 if patients > 1 else max(rows.session.nunique() - 4, 2)
             margin = critical_value(freedom) * np.sqrt(slope @ self.fit.covariance @ slope)
-            found.append((*name, patients, gain, max(gain - margin, -1), min(gain + margin, 1)))
-        return pd.DataFrame(found, columns=[*GROUP, "patients", "gain", "gain_low", "gain_high"])
-
-    def word_effects(self) -> pd.Series:
-        """Each word's ease within its set, in log odds, by series and item."""
-        effects = pd.Series(self.fit.effects[:, self.terms.index("series:item")], self.rows.index)
-        return effects.groupby([self.rows.series, self.rows["item"]]).first()
-
-    @property
-    def item_spread(self) -> float:
-        return float(self.fit.deviations[self.terms.index("series:item")])
+            series = judged.get_group(name)
+            unit, out_of = unit_of(series["items"])
+            ends = np.clip([gain, gain - margin - series.allowance.mean(), gain + margin], -1, 1)
+            found.append((*name, patients, *(out_of * ends), unit, out_of))
+        return pd.DataFrame(found, columns=[*GROUP, "patients", *INTERVAL, "unit", "out_of"])
 
 
 def model_rows(series: Sequence[ProbeSeries], answers: pd.DataFrame) -> pd.DataFrame:
     """The answers up to the end of each set's first treatment, with the model's variables."""
     parts = []
     for number, each in enumerate(series):
-        outcome = each.role != "control" and each.measurable
-        end = each.periods[1].days[-1] if outcome else np.inf
-        rows, days = each.probes.take(each.probes.days <= end)
-        if each.role != "control" and 0 not in each.periods:
-            continue
-        treated, progress, early = np.zeros((3, len(days)))
-        if outcome:
-            last, treated = (
-                last_probes(each.periods[1]).days,
-                1.0 * (days > each.periods[0].days[-1]),
-            )
-            progress = treated * (days - last.mean()) / (end - each.periods[0].days[-1])
-            early = treated * (days < last[0])
-        course = {"treated": treated, "progress": progress, "early": early}
-        labels = dict(zip(NAMES, each.names, strict=True))
-        parts.append(
-            pd.DataFrame({**labels, "series": number, "probe": rows, "session": days, **course})
-        )
-    if not parts:
-        return pd.DataFrame(columns=["patient", "treated"])
-    probes = pd.concat(parts)
-    begun = probes.session.where(probes.treated == 1).groupby(probes.patient.to_numpy())
+        rows, days = each.probes if each.role == "control" else each.periods.get(0, ([], []))
+        course = dict.fromkeys(COURSE, 0.0)
+        if each.role != "control" and each.measurable:
+            begins, last = days[-1], each.periods[1].last().days
+            rows, days = each.probes.take(each.probes.days <= last[-1])
+            treated = 1.0 * (days > begins)
+            progress = treated * (days - last.mean()) / (last[-1] - begins)
+            course = {"treated": treated, "progress": progress, "early": treated * (days < last[0])}
+        labels = dict(zip(NAMES, each, strict=False)) | {"series": number}
+        parts.append(pd.DataFrame({**labels, "probe": rows, "session": days, **course}))
+    probes = pd.concat([part for part in parts if len(part)], ignore_index=True)
+    begun = probes.session.where(probes.treated == 1).groupby(probes.patient)
     start, end = begun.transform("min"), begun.transform("max")
-    probes = probes.assign(started=1.0 * (probes.session >= start), time=probes.session - start)
-    probes["time"] /= (end - start).mean() + 1
+    time = (probes.session - start) / ((end - start).mean() + 1)
+    probes = probes.assign(started=1.0 * (time >= 0), time=time)
     return probes.dropna(subset="time").merge(answers, on="probe")
 
 
@@ -140,29 +130,26 @@ def fit_items(rows: pd.DataFrame) -> ItemModel:
     return ItemModel(rows, design, list(terms), fit)
 
 
-def fits_in_time(rows: pd.DataFrame) -> bool:
-    """Whether one patient's model has no more than `MAX_EFFECTS` words and probes."""
-    return rows.groupby(["series", "item"]).ngroups + rows.probe.nunique() <= MAX_EFFECTS
+def is_too_large(rows: pd.DataFrame) -> bool:
+    """Whether the `model_rows` pass `MAX_GROUPS`, or any patient's pass `MAX_EFFECTS`."""
+    words = rows.drop_duplicates(["series", "item"]).patient.value_counts()
+    effects = words + rows.groupby("patient").probe.nunique()
+    return effects.max() > MAX_EFFECTS or rows.groupby(GROUP).ngroups > MAX_GROUPS
 
 
-def whole_set_accuracy(answers: pd.DataFrame, ease: pd.Series) -> pd.Series:
-    """The share of its whole set that each probe implies, where it left some of the words out.
+def equated(probes: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFrame:
+    """The probes with the score that each implies for its whole set, if it left out some words.
 
-    As in equating by the Rasch model, the probe's ability is the one that gives its score on the
-    words shown. `answers` has the column `series`, and `ease` is from `word_effects`.
+    Answers are split, by alternating least squares, into the probe's level and the word's ease.
     """
-    words = (
-        answers[["series", "item"]]
-        .drop_duplicates()
-        .join(ease.rename("ease"), on=["series", "item"])
-    )
-    table = answers[["series", "probe"]].drop_duplicates().merge(words).merge(answers, how="left")
-    table = table[table.trials.isna().groupby(table.probe).transform("any")].fillna(0)
-    probe, numbers = pd.factorize(table.probe)
-    eases, trials = table.ease.to_numpy(), table.trials.to_numpy()
-    score, ability = np.bincount(probe, table.correct), np.zeros(len(numbers))
-    for step in 16 / 2 ** np.arange(30):  # bisection
-        ability += step * np.sign(
-            score - np.bincount(probe, trials * expit(ability[probe] + eases))
-        )
-    return pd.Series(expit(ability[probe] + eases)).groupby(table.probe.to_numpy()).mean().round(6)
+    probe, share = answers.probe.to_numpy(), (answers.correct / answers.trials).to_numpy()
+    series = probes.groupby(series_columns(probes)).ngroup().to_numpy()
+    word = answers.groupby([series[probe], "item"]).ngroup().to_numpy()
+    owner = series[probe][np.unique(word, return_index=True)[1]]  # each word's series
+    ease, words = np.zeros(len(owner)), np.bincount(owner)[series]
+    for _ in range(50):
+        level = np.bincount(probe, share - ease[word]) / np.bincount(probe)
+        ease = np.bincount(word, share - level[probe]) / np.bincount(word)
+    whole = np.clip(level + np.bincount(owner, ease)[series] / words, 0, 1)
+    accuracy = probes.accuracy.where(np.bincount(probe) == words, whole)
+    return probes.assign(accuracy=accuracy, correct=(accuracy * probes.trials).round(6))

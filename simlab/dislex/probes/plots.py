@@ -11,15 +11,14 @@ from matplotlib.ticker import MaxNLocator
 from scipy.special import expit
 
 from simlab.dislex.effect_sizes import BENCHMARKS, MEASURES, effect_sizes
-from simlab.dislex.probes.design import TRANSLATION
-from simlab.dislex.probes.pooling import group_columns
+from simlab.dislex.probes.pooling import MAX_GROUPS, group_columns
 from simlab.dislex.probes.reading import WHOLE_SET
+from simlab.dislex.probes.roles import TRANSLATION
 from simlab.dislex.probes.timeline import periods_of, series_columns
 from simlab.dislex.probes.trend_model import trend_models
 from simlab.phrases import decimal
 from simlab.style import GREY, language_colours, language_name, panels, styled
 
-MAX_GROUPS = 24  # of set and language, in a figure of the cohort
 MAX_ROWS = 70  # of the forest plot at their full height
 
 

@@ -13,14 +13,14 @@ import pandas as pd
 from scipy.special import expit
 
 from simlab.dislex.probes.design import NAMES
-from simlab.dislex.probes.item_model import fit_items
+from simlab.dislex.probes.differences import INTERVAL
 from simlab.dislex.probes.timeline import series_columns
 from simlab.dislex.probes.trend_model import allow_for_chance, beyond_trend
-from simlab.dislex.probes.verdicts import INTERVAL, TREND, CaseSeries, is_credited
+from simlab.dislex.probes.verdicts import BASES, NO_BASIS, TREND, CaseSeries
 from simlab.stats.intervals import critical_value, mean_interval
 
-GROUP = ["set", "language"]
-MIXED = "(all)"  # in a row that pools over sets, languages or conditions
+POOL = [*NAMES[1:], "role", "basis"]  # these name a row of the pooled verdicts
+MAX_GROUPS = 24  # of set, language and condition, in a figure or a mixed model
 Estimate = tuple[float, float, float]  # with the ends of its 95% interval
 AMOUNTS = ("gain", "rise", "step")
 COLUMNS = [
@@ -37,94 +37,66 @@ def pool_gains(models: pd.DataFrame) -> pd.DataFrame:
 
     Returns:
         A row for each set and language: the mean `gain` beyond the trend, `rise`, `step` and
-        `trend`, each with a 95% interval. `clear_gains` counts the patients who are
-        credited on their own probes, and `clear_losses` those whose gain and rise are below zero.
+        `trend`, each with a 95% interval. `clear_gains` counts the patients whose own rise, and
+        gain or step, are clear; `clear_losses` those whose gain and rise are below zero.
         Gains are in items, or in percentage points where the patients' probes differ in length.
     """
-    rows, names = [], [*group_columns(models), *models.filter(["role"])]
+    rows, names = [], group_columns(models)
     for name, group in models.groupby(names, sort=False):
         unit, out_of = unit_of(group["items"])
         losses = ((group.gain_high < 0) & (group.rise_high < 0)).sum()
         trend = _cohort_trend(group)
         slopes = _slopes(group, trend)
         gain, rise, step = (out_of * np.array(_pooled(group, each, slopes)) for each in AMOUNTS)
-        regression = out_of * (group.regression / group["items"]).mean()
-        regressed_low = rise[1] - regression if len(group) > 1 else group.regressed_low.iloc[0]
-        counts = len(group), group.credited.sum(), losses
-        rows.append(
-            (*name, *counts, unit, out_of, *gain, *rise, *step, *trend, regression, regressed_low)
-        )
-    table = pd.DataFrame(rows, columns=[*names, *COLUMNS, "regression", "regressed_low"])
-    return table.assign(credited=beyond_trend)
+        counts = len(group), beyond_trend(group).sum(), losses
+        rows.append((*name, *counts, unit, out_of, *gain, *rise, *step, *trend))
+    return pd.DataFrame(rows, columns=[*names, *COLUMNS])
+
+
+def in_pools(verdicts: pd.DataFrame) -> pd.DataFrame:
+    """The verdicts under the names of their pools: one for each role and basis.
+
+    Sets, languages and conditions stay apart only where a patient would otherwise count twice.
+    """
+    table = verdicts[verdicts.basis != NO_BASIS].copy()
+    for (role, _), own in table.groupby(["role", "basis"]):
+        for name, shared in (("set", role), ("language", ""), ("condition", "")):
+            if own.patient.is_unique and own[name].nunique() > 1:
+                table.loc[own.index, name] = shared
+    return table
 
 
 def pool_verdicts(cases: CaseSeries) -> pd.DataFrame:
-    """The mean gain of each condition, set and language, apart for each basis of its verdicts.
-
-    Where each patient has just one series of a role and a basis, a further row pools all of those.
-    """
-    verdicts, series = cases.verdicts, series_columns(cases.probes)
-    roles = cases.probes.drop_duplicates(series)[[*series, "role"]]
-    models = cases.models.merge(roles).merge(verdicts[[*series, "basis"]], how="left")
-    # A control set has no verdict, and is pooled against its own trend.
-    models["credited"] &= models.role != "control"
-    alone = pool_gains(models[models.basis.fillna(TREND) == TREND]).assign(basis=TREND)
-    alone["gain_low"] = np.minimum(alone.gain_low, alone.regressed_low)
-    alone["credited"] &= alone.role != "control"
-    compared, rows = verdicts[[each.comparison is not None for each in cases.outcomes]], []
-    groups = [own for _, own in compared.groupby([*NAMES[1:], "role", "basis"], sort=False)]
-    for _, own in compared.groupby(["role", "basis"], sort=False):
-        if own.patient.is_unique and len(own.drop_duplicates(NAMES[1:])) > 1:
-            groups.append(own)
-    for group in groups:
-        own = group.index
-        pooled = cases.pool([cases.outcomes[place] for place in own])
-        unit, out_of = unit_of(group["items"])
-        labels = group[[*NAMES[1:], "role", "basis"]]
-        row = labels.iloc[0].mask(labels.nunique() > 1, MIXED).to_dict() | {
+    """The mean gain of each pool: first those of trained words, and of them the largest."""
+    rows = []
+    for name, own in in_pools(cases.verdicts).groupby(POOL, sort=False):
+        labels = dict(zip(POOL, name, strict=True))
+        unit, out_of = unit_of(own["items"])
+        mean = cases.differences.pool([cases.comparisons[place] for place in own.index])
+        row = dict(out_of * mean[[*INTERVAL, "rise", "control_rise"]])
+        row |= {
+            "credited": mean.gain_low > 0,
+            "regresses": mean.regresses,
             "unit": unit,
             "out_of": out_of,
         }
-        losses = ((group.gain_high < 0) & (group.rise < 0)).sum()
-        row |= {"patients": len(own), "clear_gains": group.credited.sum(), "clear_losses": losses}
-        amounts = out_of * pooled[[*INTERVAL, "rise", "control_rise"]]
-        short = any(cases.outcomes[place].stops_short(group.session[place]) for place in own)
-        by_trend = short and pool_gains(group[series].merge(models)).credited.all()
-        rows.append(row | amounts.to_dict() | {"credited": bool(is_credited(pooled, by_trend))})
-    table = pd.DataFrame([*rows, *alone.to_dict("records")])
-    names = [*group_columns(models), "role", "basis"]
-    table = table.reindex(columns=[*names, "credited", *COLUMNS, "control_rise", "regression"])
-    table = table.astype(dict.fromkeys(names, str))
-    return table.iloc[np.lexsort((-table.patients, table.role != "trained"))].reset_index(drop=True)
-
-
-def mixed_gains(cases: CaseSeries) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The gains and the coefficients of the cohort's mixed model, if any, and each patient's.
-
-    The lower end of a gain is lowered as far as its verdicts allow for regression and for scale.
-    """
-    models = dict(cases.item_models)
-    if len(models) > 1:
-        models = {
-            "": fit_items(pd.concat([m.rows for m in models.values()], ignore_index=True))
-        } | models
-    gains, coefficients = [], []
-    for patient, model in models.items():
-        own = cases.verdicts[cases.verdicts.patient.isin(model.rows.patient.unique())]
-        groups = own.groupby(NAMES[1:])
-        for row in model.gains().to_dict("records"):
-            group = groups.get_group(tuple(row[name] for name in NAMES[1:]))
-            row["gain_low"] = max(row["gain_low"] - group.allowance.mean(), -1)
-            unit, out_of = unit_of(group["items"])
-            row |= {name: out_of * row[name] if model.fit.converged else nan for name in INTERVAL}
-            gains.append({"patient": patient, **row, "unit": unit, "out_of": out_of})
-        coefficients.append(model.coefficients().assign(patient=patient))
-    return pd.DataFrame(gains), pd.concat(coefficients)[["patient", "term", "estimate", "se"]]
+        if labels["basis"] == TREND:
+            models = cases.verdicts.loc[own.index, series_columns(cases.probes)].merge(cases.models)
+            alone = pool_gains(models.assign(set="", language="", condition=""))
+            alone["credited"] = beyond_trend(alone) & row["credited"]
+            alone["gain_low"] = alone.gain_low.clip(upper=row["gain_low"])
+            row |= alone.iloc[0].to_dict()
+        losses = ((own.gain_high < 0) & (own.rise < 0)).sum()
+        counts = {"patients": len(own), "clear_gains": own.credited.sum(), "clear_losses": losses}
+        rows.append(row | labels | counts)
+    table = pd.DataFrame(rows, columns=[*POOL, "credited", *COLUMNS, "control_rise", "regresses"])
+    order = np.lexsort((table.basis.map(BASES.index), -table.patients, table.role != "trained"))
+    return table.iloc[order].reset_index(drop=True)
 
 
 def group_columns(table: pd.DataFrame) -> list[str]:
-    """The columns that name the series which are pooled."""
-    return [*GROUP, "condition"] if "condition" in table else GROUP
+    """The columns that name the series which `pool_gains` pools."""
+    return ["set", "language", *table.filter(["condition"])]
 
 
 def unit_of(items: Iterable[int]) -> tuple[str, int]:

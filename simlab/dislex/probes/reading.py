@@ -139,22 +139,6 @@ def read_probe_table(
     return ProbeTable(probes, answers, sheet.account)
 
 
-def check_roles(probes: pd.DataFrame, answers: pd.DataFrame, source: str) -> None:
-    """No word of a patient is both trained and a control."""
-    words = answers.join(probes[["patient", "language", "role"]], on="probe")
-    words = (
-        words[["patient", "language", "item", "role"]]
-        .drop_duplicates()
-        .query("role in ('trained', 'control')")
-    )
-    if len(both := words[words.duplicated(["patient", "language", "item"])]):
-        raise UserError(
-            f"{source}: {listing(both['item'].unique())} of {listing(both.patient.unique())} are "
-            "in both a trained set and a control set. Put each word in one set. A set that is "
-            "treated later is trained throughout, and is a control while its phase is baseline."
-        )
-
-
 def trained_probes(probes: pd.DataFrame) -> pd.DataFrame:
     """The rows of `probes` on the practised words: one series at most a patient and language."""
     rank = probes["set"].map({name: place for place, name in enumerate(TRAINED_SETS)})

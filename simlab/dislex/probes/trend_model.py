@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from simlab.dislex.probes.timeline import periods_of, series_columns
 from simlab.stats.intervals import critical_value
@@ -20,9 +20,6 @@ STEADY_PROBES = 3  # a baseline that stays at the floor or ceiling for this many
 STEEPEST = 0.5  # untreated, in log odds from one baseline probe to the next: 10% to 90% in nine
 LEAST_DISPERSION = 0.25  # or a few probes that happen to lie on the lines would leave no interval
 MAX_STEPS = 200
-POOL_LEVEL = 0.5  # the share named of the words from which a set was chosen, if no control shows it
-ITEM_SPREAD = 1.0  # the standard deviation of words' log odds, for a lone series with no items
-LEAST_SPREAD = 2 / 3  # or words that happen to be alike would be taken to regress all the way
 ANGLES = np.linspace(0, np.pi / 2, 91)[:, None]
 
 
@@ -45,7 +42,7 @@ class Lines:
         return self.level + ahead * self.slope, np.sqrt(variance + ahead**2 * self.covariance[2])
 
 
-def trend_models(probes: pd.DataFrame, regression: bool = True) -> pd.DataFrame:
+def trend_models(probes: pd.DataFrame) -> pd.DataFrame:
     """Fit every series that has a baseline and a later probe.
 
     The later probes are those of the next phase. A treatment phase is read at its last probe. Any
@@ -53,14 +50,12 @@ def trend_models(probes: pd.DataFrame, regression: bool = True) -> pd.DataFrame:
 
     Args:
         probes: A table from `read_probes`.
-        regression: False if the words were chosen before the baseline probes, and not by them.
 
     Returns:
         A row for each such series. `rise` is the items gained over the baseline's level, and `gain`
         those beyond its trend, out of `items`. `step` is the gain at the first treatment probe.
         Each has a 95% interval in `_low` and `_high`. `trend`, `level_change` and `slope_change`
-        are in log odds, with errors in `_se`. `credited` is the verdict of the series alone. The
-        rest are the two lines, for `pool_gains`.
+        are in log odds, with errors in `_se`. The rest are the two lines, for `pool_gains`.
     """
     names, used = series_columns(probes), probes[periods_of(probes) <= 1]
     used = used[used.groupby(names).phase.transform("nunique") == 2]
@@ -94,19 +89,8 @@ def trend_models(probes: pd.DataFrame, regression: bool = True) -> pd.DataFrame:
         table[[name, f"{name}_low", f"{name}_high"]] = ends.T
     for name, (estimate, variance) in _coefficients(first, second, start).items():
         table[name], table[f"{name}_se"] = estimate, np.sqrt(variance * dispersion)
-    spread = before.item_spread.first() if "item_spread" in probes else ITEM_SPREAD
-    share = regression * regression_share(size, np.asarray(spread)) * (mean < POOL_LEVEL)
-    # A line that runs into the ceiling is known poorly at its end, and well in its middle.
-    middle, last = (second.at(time) for time in (second.time, end))
-    regressed_low = np.maximum(
-        *(_regressed_rise(first, at, first_reach, reach, share)[1] for at in (middle, last))
-    )
     return table.assign(
         dispersion=dispersion,
-        regression=share * (POOL_LEVEL - mean) * table["items"],
-        regressed_low=regressed_low * table["items"],
-        credited=beyond_trend,
-        regresses=lambda t: beyond_trend(t.assign(regressed_low=t.rise_low)) & ~t.credited,
         unchanged=unchanged,
         freedom=freedom,
         steady=steady,
@@ -121,22 +105,8 @@ def trend_models(probes: pd.DataFrame, regression: bool = True) -> pd.DataFrame:
 
 
 def beyond_trend(gains: pd.DataFrame) -> pd.Series:
-    """Whether naming clearly rose by more than regression, and clearly left the baseline's trend.
-
-    It is the rule for a series with no control, and for a cohort of such series.
-    """
-    rose = (gains.rise_low > 0) & (gains.regressed_low > 0)
-    return rose & ((gains.gain_low > 0) | (gains.step_low > 0))
-
-
-def regression_share(probes: ArrayLike, item_spread: ArrayLike) -> np.ndarray:
-    """The share of its distance from the mean that a word chosen by its baseline makes up later.
-
-    It is one less the reliability of so many baseline `probes`. Words whose log odds have the
-    standard deviation `item_spread` are close to a beta distribution worth 4 / spread² + 1 probes.
-    """
-    worth = 4 / np.maximum(item_spread, LEAST_SPREAD) ** 2 + 1
-    return worth / (worth + probes)
+    """Whether naming clearly rose, and clearly left the baseline's trend, in a series or cohort."""
+    return (gains.rise_low > 0) & ((gains.gain_low > 0) | (gains.step_low > 0))
 
 
 def allow_for_chance(low: ArrayLike, high: ArrayLike, chance: ArrayLike) -> np.ndarray:
@@ -146,23 +116,6 @@ def allow_for_chance(low: ArrayLike, high: ArrayLike, chance: ArrayLike) -> np.n
     """
     stretched = np.minimum(low, 0), np.maximum(high, 0)
     return np.where(np.greater(chance, 0.025), stretched, np.stack([low, high]))
-
-
-def _regressed_rise(
-    baseline: Lines,
-    later: tuple[np.ndarray, np.ndarray],
-    baseline_reach: np.ndarray,
-    later_reach: np.ndarray,
-    share: np.ndarray,
-) -> np.ndarray:
-    """The rise from a baseline that has regressed by `share`, with its interval, `[3, series]`."""
-    odds, error = baseline.at(baseline.time)
-    level = expit(odds)
-    regressed = level + share * (POOL_LEVEL - level)
-    error = error * (1 - share) * level * (1 - level) / (regressed * (1 - regressed))
-    return difference_of_odds(
-        later[0], later_reach * later[1], logit(regressed), baseline_reach * error
-    )
 
 
 def _chance_of_steady(

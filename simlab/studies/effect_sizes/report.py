@@ -5,13 +5,12 @@ from functools import partial
 import pandas as pd
 
 from simlab.dislex.effect_sizes import MEASURES
-from simlab.dislex.probes.item_model import MAX_EFFECTS
-from simlab.dislex.probes.plots import MAX_GROUPS, plot_effect_sizes, plot_probes
-from simlab.dislex.probes.pooling import group_columns, mixed_gains
+from simlab.dislex.probes.item_model import MAX_EFFECTS, fit_items, is_too_large, model_rows
+from simlab.dislex.probes.plots import plot_effect_sizes, plot_probes
+from simlab.dislex.probes.pooling import MAX_GROUPS, group_columns
 from simlab.dislex.probes.reading import WHOLE_SET
 from simlab.dislex.probes.timeline import series_columns
 from simlab.dislex.probes.verdicts import TREND, CaseSeries
-from simlab.errors import listing
 from simlab.studies.effect_sizes.keys import EffectSizesConfig
 from simlab.studies.result import Part, Plot, Section, Table
 from simlab.tables import Account
@@ -29,45 +28,29 @@ def simulated_part(config: EffectSizesConfig) -> Part:
 
 
 def items_part(cases: CaseSeries, answers: pd.DataFrame | None) -> Part:
-    """The mixed models, where the table has a row for each item."""
-    if answers is None:
+    """The mixed model, where the table has a row for each item."""
+    if answers is None or not any(each.measurable for each in cases.outcomes):
         return Part()
-    judged = cases.verdicts.patient[cases.verdicts.session.notna()].unique()
-    large = [patient for patient in judged if patient not in cases.item_models]
-    notice = (
-        f"{listing(large)}: no mixed model, with over {MAX_EFFECTS:,} words and probes."
-        if large
-        else ""
+    if is_too_large(rows := model_rows(cases.series, answers)):
+        limits = f"{MAX_EFFECTS:,} words and probes a patient, and {MAX_GROUPS} kinds of set"
+        return Part(notices=f"There is no mixed model, as it is limited to {limits}.")
+    if not (model := fit_items(rows)).fit.converged:
+        return Part(notices="There is no mixed model, as its fit did not converge.")
+    caption = (
+        "The gain on the last three treatment probes, with its 95% interval. The model takes a "
+        "general recovery to be straight in log odds, so the verdicts do not rest on it."
     )
-    if not cases.item_models:
-        return Part(notices=notice)
-    gains, coefficients = mixed_gains(cases)
     tables = [
-        Table(
-            "mixed_gains",
-            gains,
-            "The gain on the last three treatment probes, with its 95% interval. A row with no "
-            "patient is the cohort's, and one with no gain did not converge. The model takes a "
-            "general recovery to be straight in log odds, so the verdicts do not rest on these "
-            "gains.",
-        ),
-        Table(
-            "mixed_model",
-            coefficients,
-            "Its fixed effects and standard deviations, in log odds.",
-            rows=0,
-        ),
+        Table("mixed_gains", model.gains(cases.verdicts), caption),
+        Table("mixed_model", model.coefficients(), "Its coefficients, in log odds.", rows=0),
     ]
     method = (
-        "Each word's answers are fitted by a logistic mixed model, by Laplace's approximation, "
-        "with random effects of item, session and probe. A cohort's adds each patient's level and "
-        "trend, and each series' level and response. The fixed effects are each set's baseline "
-        "and its course under treatment, and a trend that all sets share. Gains in items have the "
-        "delta method's interval, with the verdicts' allowance at the lower end. The verdicts "
-        "take the words' spread from this model, and use their difficulties to equate probes that "
-        "lack some."
+        "Each word's answers are fitted by a logistic mixed model (Laplace's approximation), with "
+        "random effects of item, session and probe, and over a cohort of patient and series. The "
+        "fixed effects are each set's baseline and course under treatment, and a shared trend. "
+        "Gains have the delta method's interval, with the verdicts' allowance at the lower end."
     )
-    return Part(Section("Mixed model of the items", tables), method=method, notices=notice)
+    return Part(Section("Mixed model of the items", tables), method=method)
 
 
 def sizes_part(sizes: pd.DataFrame, config: EffectSizesConfig) -> Part:

@@ -4,17 +4,12 @@ from dataclasses import asdict
 
 from simlab.dislex.effect_sizes import effect_sizes
 from simlab.dislex.probes.contrasts import contrasts
-from simlab.dislex.probes.design import roles_of
-from simlab.dislex.probes.pooling import pool_verdicts
-from simlab.dislex.probes.reading import (
-    SIMULATED_PROBES,
-    WHOLE_SET,
-    ProbeTable,
-    check_roles,
-    read_probe_table,
-)
+from simlab.dislex.probes.differences import INTERVAL
+from simlab.dislex.probes.item_model import equated
+from simlab.dislex.probes.reading import SIMULATED_PROBES, WHOLE_SET, ProbeTable, read_probe_table
+from simlab.dislex.probes.roles import check_words, roles_of
 from simlab.dislex.probes.timeline import series_columns
-from simlab.dislex.probes.verdicts import INTERVAL, TREND, CaseSeries
+from simlab.dislex.probes.verdicts import TREND, CaseSeries
 from simlab.questions import stopping_once
 from simlab.studies.effect_sizes import report, verdict_report
 from simlab.studies.effect_sizes.keys import EffectSizesConfig
@@ -32,28 +27,24 @@ def read(config: EffectSizesConfig) -> ProbeTable:
         probes["treated_language"] = stated.fillna(config.treated_language.lower())
     probes["role"] = roles_of(probes, asdict(config.sets), account.name)
     if answers is not None:
-        check_roles(probes, answers, account.name)
+        check_words(probes, answers, account.name)
     return ProbeTable(probes, answers, account)
 
 
 def run(config: EffectSizesConfig, context: Context) -> Result:
     """Judge and measure every series, pool the cohort and draw each patient."""
     probes, answers, account = read(config)
-    cases, names = (
-        CaseSeries(probes, regression=config.regression, answers=answers),
-        series_columns(probes),
-    )
+    cases = CaseSeries(probes if answers is None else equated(probes, answers), config.regression)
+    scored, names = probes.assign(phase=cases.probes.phase), series_columns(probes)
     columns = [*names, *INTERVAL, "items", "basis"]
     gains = cases.verdicts[columns].set_index(names)
     trends = cases.models.assign(basis=TREND)[columns].set_index(names)
-    sizes = effect_sizes(cases.probes.assign(accuracy=probes.accuracy), **asdict(config.d))
-    sizes = sizes.join(gains.combine_first(trends), on=names)
-    drawn = cases.probes.assign(accuracy=probes.accuracy)
-    drawn = drawn[drawn.patient.isin(sizes.patient.unique()[: config.plots])]
+    sizes = effect_sizes(scored, **asdict(config.d)).join(gains.combine_first(trends), on=names)
+    drawn = scored[scored.patient.isin(sizes.patient.unique()[: config.plots])]
     return Result.from_parts(
         [
             report.simulated_part(config),
-            verdict_report.verdicts_part(cases, pool_verdicts(cases), config),
+            verdict_report.verdicts_part(cases, config),
             verdict_report.contrasts_part(contrasts(cases), cases.verdicts),
             report.items_part(cases, answers),
             report.sizes_part(sizes, config),

@@ -7,11 +7,13 @@ from typing import Any
 import pandas as pd
 
 from simlab.dislex.probes.contrasts import CONDITIONS, KEPT, SINCE
-from simlab.dislex.probes.design import NAMES, TRANSLATION
+from simlab.dislex.probes.design import NAMES
+from simlab.dislex.probes.differences import INTERVAL
 from simlab.dislex.probes.plots import group_label, plot_forest
-from simlab.dislex.probes.pooling import MIXED, group_columns
+from simlab.dislex.probes.pooling import in_pools, pool_verdicts
+from simlab.dislex.probes.roles import TRANSLATION
 from simlab.dislex.probes.trend_model import STEEPEST
-from simlab.dislex.probes.verdicts import INTERVAL, NO_BASIS, STAGGERED, TREND, WAITING, CaseSeries
+from simlab.dislex.probes.verdicts import NO_BASIS, STAGGERED, TREND, WAITING, CaseSeries
 from simlab.errors import listing
 from simlab.phrases import count, decimal, interval, joined
 from simlab.studies.effect_sizes.keys import EffectSizesConfig
@@ -48,61 +50,36 @@ REGRESSION_METHOD = (
 )
 
 
-def verdicts_part(cases: CaseSeries, pooled: pd.DataFrame, config: EffectSizesConfig) -> Part:
+def verdicts_part(cases: CaseSeries, config: EffectSizesConfig) -> Part:
     """Which gains are credited to treatment, and on what basis."""
-    verdicts, names = cases.verdicts.drop(columns="allowance"), group_columns(pooled)
+    verdicts, pooled = cases.verdicts.drop(columns="allowance"), pool_verdicts(cases)
     verdicts = verdicts.sort_values("role", key=lambda role: role != "trained", kind="stable")
-    judged = verdicts[verdicts.basis != NO_BASIS]
-    main = judged[judged.role == "trained"] if (judged.role == "trained").any() else judged
-    groups = pooled[pooled.role.isin(main.role)]
-    overall = (groups[names] == MIXED).any(axis=1)
-    groups = pd.concat([groups[overall], groups[~groups.basis.isin(groups.basis[overall])]])
-    groups = groups.drop_duplicates(names)
-    first = groups.reset_index().reindex([0]).iloc[0]
-    items: list[Table | Plot] = [
-        Table(
-            "verdicts",
-            verdicts,
-            "Each trained or related series, with its gain in items and the 95% interval. The "
-            "basis is what it was compared with, and the session is when.",
-        ),
-        Table(
-            "pooled",
-            pooled,
-            "The mean over the patients who share a basis. clear_gains counts those who are "
-            "credited on their own probes. A trend is in log odds.",
-        ),
-        Table(
-            "trend_models",
-            cases.models.loc[:, :"dispersion"],
-            "Each series against its own baseline alone. Gain, rise and step are in items, and "
-            "the rest in log odds.",
-            rows=0,
-        ),
+    captions = {
+        "verdicts": "Each trained or related series, with its gain in items and the 95% interval. "
+        "The basis is what it was compared with, and the session is when.",
+        "forest": "A square is one patient and a diamond the mean of several, with 95% intervals. "
+        "On the right, a ring is the rise of that patient's controls." + groups_shown(len(pooled)),
+        "pooled": "The mean over the patients who share a basis. clear_gains counts those who are "
+        "credited on their own probes. A trend is in log odds.",
+        "trend_models": "Each series against its own baseline alone. Gain, rise and step are in "
+        "items, and the rest in log odds.",
+    }
+    title = "" if config.probes else "Simulated probes"
+    draw = partial(plot_forest, in_pools(verdicts), pooled, title, config.show_ids)
+    items = [
+        Table("verdicts", verdicts, captions["verdicts"]),
+        *([Plot("forest", draw, captions["forest"])] if len(pooled) else []),
+        Table("pooled", pooled.drop(columns="regresses"), captions["pooled"]),
+        Table("trend_models", cases.models.loc[:, :"dispersion"], captions["trend_models"], rows=0),
     ]
-    if len(judged):
-        shown = pooled.merge(judged[[*names, "role", "basis"]].drop_duplicates())
-        title = "" if config.probes else "Simulated probes"
-        caption = (
-            "A square is one patient and a diamond the mean of several, with 95% intervals. On the "
-            "right, a ring is the rise of that patient's controls."
-        )
-        draw = partial(plot_forest, judged, shown, title, config.show_ids)
-        items.insert(1, Plot("forest", draw, caption + groups_shown(len(shown))))
-    bases = set(judged.basis)
+    methods = [CONTROL_METHOD if any(pooled.basis != TREND) else "", TREND_METHOD]
+    metrics = pooled[INTERVAL].add_prefix("pooled_").reindex([0]).iloc[0].astype(float).to_dict()
     return Part(
         Section("Verdicts", items),
-        finding=_finding(main, groups, judged.drop(main.index)),
-        method=[
-            CONTROL_METHOD if bases - {TREND} else "",
-            TREND_METHOD if bases - {"control set"} else "",
-            REGRESSION_METHOD if config.regression else "",
-        ],
+        finding=_finding(verdicts[verdicts.basis != NO_BASIS], pooled),
+        method=[*methods, REGRESSION_METHOD if config.regression else ""],
         notices=_notices(verdicts),
-        metrics={
-            "clear_gains": int(verdicts.credited.sum()),
-            **{f"pooled_{name}": float(first[name]) for name in INTERVAL},
-        },
+        metrics={"clear_gains": int(verdicts.credited.sum()), **metrics},
     )
 
 
@@ -114,12 +91,8 @@ def contrasts_part(contrasts: pd.DataFrame, verdicts: pd.DataFrame) -> Part:
         "change from the phase before. Intervals are 95%, with no correction for their number."
     )
     if contrasts.empty:
-        return Part(
-            Section(
-                "Conditions and later phases",
-                ["The design has neither.", Table("contrasts", contrasts, caption, rows=0)],
-            )
-        )
+        table = Table("contrasts", contrasts, "The design has neither.", rows=0)
+        return Part(Section("Conditions and later phases", [table]))
     compared = contrasts[contrasts.question == CONDITIONS]
     trained = compared[
         compared["set"].isin(["trained", *verdicts["set"][verdicts.role == "trained"]])
@@ -136,58 +109,44 @@ def contrasts_part(contrasts: pd.DataFrame, verdicts: pd.DataFrame) -> Part:
             f"{count(len(kept), 'credited set')}; {len(fell):,} had clearly fallen since treatment."
         )
     method = (
-        "Conditions given together are compared as a set is with its control. Those given in turn "
-        "are compared by their rises, from the last three baseline probes to the last three of "
-        "treatment, with the two orders weighted equally; those of different patients, by Welch's "
-        "interval. Later phases are measured on their last three probes."
+        "A phase's final level is the mean of its last three probes. Conditions are compared by "
+        "their rises from the end of baseline to the end of treatment: within patients, with the "
+        "two orders weighted equally, or else between them, by Welch's interval."
     )
     section = Section("Conditions and later phases", [Table("contrasts", contrasts, caption)])
     return Part(section, " ".join(sentences), method)
 
 
-def _finding(main: pd.DataFrame, groups: pd.DataFrame, others: pd.DataFrame) -> str:
-    if main.empty:
-        return (
-            "No series has both a baseline and a later probe, apart from any controls, so no gain "
-            "can be measured."
-        )
-    sentences = []
+def _finding(verdicts: pd.DataFrame, pooled: pd.DataFrame) -> str:
+    if pooled.empty:
+        return "No series has both a baseline and a later probe, so no gain can be measured."
+    role, basis = pooled.role[0], pooled.basis[0]
+    main, sentences = verdicts[verdicts.role == role], []
     if len(main) > 1:
-        sentences.append(f"Treatment is credited for {_tally(main)}.")
-    for group in groups[:HEADLINES].itertuples():
-        names = group.set, group.language, getattr(group, "condition", "")
-        label = group_label(*("" if name == MIXED else name for name in names))
-        patients = f" ({count(group.patients, 'patient')})" if len(main) > 1 else ""
-        conclusion = _by_trend(group) if group.basis == TREND else _by_controls(group)
-        sentences.append(f"{label[0].upper()}{label[1:]}{patients}: {conclusion}")
-    for role, own in others.groupby("role"):
-        target = "the untreated language" if role == TRANSLATION else "related words"
-        shown = f"in {own.credited.sum():,} of {count(len(own), 'set')}"
-        sentences.append(
-            f"It generalised to {target} {shown}."
-            if own.credited.any()
-            else f"No generalisation to {target} is shown."
+        tallies = (
+            f"{own.credited.sum():,} of the {count(len(own), f'{role} set')}"
+            + (f" in {language_name(str(language))}" if main.language.nunique() > 1 else "")
+            for language, own in main.groupby("language", sort=False)
         )
+        sentences.append(f"Treatment is credited for {joined(tallies)}.")
+    for group in pooled[(pooled.role == role) & (pooled.basis == basis)][:HEADLINES].itertuples():
+        label = group_label(group.set, group.language, group.condition)
+        patients = f" ({count(group.patients, 'patient')})" if len(main) > 1 else ""
+        conclusion = _by_trend(group) if basis == TREND else _by_controls(group)
+        sentences.append(f"{label[0].upper()}{label[1:]}{patients}: {conclusion}")
+    for other, own in verdicts.drop(main.index).groupby("role"):
+        target = "the untreated language" if other == TRANSLATION else f"{other} words"
+        shown = f"{own.credited.sum():,} of {count(len(own), 'set')}"
+        sentences.append(f"A gain in {target} is shown for {shown}.")
     return " ".join(sentences)
-
-
-def _tally(verdicts: pd.DataFrame) -> str:
-    """How many series are credited, in each language: "3 of the 4 trained sets in Spanish"."""
-    return joined(
-        f"{own.credited.sum():,} of the {count(len(own), f'{own.role.iloc[0]} set')}"
-        + (f" in {language_name(str(language))}" if verdicts.language.nunique() > 1 else "")
-        for language, own in verdicts.groupby("language", sort=False)
-    )
 
 
 def _by_controls(group: Any) -> str:
     controls, gain = CONTROLS.get(group.basis, "the control set"), _amount(group, "gain")
-    if group.gain_low > 0:
-        return f"naming gained {gain} beyond {controls}."
     if group.credited:
-        return (
-            f"naming gained beyond the baseline's trend, and {controls} stayed level while probed."
-        )
+        return f"naming gained {gain} beyond {controls}."
+    if group.clear_gains == group.patients == 1:
+        return f"naming left its baseline's trend, and {controls} stayed level while probed."
     if group.clear_gains:
         return f"the mean gain beyond {controls} is uncertain, at {gain}."
     return (
@@ -222,7 +181,7 @@ def _by_trend(group: Any) -> str:
             f"no gain is shown beyond the baseline's trend. Naming rose by {rise}, but it was "
             "rising before treatment began."
         )
-    if group.rise <= group.regression or group.step_low > 0:
+    if group.regresses:
         return (
             f"naming rose by {rise}, but words chosen for failure could do so by regression to the "
             "mean."
@@ -254,16 +213,9 @@ def _amount(group: Any, name: str) -> str:
 def _notices(verdicts: pd.DataFrame) -> list[str]:
     """Who has no verdict, whose control set was of no use, and who has no control."""
     notes = verdicts.note.str.split("; ").explode()
-    notes = notes[notes.str.startswith(("the control set", "no "))]
-    said = [
-        f"For {listing(verdicts.patient[own.index].unique())}, "
-        + (
-            f"a series has {note}, and so no verdict."
-            if str(note).startswith("no ")
-            else f"{note}, so it was not used."
-        )
-        for note, own in notes.groupby(notes, sort=False)
-    ]
+    notes = notes[notes.str.startswith(("the control set", "a series"))]
+    patients = verdicts.patient[notes.index].groupby(notes.to_numpy(), sort=False).unique()
+    said = [f"For {listing(own)}, {note}." for note, own in patients.items()]
     if (verdicts[verdicts.role == "trained"].groupby("patient").language.nunique() > 1).any():
         said.append(
             "Trained words count as treated in every language. To ask whether a gain crossed to "

@@ -4,8 +4,10 @@ import pytest
 from scipy.special import expit
 
 from simlab.dislex.probes.contrasts import contrasts
+from simlab.dislex.probes.item_model import equated
 from simlab.dislex.probes.pooling import pool_verdicts
 from simlab.dislex.probes.reading import read_probe_table, read_probes
+from simlab.dislex.probes.roles import roles_of
 from simlab.dislex.probes.verdicts import CaseSeries, verdicts
 from simlab.errors import UserError
 from simlab.tables import Keys
@@ -24,7 +26,8 @@ def series(phases, scores, sessions=None, **labels):
 
 
 def cases_of(*tables):
-    return CaseSeries(read_probes(pd.concat(tables, ignore_index=True)))
+    probes = read_probes(pd.concat(tables, ignore_index=True))
+    return CaseSeries(probes.assign(role=roles_of(probes)))
 
 
 @pytest.mark.parametrize("truth", NO_EFFECT)
@@ -59,8 +62,9 @@ def test_a_lone_set_of_failed_words_is_not_credited_for_regressing():
 
 def test_a_cohorts_interval_covers_its_gain():
     probes, truths = simulate(200, effect=0.4, curve="step", course="trend", days=0.5)
-    cases, truth = CaseSeries(probes), truths[:, -3].mean()
-    pooled = pd.DataFrame([cases.pool(cases.outcomes[n : n + 5]) for n in range(0, 200, 5)])
+    cases, truth = CaseSeries(probes.assign(role=probes["set"])), truths[:, -3].mean()
+    each = list(cases.comparisons.values())
+    pooled = pd.DataFrame([cases.differences.pool(each[n : n + 5]) for n in range(0, 200, 5)])
     assert ((pooled.gain_low < truth) & (truth < pooled.gain_high)).mean() >= 0.92
     assert (pooled.gain_low > 0).mean() > 0.6
 
@@ -207,10 +211,7 @@ def test_dropping_the_hard_words_is_no_gain():
     probes, answers, _ = read_probe_table(
         table.assign(item=table["set"] + table["item"].astype(str)), Keys()
     )
-    assert (
-        verdicts(probes).credited[0]
-        and not CaseSeries(probes, answers=answers).verdicts.credited[0]
-    )
+    assert verdicts(probes).credited[0] and not verdicts(equated(probes, answers)).credited[0]
 
 
 @pytest.mark.slow
@@ -223,5 +224,5 @@ def test_placebo_splits_of_real_baselines_are_seldom_credited(outside):
             for cut in sorted(own.session.unique())[1:]:
                 phase = own.phase.mask((own.condition == condition) & (own.session >= cut), "B")
                 probes, answers, _ = read_probe_table(own.assign(phase=phase), Keys())
-                credited.append(CaseSeries(probes, answers=answers).verdicts.credited.any())
+                credited.append(verdicts(equated(probes, answers)).credited.any())
     assert len(credited) == 118 and np.mean(credited) <= 0.05
