@@ -60,7 +60,7 @@ def _later_phases(
     for number, end in enumerate(courses, 1):
         if number > 1:
             yield f"resumption {number - 1}", Comparison(unchosen, _ends(series, end, end - 1))
-        if series.phases.get(end + 1) == "post":
+        if series.phases.get(end + 1) == "post" and (end + 1 == last or end < courses[-1]):
             yield f"withdrawal {number}", Comparison(unchosen, _ends(series, end + 1, end))
     if series.phases[last] == "follow_up":
         found = compare(series, controls, last)

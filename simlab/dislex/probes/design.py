@@ -19,6 +19,9 @@ class Level(NamedTuple):
     rows: np.ndarray = np.empty(0, int)
     weights: np.ndarray = np.empty(0)
 
+    def of(self, column: np.ndarray) -> float:
+        return column[self.rows] @ self.weights
+
 
 class Probes(NamedTuple):
     """Some probes of one series, in order: their places in the table, and their sessions."""
@@ -105,10 +108,16 @@ def untreated_probes(other: ProbeSeries, series: ProbeSeries) -> tuple[Probes, P
     return before, probes.take(begun | (probes.days >= start))
 
 
-def compare(series: ProbeSeries, others: Sequence[ProbeSeries], period: int) -> Comparison | None:
-    """Set a period against the untreated probes of `others`, as late in it as these reach."""
+def compare(
+    series: ProbeSeries, others: Sequence[ProbeSeries], period: int, tolerance: float = 0
+) -> Comparison | None:
+    """Set a period against the untreated probes of `others`, as late in it as these reach.
+
+    They must be within `tolerance` of its probes, which is by default a third of the treatment.
+    """
     own, treated = series.periods[period], series.periods[1].days
-    tolerance = (treated[-1] - series.periods[0].days[-1]) / min(len(treated) + 1, LAST_PROBES)
+    length = treated[-1] - series.periods[0].days[-1]
+    tolerance = tolerance or length / min(len(treated) + 1, LAST_PROBES)
     controls = []
     for other in others:
         before, after = untreated_probes(other, series)

@@ -45,9 +45,6 @@ class Differences:
             format="csr",
         )
 
-    def session_of(self, level: Level) -> float:
-        return self.sessions[level.rows] @ level.weights
-
     def estimate(self, comparisons: Sequence[Comparison], margin: ArrayLike = 0) -> pd.DataFrame:
         """A row for each comparison, in shares of the words, with at least the given `margin`.
 

@@ -56,13 +56,16 @@ def pool_gains(models: pd.DataFrame) -> pd.DataFrame:
 def in_pools(verdicts: pd.DataFrame) -> pd.DataFrame:
     """The verdicts under the names of their pools: one for each role and basis.
 
-    Sets, languages and conditions stay apart only where a patient would otherwise count twice.
+    Where a patient would then count twice, the sets, languages and conditions stay apart. So do
+    conditions that were given to different patients.
     """
     table = verdicts[verdicts.basis != NO_BASIS].copy()
+    crossover = table.groupby(["patient", "role"]).condition.nunique().max() > 1
     for (role, _), own in table.groupby(["role", "basis"]):
-        for name, shared in (("set", role), ("language", ""), ("condition", "")):
+        shared = {"set": role, "language": ""} | ({"condition": ""} if crossover else {})
+        for name, label in shared.items():
             if own.patient.is_unique and own[name].nunique() > 1:
-                table.loc[own.index, name] = shared
+                table.loc[own.index, name] = label
     return table
 
 

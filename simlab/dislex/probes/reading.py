@@ -199,14 +199,17 @@ def _filled(rows: pd.DataFrame, name: str, owner: list[str]) -> pd.Series:
 
 def _ask_about_conditions(sheet: Sheet, rows: pd.DataFrame) -> None:
     """A condition is a set's treatment, so it must not part the set from its baseline."""
-    series = (rows.phase == "baseline").groupby([rows[name] for name in series_columns(rows)])
-    stranded = series.transform("all").groupby([rows[name] for name in SERIES]).transform("any")
-    if (parted := stranded & ~series.transform("any")).any():
+    phases = pd.DataFrame({phase: rows.phase == phase for phase in ("baseline", "treatment")})
+    has = phases.groupby([rows[name] for name in series_columns(rows)]).transform("any")
+    stranded = (has.baseline & ~has.treatment).groupby([rows[n] for n in SERIES]).transform("any")
+    if (parted := stranded & ~has.baseline).any():
         name = str(sheet.find(_CONDITION))
         sheet.ask(
             f"The condition {listing(rows.condition[parted].unique())} has no baseline, though its "
             "set has one. If that is a treatment, give each set's baseline rows its condition too.",
-            sheet.keys.ignoring(sheet.headers[name], effect="if the column is no treatment"),
+            sheet.keys.ignoring(
+                sheet.headers[name], effect="to take the conditions as one treatment"
+            ),
             name=name,
         )
 

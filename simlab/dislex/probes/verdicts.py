@@ -26,7 +26,7 @@ CONTROL, WAITING, STAGGERED = "control set", "set not yet treated", "patients no
 TREND, NO_BASIS = "baseline trend", "none"
 BASES = (CONTROL, WAITING, STAGGERED, TREND)  # from the strongest
 OTHER_PATIENTS = 4  # at most, as controls of one
-STILL = 0.1  # controls that rose by less than this share of their words stayed where they were
+STILL = 0.1  # controls that moved by less than this share of their words stayed where they were
 
 
 def verdicts(
@@ -73,15 +73,20 @@ class CaseSeries:
 
     def _compare(self, series: ProbeSeries) -> Comparison:
         """With the patient's own sets, as near as can be to the end of treatment; else others'."""
-        controls, days = self.controls_of(series), self.differences.session_of
-        first = compare(series, controls, 1)
+        controls, days = self.controls_of(series), self.differences.sessions
+        first, end = compare(series, controls, 1), series.periods[1].days[-1]
         if first and not first.early:
             return first
         later = (compare(series, controls, period) for period in series.periods if period > 1)
         if found := [each for each in (first, *later) if each]:
-            return min(found, key=lambda c: abs(days(c.levels[0]) - series.periods[1].days[-1]))
+            return min(found, key=lambda each: abs(each.levels[0].of(days) - end))
+        # A control that was probed only much later errs against treatment, unless it declined.
+        if late := compare(series, controls, 1, tolerance=np.inf):
+            after, before = (level.of(self.differences.accuracy) for level in late.levels[2:])
+            if after > before - STILL:
+                return late
         if staggered := compare(series, self._waiting_patients(series), 1):
-            span = days(staggered.levels[0]) - days(staggered.levels[1])
+            span = staggered.levels[0].of(days) - staggered.levels[1].of(days)
             drift = self._trend_variance * span**2 * (1 + 1 / len(staggered.controls))
             return staggered._replace(drift=drift)
         return rise_of(series)

@@ -1,5 +1,6 @@
 """The report's verdicts on treatment, and its answers on conditions and maintenance."""
 
+from collections.abc import Iterator
 from functools import partial
 from math import isnan
 from typing import Any
@@ -90,31 +91,37 @@ def contrasts_part(contrasts: pd.DataFrame, verdicts: pd.DataFrame) -> Part:
         "less the change in any controls that were probed then. A withdrawal or resumption is the "
         "change from the phase before. Intervals are 95%, with no correction for their number."
     )
-    if contrasts.empty:
-        table = Table("contrasts", contrasts, "The design has neither.", rows=0)
-        return Part(Section("Conditions and later phases", [table]))
-    compared = contrasts[contrasts.question == CONDITIONS]
-    trained = compared[
-        compared["set"].isin(["trained", *verdicts["set"][verdicts.role == "trained"]])
-    ]
-    leading = trained.drop_duplicates(["condition", "language", "set"])
-    sentences = [_conditions(row) for row in leading[:1].itertuples()]
-    if len(leading) > 1:
-        sentences.append("The table of contrasts has the other comparisons.")
-    later = contrasts.merge(verdicts.loc[verdicts.credited & (verdicts.role == "trained"), NAMES])
-    if len(kept := later[later.question == KEPT]):
-        fell = later[(later.question == SINCE) & (later.high < 0)]
-        sentences.append(
-            f"At follow-up, a gain is still clear in {(kept.low > 0).sum():,} of "
-            f"{count(len(kept), 'credited set')}; {len(fell):,} had clearly fallen since treatment."
-        )
+    table = Table("contrasts", contrasts, caption, rows=30 if len(contrasts) else 0)
     method = (
         "A phase's final level is the mean of its last three probes. Conditions are compared by "
         "their rises from the end of baseline to the end of treatment: within patients, with the "
         "two orders weighted equally, or else between them, by Welch's interval."
     )
-    section = Section("Conditions and later phases", [Table("contrasts", contrasts, caption)])
-    return Part(section, " ".join(sentences), method)
+    finding = " ".join(_answers(contrasts, verdicts[verdicts.role == "trained"]))
+    return Part(Section("Conditions and later phases", [table]), finding, method)
+
+
+def _answers(contrasts: pd.DataFrame, trained: pd.DataFrame) -> Iterator[str]:
+    """A sentence on each question that the design asks of the trained words."""
+    asked = contrasts[contrasts["set"].isin(["trained", *trained["set"]])]
+    pairs = asked[asked.question == CONDITIONS].drop_duplicates(["condition", "language", "set"])
+    yield from map(_conditions, pairs[:1].itertuples())
+    if len(pairs) > 1:
+        yield "The table of contrasts has the other comparisons."
+    own = contrasts.merge(trained[[*NAMES, "credited"]])
+    fell = own[own.high < 0]
+    if len(kept := own[own.credited & (own.question == KEPT)]):
+        lost = (fell.credited & (fell.question == SINCE)).sum()
+        yield (
+            f"At follow-up, a gain is still clear in {(kept.low > 0).sum():,} of "
+            f"{count(len(kept), 'credited set')}; {lost or 'none'} had clearly slipped back."
+        )
+    if len(resumed := own[own.question == "resumption 1"]):
+        both = resumed[resumed.low > 0].merge(fell[fell.question == "withdrawal 1"], on=NAMES)
+        yield (
+            "Naming clearly fell when treatment was withdrawn, and rose when it resumed, in "
+            f"{len(both):,} of {count(len(resumed), 'set')}."
+        )
 
 
 def _finding(verdicts: pd.DataFrame, pooled: pd.DataFrame) -> str:
@@ -131,13 +138,16 @@ def _finding(verdicts: pd.DataFrame, pooled: pd.DataFrame) -> str:
         sentences.append(f"Treatment is credited for {joined(tallies)}.")
     for group in pooled[(pooled.role == role) & (pooled.basis == basis)][:HEADLINES].itertuples():
         label = group_label(group.set, group.language, group.condition)
-        patients = f" ({count(group.patients, 'patient')})" if len(main) > 1 else ""
+        patients = f" ({count(group.patients, 'patient')})" if main.patient.nunique() > 1 else ""
         conclusion = _by_trend(group) if basis == TREND else _by_controls(group)
+        if group.clear_gains and group.patients > 1 and not group.credited:
+            conclusion = f"their mean gain is uncertain, at {_amount(group, 'gain')}."
         sentences.append(f"{label[0].upper()}{label[1:]}{patients}: {conclusion}")
     for other, own in verdicts.drop(main.index).groupby("role"):
         target = "the untreated language" if other == TRANSLATION else f"{other} words"
         shown = f"{own.credited.sum():,} of {count(len(own), 'set')}"
-        sentences.append(f"A gain in {target} is shown for {shown}.")
+        found = f"A gain in {target} is shown for {shown}."
+        sentences.append(found if own.credited.any() else f"No gain in {target} is shown.")
     return " ".join(sentences)
 
 
@@ -145,10 +155,10 @@ def _by_controls(group: Any) -> str:
     controls, gain = CONTROLS.get(group.basis, "the control set"), _amount(group, "gain")
     if group.credited:
         return f"naming gained {gain} beyond {controls}."
-    if group.clear_gains == group.patients == 1:
-        return f"naming left its baseline's trend, and {controls} stayed level while probed."
     if group.clear_gains:
-        return f"the mean gain beyond {controls} is uncertain, at {gain}."
+        return f"naming left its baseline's trend, and {controls} stayed level while probed."
+    if group.gain_high < 0:
+        return f"naming did worse than {controls}, with a difference of {gain}."
     return (
         f"no gain is shown beyond {controls}. Naming changed by {decimal(group.rise, 1)}, and that "
         f"of {controls} by {decimal(group.control_rise, 1)}, a difference of {gain}."
@@ -223,7 +233,7 @@ def _notices(verdicts: pd.DataFrame) -> list[str]:
         )
     if lone := (verdicts.basis == TREND).sum():
         said.append(
-            f"{lone:,} of {len(verdicts):,} verdicts have no control, and rest on the baseline's "
-            "trend. They cannot tell treatment from something else that began with it."
+            f"With no control, the verdict on {count(lone, 'set')} rests on the baseline's trend, "
+            "which cannot tell treatment from something else that began with it."
         )
     return said

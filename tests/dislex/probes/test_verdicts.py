@@ -93,6 +93,26 @@ def test_a_control_that_stops_at_baseline_is_named_and_not_used():
     assert found.basis[0] == "baseline trend" and "probed only before treatment" in found.note[0]
 
 
+@pytest.mark.parametrize("late, basis", [(19, "control set"), (1, "baseline trend")])
+def test_a_control_that_is_probed_only_much_later_counts_unless_it_declined(late, basis):
+    control = series("AP", [6, late], [1, 20], set="control")
+    found = cases_of(series("AAABBBBBB", CLIMB), control).verdicts.iloc[0]
+    assert found.basis == basis and found.credited == (basis == "baseline trend")
+
+
+def test_conditions_that_part_a_set_from_its_baseline_are_asked_about():
+    table = series("AAABBPPBB", CLIMB, condition=["", "", "", "x", "x", "", "", "y", "y"])
+    with pytest.raises(UserError, match="has no baseline, though its set has one"):
+        cases_of(table)
+
+
+def test_a_patient_whose_other_set_is_being_treated_is_no_control():
+    first = series("AAABBBBBB", CLIMB)
+    other = [first.assign(condition="x"), series("A" * 9, LEVEL, condition="y")]
+    tables = [table.assign(patient="b") for table in other]
+    assert cases_of(first.assign(condition="x"), *tables).verdicts.basis[0] == "baseline trend"
+
+
 def test_related_words_are_outcomes_and_never_controls():
     trained, related = series("AAABBBBBB", CLIMB), series("A" * 9, CLIMB, set="related")
     assert cases_of(trained, related).verdicts.basis.tolist() == ["baseline trend"] * 2

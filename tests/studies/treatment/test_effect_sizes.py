@@ -108,6 +108,15 @@ def test_the_design_decides_the_headline(cases, name, credited, words):
     assert len(diamonds) == (len(credited) > 1)
 
 
+def test_the_headline_tells_of_a_reversal_and_of_a_loss(tmp_path):
+    scores = zip("AAABBBAAABBB", [2, 1, 2, 12, 15, 17, 6, 5, 4, 16, 18, 17], strict=True)
+    rows = [["a", t, phase, "en", "trained", n, 20] for t, (phase, n) in enumerate(scores)]
+    assert "rose when it resumed, in 1 of 1" in run_on(tmp_path, rows).finding
+    sets = {"trained": [15, 16, 15, 8, 6, 4], "control": [15, 16, 15, 16, 15, 16]}
+    rows = [["a", t, "AB"[t > 2], "en", s, sets[s][t], 20] for s in sets for t in range(6)]
+    assert "did worse than the control set" in run_on(tmp_path, rows).finding
+
+
 def test_a_cohort_at_ceiling_changes_by_nothing(tmp_path):
     rows = [[p, t, "AB"[t > 2], "en", "all", 20, 20] for p in "abc" for t in range(7)]
     assert (run_on(tmp_path, rows).tables["pooled"][["gain", "rise", "step"]] == 0).all(axis=None)
