@@ -17,7 +17,7 @@ EXPOSURE_LEVELS = {"low": 0.25, "mod": 0.5, "moderate": 0.5, "medium": 0.5, "hig
 
 
 @dataclass
-class Background:
+class Cells:
     """One patient's cells for one language; NaN where a cell is empty."""
 
     aoa: float
@@ -49,7 +49,7 @@ def codes_of(sheet: Sheet, known: Sequence[str]) -> set[str]:
     return acquired | (tested & set(known))
 
 
-def read_backgrounds(sheet: Sheet, code: str, only: bool) -> dict[object, Background]:
+def read_backgrounds(sheet: Sheet, code: str, only: bool) -> dict[object, Cells]:
     """One language's cells, by row. The headers of a table's `only` language need no code."""
 
     def column(measure: str) -> Column:
@@ -68,7 +68,7 @@ def read_backgrounds(sheet: Sheet, code: str, only: bool) -> dict[object, Backgr
         "self_rating": values(replace(column("self_rating"), kind="number", minimum=0)),
     }
     rows = pd.DataFrame(table).to_dict("index")
-    return {row: Background(*cells.values()) for row, cells in rows.items()}
+    return {row: Cells(*cells.values()) for row, cells in rows.items()}
 
 
 def _figure_or_level(sheet: Sheet, column: Column, levels: Mapping[str, float]) -> pd.Series:
@@ -83,7 +83,7 @@ def _figure_or_level(sheet: Sheet, column: Column, levels: Mapping[str, float]) 
     return values
 
 
-def spoken_languages(backgrounds: Mapping[str, Background], history: History | None) -> list[str]:
+def spoken_languages(backgrounds: Mapping[str, Cells], history: History | None) -> list[str]:
     """The languages for which a patient's row has values, or which their history has."""
     used = history.languages if history else []
     # A zero under exposure or baseline often stands for "does not apply".
@@ -97,7 +97,7 @@ def spoken_languages(backgrounds: Mapping[str, Background], history: History | N
 
 
 def simulated_languages(
-    backgrounds: Mapping[str, Background],
+    backgrounds: Mapping[str, Cells],
     history: History | None,
     known: Sequence[str],
     order: Sequence[str],
@@ -133,7 +133,7 @@ def simulated_languages(
 def life_of(
     age: float,
     languages: Sequence[str],
-    backgrounds: Mapping[str, Background],
+    backgrounds: Mapping[str, Cells],
     history: History | None,
     order: Sequence[str],
     rebuild: bool,
@@ -185,7 +185,7 @@ def _onset(code: str, age: float, aoa: float, history: History | None) -> float:
     return next(period.from_age for period in history.periods if period.use.get(code))
 
 
-def _share(backgrounds: Mapping[str, Background], pair: Sequence[str]) -> float:
+def _share(backgrounds: Mapping[str, Cells], pair: Sequence[str]) -> float:
     """L1's share of the exposure to the two. One that is missing is what all the others leave."""
     rest = max(0, 1 - sum(own.exposure for own in backgrounds.values() if not isnan(own.exposure)))
     l1, l2 = (backgrounds[code].exposure for code in pair)

@@ -10,7 +10,7 @@ import pandas as pd
 from simlab.data import FOLDER
 from simlab.dislex.assessment.spreading import Impairment
 from simlab.dislex.clinical.backgrounds import (
-    Background,
+    Cells,
     Incomplete,
     codes_of,
     life_of,
@@ -22,6 +22,7 @@ from simlab.dislex.clinical.fitted_lesions import FittedLesion, FittedLesions
 from simlab.dislex.network.histories import History
 from simlab.dislex.network.model import Life
 from simlab.dislex.probes.reading import PATIENT, UNSTATED, trained_probes
+from simlab.dislex.probes.timeline import refuse
 from simlab.errors import UserError, listing
 from simlab.questions import stopping_once
 from simlab.style import language_name
@@ -32,6 +33,7 @@ PAPER_PATIENTS = FOLDER / "patients" / "kiran2013.csv"
 SIMULATED_PATIENTS = FOLDER / "patients" / "simulated.csv"
 MAX_PATIENTS = 10_000
 MAX_SESSIONS = 500
+ROLES = ("treated", "untreated")  # of a language, in a patient's treatment
 BASELINE_GAP = 0.1  # a baseline further than this from that of the probes is flagged
 
 _COLUMNS = (
@@ -82,6 +84,11 @@ class Patient:
     top_rating: float | None = None
     flags: tuple[str, ...] = ()
 
+    @property
+    def roles(self) -> list[str]:
+        """Whether each language is the `treated` or the `untreated` one."""
+        return [ROLES[code != self.treated] for code in self.languages]
+
     def lives(self, instances: int = 5, seed: int = 0) -> list[Life]:
         """Their life once for each of so many `instances`, under this `seed`."""
         return [replace(self.life, seed=seed, instance=instance) for instance in range(instances)]
@@ -111,16 +118,6 @@ class _Records:
     history: History | None
     lesions: Mapping[str, FittedLesion]
     probed: Mapping[str, float]  # the baseline probes' mean, by the language as it is typed there
-
-
-@dataclass(frozen=True)
-class _Options:
-    """The arguments of `read_patients` that bear on every patient."""
-
-    known: Sequence[str]
-    order: Sequence[str]
-    proficiency: bool
-    top_rating: float | None
 
 
 @stopping_once()
@@ -155,19 +152,24 @@ def read_patients(
     Returns:
         The patients, and those who are left out.
     """
-    sheet = patients_sheet(PAPER_PATIENTS if source is None else source, keys).where()
-    table, order = _select(sheet), [fold(code) for code in order]
+    source = PAPER_PATIENTS if source is None else source
+    sheet = patients_sheet(source, keys).where()
+    if (rows := len(sheet.cells)) > MAX_PATIENTS:
+        raise UserError(f"{sheet.source} has {rows:,} rows; the limit is {MAX_PATIENTS:,}.")
+    table, order = sheet.select(_COLUMNS), [fold(code) for code in order]
+    refuse(
+        sheet, table.patient.duplicated(keep=False), "a patient appears twice. Give each one row."
+    )
     records = _records(table.patient, probes, histories or {}, lesions or {})
     codes = _codes(sheet, records.values(), known, order)
     backgrounds = {code: read_backgrounds(sheet, code, len(codes) == 1) for code in codes}
     cohort = Cohort([], {}, set(), sheet.account)
-    if proficiency is None:
-        proficiency = source is not None and source is not PAPER_PATIENTS
-    options = _Options(known, order, proficiency, top_rating)
+    proficiency = source is not PAPER_PATIENTS if proficiency is None else proficiency
     for row, cells in table.to_dict("index").items():
         name, own = cells["patient"], {code: backgrounds[code][row] for code in codes}
         try:
-            cohort.patients.append(_patient(cells, own, records[name], options))
+            patient = _patient(cells, own, records[name], known, order, proficiency, top_rating)
+            cohort.patients.append(patient)
         except Incomplete as reason:
             cohort.left_out[name] = str(reason)
             cohort.lacking.update(reason.lacking)
@@ -200,17 +202,6 @@ def _code_of(language: str, codes: Collection[str]) -> str | None:
         return next(iter(codes))
     spellings = {match_key(name): code for code in codes for name in (language_name(code), code)}
     return spellings.get(match_key(language))
-
-
-def _select(sheet: Sheet) -> pd.DataFrame:
-    if (rows := len(sheet.cells)) > MAX_PATIENTS:
-        raise UserError(
-            f"{sheet.source} has {rows:,} rows; the limit is {MAX_PATIENTS:,}. Split it."
-        )
-    table = sheet.select(_COLUMNS)
-    if (twice := table.patient.duplicated(keep=False)).any():
-        raise sheet.error(table.index[twice], "a patient appears twice. Give each one row.")
-    return table
 
 
 def _records(
@@ -254,9 +245,12 @@ def _codes(
 
 def _patient(
     cells: Mapping[Any, Any],
-    backgrounds: Mapping[str, Background],
+    backgrounds: Mapping[str, Cells],
     records: _Records,
-    options: _Options,
+    known: Sequence[str],
+    order: Sequence[str],
+    proficiency: bool,
+    top_rating: float | None,
 ) -> Patient:
     spoken = spoken_languages(backgrounds, records.history)
     probed = {_code_of(language, spoken): mean for language, mean in records.probed.items()}
@@ -264,17 +258,17 @@ def _patient(
         for code in (code for code in spoken if isnan(backgrounds[code].baseline)):
             fitted = records.lesions[code].naming if code in records.lesions else nan
             backgrounds[code].baseline = probed.get(code, fitted)
-    history, order = records.history, options.order
-    chosen, flags = simulated_languages(backgrounds, history, options.known, order)
+    history = records.history
+    chosen, flags = simulated_languages(backgrounds, history, known, order)
     own = {code: backgrounds[code] for code in chosen}
     scores = {code: each.pre_score for code, each in own.items() if each.pre_score >= 0}
     ratings = {code: each.self_rating for code, each in own.items() if each.self_rating >= 0}
     # With no top to the scale, the higher rating stands for it, and so a single one says nothing.
-    top = options.top_rating or (max(ratings.values()) if len(ratings) > 1 else None)
+    top = top_rating or (max(ratings.values()) if len(ratings) > 1 else None)
     if top and (highest := max(ratings.values(), default=0)) > top:
         raise UserError(f"a self-rating is {highest:g}, above top_rating={top:g}. Mend one.")
-    shaped = options.proficiency and bool(scores or (ratings and top))
-    if options.proficiency and not top and ratings.keys() - scores.keys():
+    shaped = proficiency and bool(scores or (ratings and top))
+    if proficiency and not top and ratings.keys() - scores.keys():
         flags.append("Their self-rating is not used, as its scale is not known. Set top_rating.")
     languages, past, more = life_of(
         cells.get("age", nan), chosen, backgrounds, history, order, shaped

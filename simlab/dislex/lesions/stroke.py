@@ -61,7 +61,7 @@ class Stroke:
 
     def shaped(self, fitted: Sequence[Impairment | None]) -> "Stroke":
         """This stroke with a patient's `fitted` lesion in each language that has one."""
-        if not any(fitted):
+        if not any(fitted) or fitted == self._fitted:
             return self
         if not self.shapes:
             raise UserError("A fitted lesion needs the spreading read-out. Set dislex=spreading.")

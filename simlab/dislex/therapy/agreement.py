@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from simlab.dislex.clinical.patients import probes_of
+from simlab.dislex.clinical.patients import ROLES, probes_of
 from simlab.dislex.probes.reading import TRAINED_SETS, trained_probes
 from simlab.dislex.probes.timeline import SERIES
-from simlab.dislex.therapy.rehabilitation import ROLES, Outcome, points_off
+from simlab.dislex.therapy.rehabilitation import Outcome, points_off
 
 MATCH = 0.5  # the least correlation that counts as a match
 LAGS = range(-3, 4)  # in probes
@@ -87,16 +87,9 @@ def compare(aligned: pd.DataFrame) -> pd.DataFrame:
         observed, simulated, done = series[["observed", "simulated", "treatments"]].to_numpy().T
         during = done > 0
         baseline = nan if during[0] else observed[0]
-        rows.append(
-            (
-                *name,
-                during.sum(),
-                cross_correlation(observed, simulated),
-                cross_correlation(observed, done),
-                points_off(observed[during], simulated[during]),
-                points_off(observed[during], baseline),
-            )
-        )
+        correlations = (cross_correlation(observed, guess) for guess in (simulated, done))
+        errors = (points_off(observed[during], guess) for guess in (simulated[during], baseline))
+        rows.append((*name, during.sum(), *correlations, *errors))
     figures = ["probes", "r", "r_line", "error", "error_no_change"]
     return pd.DataFrame(rows, columns=[*SERIES, "role", *figures])
 

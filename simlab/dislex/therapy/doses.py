@@ -4,9 +4,8 @@ A session's steps are small, so only their sum counts: after n sessions the trea
 the dose rate × n, and the other rate × transfer × n.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from math import ceil
 
 import numpy as np
@@ -15,17 +14,11 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from simlab.dislex.assessment.tasks import naming_chance
-from simlab.dislex.clinical.patients import Patient
+from simlab.dislex.clinical.patients import ROLES, Patient
 from simlab.dislex.lesions.stroke import Stroke
 from simlab.dislex.network.speaker import L1, Speaker
-from simlab.dislex.therapy.rehabilitation import (
-    ROLES,
-    SESSIONS,
-    Floats,
-    missed_baselines,
-    points_off,
-)
-from simlab.dislex.therapy.treatment import Treatment, give_session, learner, treat
+from simlab.dislex.therapy.rehabilitation import Floats, Outcome, points_off, rehabilitate
+from simlab.dislex.therapy.treatment import Treatment, give_session, learner
 from simlab.errors import UserError
 
 DOSES = np.cumsum([0, *0.004 * 1.07 ** np.arange(60)])  # up to 3.3, where naming has levelled off
@@ -50,54 +43,37 @@ def naming_by_dose(
 
 @dataclass(frozen=True)
 class DoseResponse:
-    """A patient's naming of the trained words in their real treatment, over its dose.
+    """A patient's naming of the trained words in their real treatment, over its dose."""
 
-    Attributes:
-        patient: Who was simulated.
-        curves: By role (`treated` or `untreated`), naming at each of `DOSES`.
-        checks: Likewise after each real session of a reference treatment, if there was one.
-        starts: Naming of all words when healthy and when lesioned, `[2, languages]`.
-        instances: The number of speakers behind these means.
-    """
-
-    patient: Patient
-    curves: Mapping[str, Floats]
-    checks: Mapping[str, Floats]
-    starts: Floats
-    instances: int
+    named: Floats  # [instances, DOSES, ROLES]
+    outcome: Outcome  # of real sessions, as a check
+    values: tuple[float, float]  # the rate and the transfer of those sessions
 
     @classmethod
     def join(cls, groups: Sequence["DoseResponse"]) -> "DoseResponse":
-        """The mean response of several `groups` of instances."""
-        first, sizes = groups[0], [group.instances for group in groups]
-        mean = partial(np.average, axis=0, weights=sizes)
-        return cls(
-            first.patient,
-            {role: mean([group.curves[role] for group in groups]) for role in first.curves},
-            {role: mean([group.checks[role] for group in groups]) for role in first.checks},
-            mean([group.starts for group in groups]),
-            sum(sizes),
-        )
+        """One response of several `groups` of instances."""
+        named = np.concatenate([group.named for group in groups])
+        return cls(named, Outcome.join([group.outcome for group in groups]), groups[0].values)
 
     @property
-    def misses(self) -> list[str]:
-        """A sentence on each baseline that the lesion does not meet."""
-        return missed_baselines(self.patient, *self.starts)
+    def patient(self) -> Patient:
+        """Who was simulated."""
+        return self.outcome.patient
 
-    def error(self, rate: float, transfer: float) -> float:
-        """How many points the curve lies from the `checks`, which had this rate and transfer."""
-        errors = [
-            points_off(real, self.predict(role, np.arange(len(real)), rate, transfer))
-            for role, real in self.checks.items()
-        ]
-        return float(np.mean(errors))
+    @property
+    def error(self) -> float:
+        """How many points the curves lie from the real sessions."""
+        treated, sessions = str(self.patient.treated), range(self.outcome.sessions + 1)
+        real = [self.outcome.curve(treated, code) for code in self.patient.languages]
+        read = [self.predict(role, sessions, *self.values) for role in self.patient.roles]
+        return points_off(np.array(real), np.array(read))
 
     def predict(
         self, role: str, sessions: ArrayLike, rate: ArrayLike, transfer: ArrayLike
     ) -> Floats:
-        """Naming after some sessions; the arguments broadcast."""
+        """Naming after some sessions, in the treated or untreated language. Arguments broadcast."""
         dose = np.multiply(sessions, rate) * np.asarray(1.0 if role == "treated" else transfer)
-        return np.asarray(np.interp(dose, DOSES, self.curves[role]))
+        return np.asarray(np.interp(dose, DOSES, self.named[..., ROLES.index(role)].mean(0)))
 
 
 def dose_response(
@@ -119,23 +95,15 @@ def dose_response(
     """
     if (code := patient.treated) is None:
         raise UserError(f"{patient.name} has no treated language. Fill in the column treated.")
-    treated = patient.languages.index(code)
-    words = torch.ones(len(stroke.lexicon), dtype=torch.bool) if trained is None else trained
-    sessions = patient.sessions or SESSIONS if reference else 0
+    treated, treatment = patient.languages.index(code), reference or Treatment()
+    every_word = torch.ones(len(stroke.lexicon), dtype=torch.bool)
+    words = every_word if trained is None else trained
 
-    def courses(lesioned: Speaker) -> Tensor:
-        named = naming_by_dose(lesioned, treated, DOSES, reference or Treatment(), words)
-        real = treat(lesioned, [code] * sessions, reference, words, naming_only=True)
-        return torch.stack([*named, *real.named])
+    def course(lesioned: Speaker) -> Tensor:
+        named = naming_by_dose(lesioned, treated, DOSES, treatment, words)
+        return named[..., words].double().mean(2).roll(-treated, 1)
 
     stroke = stroke.shaped(patient.lesions)
-    named = torch.stack(stroke.follow(stroke.strengths_for(patient.baselines), courses))
-    means = named.double().mean(0)
-    by_role = dict(zip(ROLES, means[..., words].mean(2).T.roll(-treated, 0).numpy(), strict=False))
-    return DoseResponse(
-        patient,
-        {role: curve[: len(DOSES)] for role, curve in by_role.items()},
-        {role: curve[len(DOSES) :] for role, curve in by_role.items()},
-        np.array([stroke.healthy(), means[0].mean(1).tolist()]),
-        len(named),
-    )
+    outcome = rehabilitate(patient, stroke, treatment, sets={"all": every_word, "trained": words})
+    named = np.array(stroke.follow(stroke.strengths_for(patient.baselines), course))
+    return DoseResponse(named, outcome, (treatment.rate_for(stroke.model), treatment.transfer))

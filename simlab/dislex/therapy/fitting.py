@@ -14,7 +14,7 @@ from simlab.dislex.therapy import pooling
 from simlab.dislex.therapy.agreement import course
 from simlab.dislex.therapy.doses import DoseResponse
 from simlab.dislex.therapy.pooling import RATES, REGAINABLE, SPREADS, TRANSFERS, summary
-from simlab.dislex.therapy.rehabilitation import ROLES, SESSIONS, Floats, Outcome, points_off
+from simlab.dislex.therapy.rehabilitation import SESSIONS, Floats, Outcome, points_off
 from simlab.dislex.therapy.treatment import Treatment
 from simlab.errors import UserError
 from simlab.seeds import numpy_stream
@@ -27,37 +27,33 @@ class Fit:
     """A cohort's and each patient's values. Every interval is a 95% one."""
 
     estimates: pd.DataFrame  # the median patient's rate, the transfer, and the SD of the log rates
+    dispersion: float  # the probes' variance, as a multiple of the binomial one
     rates: pd.DataFrame  # each patient's own rate, and the share that they can regain
     folds: pd.DataFrame  # a row for each patient and role: the others' estimates, and the errors
     predictions: pd.DataFrame  # each probe, predicted from the other patients alone
     backtests: pd.DataFrame  # each later probe, forecast from them and the patient's first probes
     forecasts: pd.DataFrame  # each session still to come, forecast from all probes
-    log_likelihood: Floats  # [RATES, TRANSFERS] of the cohort, less its maximum
-    dispersion: float  # the probes' variance, as a multiple of the binomial one
 
 
 def fitted_points(patients: Sequence[Patient], probes: pd.DataFrame) -> pd.DataFrame:
     """The probes that a fit uses: those of trained words during treatment, each with its role."""
     roles = pd.DataFrame(
         [
-            (patient.name, code, ROLES[code != patient.treated], baseline)
-            for patient in patients
-            if patient.treated
-            for code, baseline in zip(patient.languages, patient.baselines, strict=True)
+            (each.name, *own)
+            for each in patients
+            if each.treated
+            for own in zip(each.languages, each.roles, each.baselines, strict=True)
         ],
         columns=["patient", "language", "role", "baseline"],
     )
-    return course(trained_probes(probes_of(patients, probes))).query("treatments > 0").merge(roles)
-
-
-def require_probes(patients: int) -> None:
-    """Refuse a fit to no usable `patients`."""
-    if not patients:
+    points = course(trained_probes(probes_of(patients, probes))).merge(roles)
+    if not (during := points.treatments > 0).any():
         raise UserError(
             "A fit needs a patient with a treated language and treatment probes of the trained "
             "words. Check the column treated, the ids, the languages' codes, and that the set is "
             "called trained."
         )
+    return points[during]
 
 
 def fit_treatment(
@@ -83,7 +79,6 @@ def fit_treatment(
     known = {each.patient.name: each for each in responses}
     points = fitted_points([each.patient for each in responses], probes)
     patients = [(known[str(name)], own) for name, own in points.groupby("patient", sort=False)]
-    require_probes(len(patients))
     total, scatter = np.zeros(1), np.zeros(2)
     for patient in patients:
         _, evidence, own_scatter = _weigh(*patient)
@@ -103,12 +98,8 @@ def fit_treatment(
                 late.ahead(prior + likelihood, own, set(points.role)),
             ]
         )
-    rates, folds, predictions, backtests, forecasts = (
-        pd.concat(each, ignore_index=True) for each in zip(*tables, strict=True)
-    )
-    profile, dispersion = total.max((1, 2)) - total.max(), pooling.dispersion(scatter)
-    estimates = _estimates(total, points)
-    return Fit(estimates, rates, folds, predictions, backtests, forecasts, profile, dispersion)
+    joined_tables = (pd.concat(each, ignore_index=True) for each in zip(*tables, strict=True))
+    return Fit(_estimates(total, points), pooling.dispersion(scatter), *joined_tables)
 
 
 def _weigh(response: DoseResponse, own: pd.DataFrame) -> tuple[Floats, Floats, Floats]:
@@ -181,8 +172,8 @@ class _Forecaster:
         patient, done, trials = self.response.patient, own.treatments.max(), own.trials.iloc[-1]
         rows = [
             (patient.name, code, role, session, trials)
-            for code in patient.languages
-            if (role := ROLES[code != patient.treated]) in roles
+            for code, role in zip(patient.languages, patient.roles, strict=True)
+            if role in roles
             for session in range(done + 1, (patient.sessions or SESSIONS) + 1)
         ]
         columns = ["patient", "language", "role", "treatments", "trials"]
@@ -210,23 +201,16 @@ def simulate_probes(
     outcomes: Sequence[Outcome], trials: int = 20, every: int = 2, seed: int = 0
 ) -> pd.DataFrame:
     """Binomial probes of the trained words: three at baseline, then one after `every` sessions."""
-    frames = []
+    rows = []
     for outcome in outcomes:
-        patient = outcome.patient
-        done = np.array([0, 0, 0, *range(every, outcome.sessions + 1, every)])
-        for code in patient.languages if patient.treated else ():
-            chance = outcome.curve(str(patient.treated), code)[done]
-            columns = {
-                "patient": patient.name,
-                "session": np.arange(len(done)) + 1,
-                "phase": np.where(done > 0, "treatment", "baseline"),
-                "language": code,
-                "set": "trained",
-                "correct": numpy_stream(seed, "probes", patient.name, code).binomial(
-                    trials, chance
-                ),
-                "trials": trials,
-                "treatments": done,
-            }
-            frames.append(pd.DataFrame(columns))
-    return pd.concat(frames, ignore_index=True)
+        name, treated = outcome.patient.name, outcome.patient.treated
+        done = [0, 0, 0, *range(every, outcome.sessions + 1, every)]
+        for code in outcome.patient.languages if treated else ():
+            chances = outcome.curve(str(treated), code)[done]
+            scores = numpy_stream(seed, "probes", name, code).binomial(trials, chances)
+            rows += [
+                (name, session, "treatment" if n else "baseline", code, "trained", score, trials, n)
+                for session, (n, score) in enumerate(zip(done, scores, strict=True), 1)
+            ]
+    columns = ["patient", "session", "phase", "language", "set", "correct", "trials", "treatments"]
+    return pd.DataFrame(rows, columns=columns)

@@ -1,13 +1,14 @@
 """Summaries of simulated recoveries: what each choice gains, and how that ranks real effects."""
 
 from collections.abc import Sequence
+from itertools import product
 from math import isnan, nan
 
 import pandas as pd
 
-from simlab.dislex.lesions.stroke import TOLERANCE
-from simlab.dislex.therapy.rehabilitation import ROLES, Floats, Outcome
-from simlab.dislex.therapy.sensitivity import turns_on
+from simlab.dislex.clinical.patients import ROLES
+from simlab.dislex.therapy.rehabilitation import Outcome
+from simlab.dislex.therapy.sensitivity import MARGIN, turns_on
 from simlab.phrases import joined
 from simlab.stats.intervals import mean_interval, spearman_interval
 from simlab.stats.rank_tests import spearman
@@ -23,12 +24,16 @@ def gains(outcomes: Sequence[Outcome]) -> pd.DataFrame:
     rows = []
     for outcome in outcomes:
         sets = list(outcome.accuracy) if "untrained" in outcome.accuracy else ["trained"]
-        for place, schedule in enumerate(outcome.schedules):
-            for words in sets:
-                for language, code in enumerate(outcome.patient.languages):
-                    start, end = 100 * outcome.accuracy[words][place, :, :, language].T[[0, -1]]
-                    figures = start.mean(), end.mean(), (end - start).mean(), _sd(end - start)
-                    rows.append((outcome.patient.name, schedule, words, code, *figures))
+        for (place, schedule), words in product(enumerate(outcome.schedules), sets):
+            for language, code in enumerate(outcome.patient.languages):
+                start, end = 100 * outcome.accuracy[words][place, :, :, language].T[[0, -1]]
+                figures = (
+                    start.mean(),
+                    end.mean(),
+                    (end - start).mean(),
+                    pd.Series(end - start).std(),
+                )
+                rows.append((outcome.patient.name, schedule, words, code, *figures))
     columns = ["patient", "treated", "set", "language", "before", "after", "gain", "gain_sd"]
     return pd.DataFrame(rows, columns=columns)
 
@@ -45,48 +50,34 @@ def choices(outcomes: Sequence[Outcome], checks: Sequence[pd.DataFrame] = ()) ->
         says why. `ahead_other_model` is empty where that model finds under a point between them.
     """
     checked = {table.patient.iloc[0]: table for table in checks}
-    rows = []
-    for outcome in (each for each in outcomes if len(each.patient.languages) == 2):
-        totals = 100 * outcome.gains[:2].mean(2)
-        ahead = int(totals[1].mean() > totals[0].mean())
-        advantage, low, high = mean_interval(totals[ahead] - totals[1 - ahead])
-        codes = outcome.patient.languages
-        check = checked.get(outcome.patient.name)
-        unknowns = [] if check is None else turns_on(check, ahead)
-        doubts = {
-            "a baseline was not met": bool(outcome.misses),
-            "one speaker gives no interval": isnan(low),
-            "the interval holds zero": low <= 0,
-            "the difference is under one point": advantage < 100 * TOLERANCE,
-            f"the answer turns on {joined(unknowns)}": bool(unknowns),
-            "no other model or values were tried": check is None,
-        }
-        doubt = next((reason for reason, holds in doubts.items() if holds), "")
-        rows.append(
-            {
-                "patient": outcome.patient.name,
-                "gains_more": CANNOT_TELL if doubt else codes[ahead],
-                "ahead": codes[ahead],
-                "gain_ahead": totals[ahead].mean(),
-                "behind": codes[1 - ahead],
-                "gain_behind": totals[1 - ahead].mean(),
-                "advantage": advantage,
-                "low": low,
-                "high": high,
-                "really_treated": outcome.patient.treated,
-                "doubt": doubt,
-                "ahead_other_model": None if check is None else _other_models(check, codes),
-            }
-        )
-    columns = ["patient", "gains_more", "ahead", "advantage", "ahead_other_model"]
-    return pd.DataFrame(rows, columns=None if rows else columns)
+    bilinguals = (each for each in outcomes if len(each.patient.languages) == 2)
+    rows = [_choice(each, checked.get(each.patient.name)) for each in bilinguals]
+    columns = ["patient", "gains_more", "ahead", "gain_ahead", "behind", "gain_behind", "advantage"]
+    columns += ["low", "high", "really_treated", "doubt", "ahead_other_model"]
+    return pd.DataFrame(rows, columns=columns)
 
 
-def _other_models(check: pd.DataFrame, codes: Sequence[str]) -> str | None:
-    """The language that the other model puts ahead at the run's own values, if by a point."""
-    other = check[check.model != check.model.iloc[0]].iloc[0]
-    advantage = other.gain_l2 - other.gain_l1
-    return codes[int(advantage > 0)] if abs(advantage) >= 100 * TOLERANCE else None
+def _choice(outcome: Outcome, check: pd.DataFrame | None) -> tuple[object, ...]:
+    patient, totals = outcome.patient, 100 * outcome.gains[:2].mean(2)
+    codes, means, ahead = patient.languages, totals.mean(1), int(totals.mean(1).argmax())
+    advantage, low, high = mean_interval(totals[ahead] - totals[1 - ahead])
+    unknowns, by_other = [], None
+    if check is not None:
+        unknowns, other = turns_on(check, ahead), check[check.model != check.model.iloc[0]].iloc[0]
+        if abs(other.gain_l2 - other.gain_l1) >= MARGIN:
+            by_other = codes[int(other.gain_l2 > other.gain_l1)]
+    doubts = {
+        "a baseline was not met": bool(outcome.misses),
+        "one speaker gives no interval": isnan(low),
+        "the interval holds zero": low <= 0,
+        "the difference is under one point": advantage < MARGIN,
+        f"the answer turns on {joined(unknowns)}": bool(unknowns),
+        "no other model or values were tried": check is None,
+    }
+    doubt = next((reason for reason, holds in doubts.items() if holds), "")
+    both = codes[ahead], means[ahead], codes[1 - ahead], means[1 - ahead]
+    verdict = CANNOT_TELL if doubt else codes[ahead]
+    return patient.name, verdict, *both, advantage, low, high, patient.treated, doubt, by_other
 
 
 def schedule_advantages(outcomes: Sequence[Outcome]) -> pd.DataFrame:
@@ -95,17 +86,9 @@ def schedule_advantages(outcomes: Sequence[Outcome]) -> pd.DataFrame:
     for outcome in outcomes:
         totals = 100 * outcome.gains.mean(2)
         better = totals[totals[: len(outcome.patient.languages)].mean(1).argmax()]
-        rows += [
-            (
-                outcome.patient.name,
-                " and ".join(sorted(outcome.patient.languages)),
-                name,
-                given.mean(),
-                total.mean(),
-                *mean_interval(total - better),
-            )
-            for name, given, total in zip(outcome.schedules, outcome.given, totals, strict=True)
-        ]
+        who = outcome.patient.name, " and ".join(sorted(outcome.patient.languages))
+        for name, given, total in zip(outcome.schedules, outcome.given, totals, strict=True):
+            rows.append((*who, name, given.mean(), total.mean(), *mean_interval(total - better)))
     figures = ["sessions_given", "gain", "advantage", "low", "high"]
     return pd.DataFrame(rows, columns=["patient", "languages", "treated", *figures])
 
@@ -119,24 +102,14 @@ def by_role(outcomes: Sequence[Outcome]) -> pd.DataFrame:
     rows = []
     for outcome in outcomes:
         patient = outcome.patient
-        for treated, code in enumerate(patient.languages):
-            real = code == patient.treated
-            for role, language in enumerate((treated, 1 - treated)[: len(patient.languages)]):
-                curve = outcome.curve(code, patient.languages[language])
-                gain = curve[-1] - curve[0]
-                rows.append(
-                    {
-                        "patient": patient.name,
-                        "treated": code,
-                        "real": real,
-                        "role": ROLES[role],
-                        "baseline": patient.baselines[language],
-                        "gain": gain,
-                        "first_share": (curve[1] - curve[0]) / gain if gain > 0 else nan,
-                        "effect": patient.effects[role] if real else nan,
-                    }
-                )
-    return pd.DataFrame(rows)
+        for treated, (place, code) in product(patient.languages, enumerate(patient.languages)):
+            curve, real = outcome.curve(treated, code), treated == patient.treated
+            gain, other = curve[-1] - curve[0], int(code != treated)
+            first = (curve[1] - curve[0]) / gain if gain > 0 else nan
+            figures = patient.baselines[place], gain, first, patient.effects[other] if real else nan
+            rows.append((patient.name, real, ROLES[other], *figures))
+    columns = ["patient", "real", "role", "baseline", "gain", "first_share", "effect"]
+    return pd.DataFrame(rows, columns=columns)
 
 
 def rank_agreement(roles: pd.DataFrame) -> pd.DataFrame:
@@ -154,7 +127,3 @@ def rank_correlation(simulated: pd.Series, real: pd.Series) -> tuple[int, float,
     # Rounded, so that equal gains tie however they were summed.
     rho = spearman(simulated.round(12), real, exact=False).statistic if len(real) > 3 else nan
     return len(real), rho, *spearman_interval(rho, len(real))
-
-
-def _sd(values: Floats) -> float:
-    return float(values.std(ddof=1)) if len(values) > 1 else nan

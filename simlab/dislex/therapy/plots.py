@@ -8,19 +8,18 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
+from simlab.dislex.clinical.patients import ROLES
 from simlab.dislex.therapy.agreement import SIMULATED_SETS
 from simlab.dislex.therapy.fitting import Fit
 from simlab.dislex.therapy.gains import CANNOT_TELL
-from simlab.dislex.therapy.pooling import RATES, TRANSFERS
-from simlab.dislex.therapy.rehabilitation import ROLES, Outcome
+from simlab.dislex.therapy.rehabilitation import Outcome
 from simlab.style import (
     GREY,
     colour,
     language_colours,
     language_name,
-    log_scale,
     marker,
     panels,
     percent_axis,
@@ -70,10 +69,7 @@ def plot_recovery(outcome: Outcome, aligned: pd.DataFrame | None = None) -> Figu
             axes.scatter(probes.treatments, probes.observed, 18, zorder=3, **options)
         given = " (as given)" if real and len(tints) > 1 else ""
         axes.set_title(f"Treated in {schedule_name(schedule)}{given}", y=1)
-    for axes in grid.flat[len(outcome.schedules) :]:
-        axes.set_visible(False)
-    for axes in grid[:, 0]:
-        _naming_axis(axes)
+    _naming_panels(grid, len(outcome.schedules))
     keys = _legend_keys(tints, sets, probed)
     figure.legend(handles=keys, loc="lower center", ncols=6, borderaxespad=0.1, columnspacing=1)
     figure.suptitle(f"{patient.name[:60]}: research simulation", y=1 - 0.06 / height)
@@ -97,7 +93,6 @@ def _draw_course(
         each = outcome.accuracy["trained"][outcome.schedules.index(schedule), :, :, language]
         axes.fill_between(sessions, each.min(0), each.max(0), color=tint, alpha=0.2, lw=0)
     axes.set_xlabel("Sessions completed")
-    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
 
 
 def _legend_keys(
@@ -151,32 +146,6 @@ def plot_gains_and_effects(roles: pd.DataFrame, agreement: pd.DataFrame) -> Figu
 
 
 @styled
-def plot_fit(fit: Fit, marks: Mapping[str, tuple[float, float]]) -> Figure:
-    """The likelihood of the rate and the transfer, and each probe against its prediction."""
-    figure, ((left, right),) = panels(1, 2, height=3.6)
-    drops = [3, 10, 30, 100, 300]
-    lines = left.contour(
-        RATES, TRANSFERS, -fit.log_likelihood.T, drops, colors=GREY, linewidths=0.7
-    )
-    log_scale(left, "x")
-    left.clabel(lines, drops[2:], fontsize=7, fmt="%d")
-    rate, transfer = fit.estimates.estimate[:2].fillna(marks["reference"][1])
-    left.plot(rate, transfer, "o", color="black", label="fitted")
-    for place, (label, values) in enumerate(marks.items()):
-        left.plot(*values, "x+"[place], color=colour(place + 2), ms=7, mew=1.4, label=label)
-    left.set(xlabel="Rate", ylabel="Transfer", title="Log likelihood below its maximum")
-    right.axline((0, 0), slope=1, color=GREY, linewidth=0.7)
-    for place, (role, group) in enumerate(fit.predictions.groupby("role")):
-        options = {"color": ("#333333", colour(4))[place], "alpha": 0.7, "markeredgewidth": 0}
-        right.plot(group.held_out, group.observed, marker(2 * place), label=role, **options)
-    _naming_axis(right)
-    right.xaxis.set_major_formatter(PercentFormatter(1))
-    right.set(xlim=(-0.03, 1.03), xlabel="Predicted from the other patients", title="Probes")
-    shared_legend(figure)
-    return figure
-
-
-@styled
 def plot_forecasts(fit: Fit) -> Figure:
     """Each patient's probes in the treated language, with the forecasts and their intervals."""
     names = fit.rates.patient[:MAX_FORECASTS]
@@ -194,15 +163,14 @@ def plot_forecasts(fit: Fit) -> Figure:
             axes.plot(done, own.forecast, "_-", color=tint)
         axes.plot(probes.treatments, probes.observed, "o", color="black", markersize=3)
         axes.set(title=name[:20], xlim=(0, None))
-        axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
-    for axes in grid.flat[len(names) :]:
-        axes.set_visible(False)
-    for axes in grid[:, 0]:
-        _naming_axis(axes)
+    _naming_panels(grid, len(names))
     figure.supxlabel("Sessions completed", fontsize="medium")
     return figure
 
 
-def _naming_axis(axes: Axes) -> None:
-    percent_axis(axes)
-    axes.set_ylabel("Named correctly")
+def _naming_panels(grid: np.ndarray, used: int) -> None:
+    """Put naming against whole sessions in the first panels, and hide the others."""
+    for place, axes in enumerate(grid.flat):
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+        axes.set(visible=place < used, ylabel="" if place % grid.shape[1] else "Named correctly")
+    percent_axis(grid[0, 0])

@@ -36,7 +36,7 @@ def chance(
     transfer: ArrayLike,
 ) -> Floats:
     """A trained word's chance of being named after some sessions; the arguments broadcast."""
-    start = response.curves[role][0]
+    start = response.predict(role, 0, 0, 0)
     gain = response.predict(role, sessions, rate, transfer) - start
     return np.asarray(start + np.multiply(regainable, gain)).clip(LAPSE, 1 - LAPSE)
 

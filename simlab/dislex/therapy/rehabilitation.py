@@ -7,7 +7,6 @@ from math import nan
 
 import numpy as np
 import pandas as pd
-import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
@@ -22,7 +21,6 @@ from simlab.style import language_name
 
 SESSIONS = 10  # for a patient whose own number is not known
 NEAR = 0.05  # healthy naming that is further than this from an earlier score is flagged
-ROLES = ("treated", "untreated")
 Floats = NDArray[np.float64]
 
 
@@ -71,6 +69,11 @@ class Outcome:
         return int(self.accuracy["all"].shape[2] - 1)
 
     @property
+    def names(self) -> list[str]:
+        """The patient's languages, by name."""
+        return [language_name(code) for code in self.patient.languages]
+
+    @property
     def lesioned(self) -> Floats:
         """The instances' mean naming before treatment, `[languages]`."""
         return np.asarray(self.accuracy["all"][0, :, 0].mean(0))
@@ -83,7 +86,19 @@ class Outcome:
     @property
     def misses(self) -> list[str]:
         """A sentence on each baseline that the lesion does not meet."""
-        return missed_baselines(self.patient, self.healthy, self.lesioned)
+        misses = []
+        for name, baseline, before, after in zip(
+            self.names, self.patient.baselines, self.healthy, self.lesioned, strict=True
+        ):
+            if abs(after - baseline) > TOLERANCE + 1e-9:
+                misses.append(
+                    f"The baseline in {name}, {baseline:.0%}, is above the {before:.0%} that the "
+                    f"healthy speakers name. They have no lesion in {name}, and little to regain."
+                    if baseline > before
+                    else f"The lesion comes no nearer to the baseline in {name}, {baseline:.1%}, "
+                    f"than {after:.1%}. More words or instances give finer steps."
+                )
+        return misses
 
     @property
     def flags(self) -> list[str]:
@@ -147,44 +162,21 @@ def rehabilitate(
         recovery = treat(lesioned, plan, treatment, scored["trained"], naming_only=True)
         return recovery.named, len(plan) - recovery.given.count(None)
 
-    def courses(lesioned: Speaker) -> tuple[Tensor, Sequence[int]]:
-        each = in_parallel(partial(course, lesioned), plans.values(), stroke.device)
-        named, given = zip(*each, strict=True)
-        return torch.stack(named), given
+    def courses(lesioned: Speaker) -> list[tuple[Tensor, int]]:
+        return in_parallel(partial(course, lesioned), plans.values(), stroke.device)
 
     stroke = stroke.shaped(patient.lesions)
     strengths = stroke.strengths_for(patient.baselines)
-    by_instance, given = zip(*stroke.follow(strengths, courses), strict=True)
-    named = torch.stack(by_instance, 1).double().numpy()
+    by_schedule = list(zip(*stroke.follow(strengths, courses), strict=True))
+    named = np.array([[named for named, _ in each] for each in by_schedule], dtype=float)
     return Outcome(
         patient=patient,
         healthy=stroke.healthy(),
         lesion=stroke.parameters(strengths),
         schedules=list(plans),
         accuracy={name: named[..., held.numpy()].mean(-1) for name, held in scored.items()},
-        given=np.array(given, dtype=float).T,
+        given=np.array([[given for _, given in each] for each in by_schedule], dtype=float),
     )
-
-
-def missed_baselines(
-    patient: Patient, healthy: Iterable[float], lesioned: Iterable[float]
-) -> list[str]:
-    """A sentence on each of the patient's baselines that the `lesioned` naming does not meet."""
-    misses = []
-    for code, baseline, before, after in zip(
-        patient.languages, patient.baselines, healthy, lesioned, strict=True
-    ):
-        name = language_name(code)
-        if abs(after - baseline) <= TOLERANCE + 1e-9:
-            continue
-        misses.append(
-            f"The baseline in {name}, {baseline:.0%}, is above the {before:.0%} that the matched "
-            f"healthy speakers name. They have no lesion in {name}, and little to regain."
-            if baseline > before
-            else f"The lesion comes no nearer to the baseline in {name}, {baseline:.1%}, than "
-            f"{after:.1%}. More words or instances give finer steps."
-        )
-    return misses
 
 
 def points_off(observed: Floats, predicted: Floats | float) -> float:

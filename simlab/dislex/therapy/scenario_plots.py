@@ -18,8 +18,6 @@ from simlab.style import (
     styled,
 )
 
-EARLIER = {"pre_score": "Score before the stroke", "self_rating": "Self-rating"}
-
 
 @styled
 def plot_scenarios(scenarios: pd.DataFrame, ranges: Mapping[str, Sequence[float]]) -> Figure:
@@ -61,21 +59,5 @@ def plot_delays(scores: pd.DataFrame, anchors: Mapping[str, int]) -> Figure:
         axes.text(delay, 1.05, label, ha="center", fontsize=8, color="#555555")
     axes.set(xlabel="Epochs before L2 begins", ylabel="Named correctly")
     percent_axis(axes)
-    shared_legend(figure)
-    return figure
-
-
-@styled
-def plot_before_stroke(table: pd.DataFrame) -> Figure:
-    """The model's healthy naming against each of the `table`'s measures from before the stroke."""
-    measures = [name for name in EARLIER if name in table]
-    figure, (row,) = panels(1, len(measures), width=1.2 + 3 * len(measures), sharey=True)
-    for axes, measure in zip(row, measures, strict=True):
-        for place, (code, tint) in enumerate(language_colours(table.language).items()):
-            own, label = table[table.language == code], language_name(code)
-            axes.plot(own[measure], own.healthy, marker(place), color=tint, alpha=0.7, label=label)
-        axes.set_xlabel(EARLIER[measure])
-    percent_axis(row[0])
-    row[0].set_ylabel("The model's naming before the stroke")
     shared_legend(figure)
     return figure

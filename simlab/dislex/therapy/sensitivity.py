@@ -11,7 +11,7 @@ from torch import Tensor
 
 from simlab.dislex.clinical.patients import Patient
 from simlab.dislex.clinical.proficiency import life_for, with_exposures
-from simlab.dislex.lesions.stroke import TOLERANCE, Stroke
+from simlab.dislex.lesions.stroke import Stroke
 from simlab.dislex.lexicon.words import Lexicon
 from simlab.dislex.network.model import MAX_RATE, SPREADING, Model
 from simlab.dislex.network.speaker import Speaker
@@ -23,6 +23,7 @@ from simlab.errors import UserError
 from simlab.phrases import joined
 from simlab.storage import Cache
 
+MARGIN = 1  # points by which a language must be ahead: baselines are met no more nearly
 # The plausible range, in multiples of the run's values. Most of the paper's patients showed no
 # transfer at all. At 2, its model would teach the untreated language as fast as the treated one.
 RATES = (1, 0.5, 2)
@@ -43,7 +44,6 @@ def sensitivity(
     stroke: Stroke,
     treatment: Treatment | None = None,
     trained: Tensor | None = None,
-    lexicon: Lexicon | None = None,
     cache: Cache | None = None,
 ) -> pd.DataFrame:
     """Compare a bilingual's two treatments under both models and the plausible other values.
@@ -53,15 +53,14 @@ def sensitivity(
         stroke: That of the speakers with the patient's life.
         treatment: The method, and the rate and transfer in the middle of the range.
         trained: Marks the words that are practised, `[words]`; by default all are.
-        lexicon: For the other speakers, if the stroke's lacks the frequencies of `spreading`.
-        cache: Where those speakers are kept.
+        cache: Where the other speakers are kept.
 
     Returns:
         A row for each combination of `UNKNOWNS`, with the gain over both languages from treating
         L1 and from treating L2, in points. Other proficiencies are slow to simulate, and are left
         out once the choice has turned.
     """
-    treatment, lexicon = treatment or Treatment(), lexicon or stroke.lexicon
+    treatment, lexicon = treatment or Treatment(), stroke.lexicon
     words = torch.ones(len(lexicon), dtype=torch.bool) if trained is None else trained
     pace = treatment.rate_for(stroke.model) / usual_rate(stroke.model)
     life, other, rows = stroke.speakers[0].life, other_model(stroke.model, lexicon), []
@@ -97,21 +96,14 @@ def other_model(model: Model, lexicon: Lexicon) -> Model:
 
 
 def turns_on(table: pd.DataFrame, ahead: int) -> list[str]:
-    """The fewest `UNKNOWNS` that overturn the choice of a language.
+    """The fewest `UNKNOWNS`, in words, that overturn the choice of a language (0 is L1).
 
     At the run's rate and transfer it must stay a point ahead. At the others it must not fall
     behind: a very small or very large dose leaves little between any two treatments.
-
-    Args:
-        table: One patient's `sensitivity`.
-        ahead: The language that gains more at the run's own values; 0 is L1.
-
-    Returns:
-        Those, in words. It is empty if the choice survives them all.
     """
     advantages = (table.gain_l1 - table.gain_l2) * (1 - 2 * ahead)
     settings = table[list(UNKNOWNS)]
-    margins = 100 * TOLERANCE * ((table.rate == 1) & (table.transfer == 1))
+    margins = MARGIN * ((table.rate == 1) & (table.transfer == 1))
     changed = (settings != settings.iloc[0])[advantages.round(9) < margins]
     fewest = changed[changed.sum(axis=1) == changed.sum(axis=1).min()].to_numpy()
     names = np.array(list(UNKNOWNS.values()))

@@ -13,8 +13,6 @@ from simlab.dislex.therapy.rehabilitation import Outcome
 from simlab.phrases import count
 from simlab.stats.intervals import mean_interval
 from simlab.studies.result import Part, Plot, Section, Table
-from simlab.studies.shared.treatment.inputs import Caseload
-from simlab.studies.shared.treatment.method import start_notices
 from simlab.style import language_name
 
 Choice = Mapping[Any, Any]  # a row of `choices`
@@ -29,6 +27,11 @@ CHOICE_METHOD = (
 )
 INTERVAL_METHOD = (
     "Intervals cover only the differences between simulated speakers, not the model's error."
+)
+ASSUMED = (
+    "Built in by assumption, and so no evidence about treatment: naming starts at the baseline, "
+    "the size of the gains follows from treatment.rate, and an untreated language gains through "
+    "treatment.transfer. The lesion destroys no unit, so all that it harms can be relearnt in time."
 )
 PAPER_NOTICE = (
     "The patients are from the 17 of Kiran et al. (2013); give your own as patients=FILE. UTBA22's "
@@ -46,28 +49,19 @@ def cohort(
     """The gains, and for bilingual patients which language gains more."""
     recovery = pd.concat([outcome.table() for outcome in outcomes], ignore_index=True)
     items: list[Plot | Table] = [
-        Table(
-            "gains", gains(outcomes), "Naming in each language under each treatment, in percent."
-        ),
+        Table("gains", gains(outcomes), "Each language's naming under each treatment, in percent."),
         Table("recovery", recovery, "Naming of all words after every session.", rows=0),
     ]
     finding = _finding(outcomes, chosen, metrics)
     if chosen.empty:
-        return Part(Section("Gains", items), finding, INTERVAL_METHOD, metrics=metrics)
-    items[:0] = [
-        Plot(
-            "choices",
-            partial(plot_choices, chosen, ids),
-            "How much more each patient gains from treating the language that is ahead than from "
-            "treating the other. Bars are 95% intervals over speakers, in this model alone.",
-        ),
-        Table(
-            "choices",
-            chosen,
-            "The gain from treating the language that is ahead, and the one behind. Each is the "
-            "mean of both languages' gains, in percentage points.",
-        ),
-    ]
+        return Part(Section("Gains", items), finding, INTERVAL_METHOD, ASSUMED, metrics)
+    drawn = (
+        "How much more each patient gains from treating the language that is ahead than from "
+        "treating the other. Bars are 95% intervals over speakers, in this model alone."
+    )
+    listed = "The mean of both languages' gains, in points, from treating each language."
+    plot = Plot("choices", partial(plot_choices, chosen, ids), drawn)
+    items[:0] = plot, Table("choices", chosen, listed)
     if checks:
         caption = (
             "The gain from treating L1 and L2 under other assumptions. The rate and the transfer "
@@ -75,7 +69,7 @@ def cohort(
         )
         items.append(Table("sensitivity", pd.concat(checks, ignore_index=True), caption, rows=0))
     section = Section("Which language gains more", items)
-    return Part(section, finding, CHOICE_METHOD + INTERVAL_METHOD, metrics=metrics)
+    return Part(section, finding, CHOICE_METHOD + INTERVAL_METHOD, ASSUMED, metrics)
 
 
 def _finding(outcomes: Sequence[Outcome], chosen: pd.DataFrame, metrics: dict[str, float]) -> str:
@@ -84,9 +78,7 @@ def _finding(outcomes: Sequence[Outcome], chosen: pd.DataFrame, metrics: dict[st
         return f"In this simulation of {outcomes[0].patient.name}, {_verdict(outcomes[0], choice)}"
     treated, other = (f"{100 * metrics[name]:z.0f}" for name in ("gain_treated", "gain_untreated"))
     if chosen.empty:
-        return (
-            f"The {len(outcomes):,} simulated patients gain {treated} points of naming on average."
-        )
+        return f"On average, the {len(outcomes):,} simulated patients gain {treated} points."
     counts = chosen.gains_more.value_counts().to_dict()
     unclear = counts.pop(CANNOT_TELL, 0)
     verdicts = [f"{n} would gain more from treating {language_name(c)}" for c, n in counts.items()]
@@ -105,8 +97,7 @@ def _finding(outcomes: Sequence[Outcome], chosen: pd.DataFrame, metrics: dict[st
 def _verdict(outcome: Outcome, choice: Choice | None) -> str:
     if choice is None:
         gain, low, high = mean_interval(100 * outcome.gains[0, :, 0])
-        name = language_name(outcome.patient.languages[0])
-        return f"naming in {name} gains {gain:z.1f} points{_interval(low, high)}."
+        return f"naming in {outcome.names[0]} gains {gain:z.1f} points{_interval(low, high)}."
     ahead, behind = language_name(choice["ahead"]), language_name(choice["behind"])
     figures = (
         f"At this run's values, the mean gain of the two languages is {choice['gain_ahead']:z.1f} "
@@ -123,46 +114,33 @@ def _interval(low: float, high: float) -> str:
     return "" if isnan(low) else f" (95% interval {low:z.1f} to {high:z.1f})"
 
 
-def pages(outcomes: Sequence[Outcome], chosen: pd.DataFrame, aligned: pd.DataFrame | None) -> Part:
-    """A section for each patient, with their figure."""
+def pages(
+    outcomes: Sequence[Outcome],
+    chosen: pd.DataFrame,
+    aligned: pd.DataFrame | None,
+    most: int,
+    embedded: bool,
+) -> Part:
+    """A section for each of the first patients, with their figure."""
     choices = {choice["patient"]: choice for choice in chosen.to_dict("records")}
     probed = {} if aligned is None else dict(list(aligned.groupby("patient")))
     sections = []
-    for outcome in outcomes:
+    for outcome in outcomes[:most]:
         name = outcome.patient.name
         verdict = _verdict(outcome, choices.get(name))
         draw = partial(plot_recovery, outcome, probed.get(name))
         items: list[str | Plot] = [f"In this simulation, which is no clinical advice, {verdict}"]
         items += [*outcome.flags, Plot(f"patient_{name}", draw, _caption(outcome))]
         sections.append(Section(f"Patient {name}", items))
-    return Part(sections)
+    some = f"{most} of {len(outcomes):,} patients have a page; see the key plots."
+    return Part(sections, notices=[PAPER_NOTICE * embedded, some * (most < len(outcomes))])
 
 
 def _caption(outcome: Outcome) -> str:
-    names = [language_name(code) for code in outcome.patient.languages]
-    sentences = [
-        f"Lines are speakers' means (n = {outcome.given.shape[1]}), and bands their range."
-    ]
+    names, speakers = outcome.names, outcome.given.shape[1]
+    sentences = [f"Lines are speakers' means (n = {speakers}), and bands their range."]
     for treated, points in zip(names, 100 * outcome.gains.mean(1), strict=False):
         changes = (f"{n} {gain:+z.0f}" for n, gain in zip(names, points, strict=True))
         sentences.append(f"Treating {treated}: {', '.join(changes)} points.")
     healthy = (f"{named:.0%} in {n}" for named, n in zip(outcome.healthy, names, strict=True))
     return " ".join([*sentences, f"Before the stroke they named {' and '.join(healthy)}."])
-
-
-def notices(
-    caseload: Caseload, outcomes: Sequence[Outcome], drawn: int, embedded: bool
-) -> list[str]:
-    """What a reader must know of the run as a whole."""
-    gaps = [
-        gap
-        for outcome in outcomes
-        if not outcome.misses
-        for gap in outcome.accuracy["trained"][0, :, 0].mean(0) - outcome.patient.baselines
-    ]
-    said = start_notices(caseload, gaps)
-    if embedded:
-        said.append(PAPER_NOTICE)
-    if drawn < len(outcomes):
-        said.append(f"{drawn} of {len(outcomes):,} patients have a page; see the key plots.")
-    return said

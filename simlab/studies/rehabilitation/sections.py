@@ -1,65 +1,22 @@
 """The parts of the rehabilitation report that depend on what the user gave or asked for."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 from math import isnan
 
 import pandas as pd
 
+from simlab.dislex.clinical.patients import ROLES
 from simlab.dislex.therapy import agreement
 from simlab.dislex.therapy.gains import gains, rank_correlation, schedule_advantages
 from simlab.dislex.therapy.plots import plot_gains_and_effects, schedule_name
-from simlab.dislex.therapy.rehabilitation import ROLES, Outcome
-from simlab.dislex.therapy.scenario_plots import EARLIER, plot_before_stroke
+from simlab.dislex.therapy.rehabilitation import Outcome
+from simlab.phrases import decimal, interval, joined
 from simlab.studies.result import Part, Plot, Section, Table
 from simlab.studies.shared.treatment.inputs import Caseload, by_reason
 from simlab.style import language_name
 
-
-def scenarios(outcomes: Sequence[Outcome], left_out: Mapping[str, str]) -> Part:
-    """Each patient's scenario and lesion, and every flag."""
-    rows: list[dict[str, object]] = []
-    for outcome in outcomes:
-        patient, life = outcome.patient, outcome.patient.life
-        rows += [
-            {
-                "patient": patient.name,
-                "language": code,
-                "order": f"L{place + 1}",
-                "life": "history"
-                if patient.own_history
-                else "rebuilt"
-                if patient.shaped
-                else "bin",
-                "epochs": life.epochs,
-                "delay": life.delay * place,
-                "exposure": life.periods()[-1][1 + place],
-                "healthy": outcome.healthy[place],
-                "baseline": patient.baselines[place],
-                "lesioned": outcome.lesioned[place],
-                **{name: levels[place] for name, levels in outcome.lesion.items()},
-                "sessions": outcome.sessions,
-            }
-            for place, code in enumerate(patient.languages)
-        ]
-    table = pd.DataFrame(rows)
-    caption = (
-        "Each patient's life in epochs, the last exposure, the share named when healthy, at their "
-        "baseline and after the lesion, and the lesion's strength."
-    )
-    items = [Table("scenarios", table, caption, rows=400)]
-    flags = [(outcome.patient.name, flag) for outcome in outcomes for flag in outcome.flags]
-    if listed := flags + [(name, f"Not simulated: {why}") for name, why in left_out.items()]:
-        frame = pd.DataFrame(listed, columns=["patient", "flag"])
-        items.append(Table("flags", frame, "Patients who are flagged or left out.", rows=400))
-    return Part(
-        Section("Scenarios and lesions", items),
-        notices=f"Flagged, here and in flags.csv. {by_reason(flags)}" if flags else "",
-        metrics={
-            "baselines_missed": sum(len(outcome.misses) for outcome in outcomes),
-            "largest_baseline_error": (table.lesioned - table.baseline).abs().max(),
-        },
-    )
+EARLIER = ("pre_score", "self_rating")
 
 
 def before_the_stroke(outcomes: Sequence[Outcome]) -> Part:
@@ -81,15 +38,11 @@ def before_the_stroke(outcomes: Sequence[Outcome]) -> Part:
         ],
         columns=["measure", "language", "patients", "rho", "low", "high"],
     )
-    caption = "A point is one patient in one language. These measures " + (
-        "shaped the speakers, so agreement is no test of the model."
-        if any(outcome.patient.shaped for outcome in outcomes)
-        else "played no part in the model."
-    )
-    items: list[Plot | Table] = [
-        Plot("before_stroke", partial(plot_before_stroke, table), caption),
+    shaped = any(outcome.patient.shaped for outcome in outcomes)
+    role = "shaped the speakers, so this is no test" if shaped else "played no part in the model"
+    items = [
         Table("before_stroke", table, "The model's healthy naming, beside the patient's own."),
-        Table("before_stroke_agreement", ranks, "Spearman's ρ of the two, with 95% intervals."),
+        Table("before_stroke_agreement", ranks, f"Spearman's ρ of the two. The latter {role}."),
     ]
     return Part(Section("Before the stroke", items))
 
@@ -97,19 +50,16 @@ def before_the_stroke(outcomes: Sequence[Outcome]) -> Part:
 def effects(roles: pd.DataFrame, ranks: pd.DataFrame, in_sample: bool) -> Part:
     """How the simulated gains rank the real effect sizes, if there are any."""
     rho = ranks.set_index(["language", "predictor"])
-    metrics: dict[str, float] = {}
-    clauses = []
+    metrics, clauses = dict[str, float](), []
     for role in ROLES:
         model, alone = rho.loc[role, "simulated gain"], rho.loc[role, "baseline alone"].rho
         metrics |= {f"rho_{role}": model.rho, f"rho_{role}_baseline": alone}
         metrics |= {f"rho_{role}_low": model.low, f"rho_{role}_high": model.high}
         if not isnan(model.rho):
-            interval = f"95% interval {model.low:.2f} to {model.high:.2f}; "
-            interval = "" if isnan(model.low) else interval
-            beside = "undefined" if isnan(alone) else f"{alone:.2f}"
+            ends = "" if isnan(model.low) else f"95% interval {interval(model.low, model.high)}; "
             clauses.append(
-                f"{model.rho:.2f} in the {role} language ({model.patients:,.0f} patients; "
-                f"{interval}baseline alone {beside})"
+                f"{model.rho:.2f} in the {role} language ({model.patients:,.0f} patients; {ends}"
+                f"baseline alone {'undefined' if isnan(alone) else decimal(alone)})"
             )
     if not clauses:
         return Part(metrics=metrics)
@@ -139,19 +89,11 @@ def probes(aligned: pd.DataFrame | None) -> Part:
     compared = agreement.compare(aligned)
     means = agreement.cohort_means(compared)
     metrics = {f"probe_{name}": float(value) for name, value in means.items()}
+    caption = "Each series: r beside a rising line's, and the error in points beside no change's."
+    groups = f"The paper's groups, on the trained words: a match is r ≥ {agreement.MATCH}."
     items = [
-        Table(
-            "agreement",
-            compared,
-            "Each series: the correlation at lag 0 beside that of any straight rising line, and "
-            "the mean absolute error in points beside that of predicting no change.",
-        ),
-        Table(
-            "match_groups",
-            agreement.match_groups(compared),
-            f"The paper's groups, on the trained words: a match is r ≥ {agreement.MATCH}. A flat "
-            "series, or one of under three points, has no r.",
-        ),
+        Table("agreement", compared, caption),
+        Table("match_groups", agreement.match_groups(compared), groups),
         Table("cross_correlation", agreement.cross_correlations(aligned), "r by lag.", rows=0),
         Table("aligned_probes", aligned, "Each probe beside the model's naming.", rows=0),
     ]
@@ -165,7 +107,8 @@ def probes(aligned: pd.DataFrame | None) -> Part:
         "Each series of probes is its baseline mean and its treatment probes, as in the paper. "
         "It is set against the model's naming of the matching words after as many sessions. "
         "Any rising curve correlates well with a rising series, so read r with the errors. "
-        "The mean errors are over the series that have baseline probes.",
+        "A flat series, or one of under three points, has no r. The mean errors are over the "
+        "series that have baseline probes.",
         notice,
         metrics,
     )
@@ -189,28 +132,21 @@ def schedules(outcomes: Sequence[Outcome], criterion: float | None) -> Part:
         Table("schedule_means", means.reset_index(), f"The cohort's means, {caption}"),
         Table("schedules", table, f"Each patient, {caption}"),
     ]
-    findings = [
-        f"For speakers of {' and '.join(map(language_name, str(pair).split(' and ')))}, the mean "
-        "gains over their languages, in points, are: "
-        + "; ".join(
+    findings = []
+    for pair, own in means.reset_index().groupby("languages", sort=False):
+        names = joined(map(language_name, str(pair).split(" and ")))
+        gained = "; ".join(
             f"{schedule_name(name)} {gain:z.0f} (in {sessions:.0f} sessions)"
-            for (_, name), gain, sessions in own[["gain", "sessions_given"]].itertuples()
+            for name, gain, sessions in own[["treated", "gain", "sessions_given"]].to_numpy()
         )
-        + "."
-        for pair, own in means.groupby("languages", sort=False)
-    ]
-    stopping = (
-        f" A language stops once {criterion:.0%} of its trained words are named after two sessions "
-        "running, and hands its sessions to the schedule's other language."
-        if criterion
-        else ""
-    )
-    return Part(
-        Section("Schedules", items),
-        " ".join(findings),
-        "A sequential schedule changes language halfway, and an alternating one every session, "
-        f"from L1.{stopping}",
-    )
+        findings.append(f"For speakers of {names}, the mean gains in points are: {gained}.")
+    method = "A sequential schedule changes language halfway, and an alternating one every session."
+    if criterion:
+        method += (
+            f" A language stops once {criterion:.0%} of its trained words are named after two "
+            "sessions running, and hands its sessions to the schedule's other language."
+        )
+    return Part(Section("Schedules", items), " ".join(findings), method)
 
 
 def word_sets(outcomes: Sequence[Outcome], caseload: Caseload) -> Part:
@@ -229,15 +165,13 @@ def word_sets(outcomes: Sequence[Outcome], caseload: Caseload) -> Part:
     by_set = [o.table(name).assign(set=name) for o in outcomes for name in [*apart, "untrained"]]
     gained = means.gain.xs("treated", level="role")
     others = " and ".join(f"{name} words gain {gained[name]:z.1f}" for name in apart[1:])
+    items = [
+        Table("set_means", means.reset_index(), "Means over both choices, in points."),
+        Table("recovery_by_set", pd.concat(by_set), "Naming of each set.", rows=0),
+        Table("word_sets", words, "The set of each word.", rows=0),
+    ]
     return Part(
-        Section(
-            "Trained and untrained words",
-            [
-                Table("set_means", means.reset_index(), "Means over both choices, in points."),
-                Table("recovery_by_set", pd.concat(by_set), "Naming of each set.", rows=0),
-                Table("word_sets", words, "The set of each word.", rows=0),
-            ],
-        ),
+        Section("Trained and untrained words", items),
         f"Gains are on the {int(sets['trained'].sum())} trained words; in the treated language, "
         f"{others} points.",
         "Related words are each trained word's nearest untrained neighbour in meaning, and control "

@@ -1,31 +1,31 @@
 """The parts of the report on fitted rates and forecasts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
-from math import isnan, nan
+from math import isnan
 
 import pandas as pd
 
 from simlab.dislex.therapy.doses import DoseResponse
 from simlab.dislex.therapy.fitting import Fit
-from simlab.dislex.therapy.plots import plot_fit, plot_forecasts
+from simlab.dislex.therapy.plots import plot_forecasts
 from simlab.dislex.therapy.pooling import RATES, TRANSFERS
-from simlab.dislex.therapy.rehabilitation import ROLES, points_off
+from simlab.dislex.therapy.rehabilitation import points_off
+from simlab.dislex.therapy.treatment import Treatment
 from simlab.errors import listing
 from simlab.phrases import count, interval
 from simlab.studies.result import Part, Plot, Section, Table
-from simlab.studies.shared.treatment.inputs import Caseload, by_reason
-from simlab.studies.shared.treatment.method import start_notices
-
-Marks = Mapping[str, tuple[float, float]]  # the rate and transfer of the reference, and any truth
+from simlab.studies.shared.treatment.inputs import Caseload
 
 CURVE_TOLERANCE = 2  # points
 
 
-def estimates(fit: Fit, marks: Marks, true_spread: float) -> Part:
-    """The cohort's values, and each patient's own."""
+def estimates(fit: Fit, known: Mapping[str, Sequence[float | None]]) -> Part:
+    """The cohort's values, beside any that are `known`, and each patient's own."""
     rate, transfer, spread = (row for _, row in fit.estimates.iterrows())
-    source = "probes simulated with " + _named(marks["truth"]) if "truth" in marks else "the probes"
+    source = "the probes"
+    if "truth" in known:
+        source = "probes simulated with rate {:g} and transfer {:g}".format(*known["truth"])
     finding = (
         f"In {source}, from {count(len(fit.rates), 'patient')}, the median rate is "
         f"{rate.estimate:.2g} (95% interval {rate.low:.2g} to {rate.high:.2g})"
@@ -37,20 +37,12 @@ def estimates(fit: Fit, marks: Marks, true_spread: float) -> Part:
     if not isnan(spread.estimate):
         finding += f" The SD of their log rates is {spread.estimate:.2f} ({interval(*spread[2:])})."
     caption = (
-        "Left: how well each median rate and transfer fit, with contours 3, 10, 30, 100 and 300 "
-        "below the best log likelihood. Right: each probe against its prediction from the other "
-        "patients."
+        "Each patient's own rate, and the share that they can regain of what the model would, "
+        "with 95% intervals."
     )
-    known = {name: [*each, true_spread if name == "truth" else nan] for name, each in marks.items()}
-    items: list[Plot | Table] = [
-        Plot("fit", partial(plot_fit, fit, marks), caption),
+    items = [
         Table("estimates", fit.estimates.assign(**known), "Medians, with 95% intervals."),
-        Table(
-            "rates",
-            fit.rates,
-            "Each patient's own rate, and the share that they can regain of what the model would, "
-            "with 95% intervals.",
-        ),
+        Table("rates", fit.rates, caption),
     ]
     method = (
         "The trained words' treatment probes are aligned by the sessions completed. Each patient "
@@ -66,7 +58,7 @@ def estimates(fit: Fit, marks: Marks, true_spread: float) -> Part:
     return Part(Section("The fit", items), finding, method, notice, metrics)
 
 
-def held_out(fit: Fit, marks: Marks, drawn: pd.DataFrame | None) -> Part:
+def held_out(fit: Fit, reference: Treatment, drawn: pd.DataFrame | None) -> Part:
     """Each patient predicted from the others alone, with any probes `drawn` from the model."""
     # Over the series that every predictor reaches: the others may not show the transfer.
     errors = fit.folds.filter(like="error").dropna().groupby(fit.folds.patient).mean().mean()
@@ -82,8 +74,8 @@ def held_out(fit: Fit, marks: Marks, drawn: pd.DataFrame | None) -> Part:
         items.append(Table("simulated_probes", drawn, "The probes that were drawn.", rows=0))
     finding = (
         f"Predicting each patient from the others misses by {errors.error_held_out:.1f} points, "
-        f"against {errors.error_reference:.1f} with {_named(marks['reference'])}, and "
-        f"{errors.error_no_change:.1f} with no change."
+        f"against {errors.error_reference:.1f} with rate {reference.rate:g} and transfer "
+        f"{reference.transfer:g}, and {errors.error_no_change:.1f} with no change."
     )
     return Part(
         Section("Leave one patient out", items),
@@ -127,12 +119,12 @@ def forecasts(fit: Fit, first: int) -> Part:
     return Part(Section("Forecasts", items), finding, method, metrics=metrics)
 
 
-def dose_curves(responses: Sequence[DoseResponse], reference: tuple[float, float]) -> Part:
+def dose_curves(responses: Sequence[DoseResponse]) -> Part:
     """How far the curves behind the fit lie from sessions that were simulated in full."""
-    error = sum(each.error(*reference) for each in responses) / len(responses)
+    error = sum(each.error for each in responses) / len(responses)
     method = (
         "Recovery under any values is read off one simulated dose-response curve for each patient. "
-        f"At {_named(reference)}, these lie {error:.1f} points from real sessions on average."
+        f"These lie {error:.1f} points from real sessions on average."
     )
     notice = (
         "Under this model, recovery is not a matter of rate × sessions alone: the fit's curves "
@@ -143,9 +135,9 @@ def dose_curves(responses: Sequence[DoseResponse], reference: tuple[float, float
     return Part(method=method, notices=notices, metrics={"curve_error": error})
 
 
-def inputs(caseload: Caseload, responses: Sequence[DoseResponse]) -> Part:
-    """Who and what is not in the fit, and any flags."""
-    said, fitted = [], {each.patient.name for each in responses}
+def notices(caseload: Caseload, fitted: Collection[str]) -> list[str]:
+    """The caseload's notices, and who and what is not in the fit."""
+    said = list(caseload.notices)
     if caseload.probes is None:
         said.append(
             "These probes are drawn from the model, and are of no real patient. Give yours as "
@@ -161,17 +153,4 @@ def inputs(caseload: Caseload, responses: Sequence[DoseResponse]) -> Part:
             "Not in the fit, for want of a treated language or of treatment probes of trained "
             f"words: {listing(unused)}."
         )
-    flags = [(r.patient.name, flag) for r in responses for flag in (*r.patient.flags, *r.misses)]
-    if flags:
-        said.append(f"Flagged. {by_reason(flags)}")
-    gaps = [
-        each.curves[ROLES[code != each.patient.treated]][0] - baseline
-        for each in responses
-        for code, baseline in zip(each.patient.languages, each.patient.baselines, strict=True)
-        if not each.misses
-    ]
-    return Part(notices=said + start_notices(caseload, gaps))
-
-
-def _named(values: tuple[float, float]) -> str:
-    return "rate {:g} and transfer {:g}".format(*values)
+    return said

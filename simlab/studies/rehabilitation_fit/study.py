@@ -6,14 +6,8 @@ from simlab.dislex.clinical.patients import SIMULATED_PATIENTS, Patient
 from simlab.dislex.lesions.stroke import Stroke
 from simlab.dislex.probes.reading import read_probes
 from simlab.dislex.therapy.doses import DoseResponse, dose_response
-from simlab.dislex.therapy.fitting import (
-    fit_treatment,
-    fitted_points,
-    require_probes,
-    simulate_probes,
-)
+from simlab.dislex.therapy.fitting import fit_treatment, fitted_points, simulate_probes
 from simlab.dislex.therapy.pooling import RATES
-from simlab.dislex.therapy.rehabilitation import Outcome, rehabilitate
 from simlab.dislex.therapy.treatment import Treatment, usual_rate
 from simlab.errors import UserError
 from simlab.questions import stopping_once
@@ -31,80 +25,55 @@ TRUE_SHARE = 0.6  # of the usual rate, behind simulated probes
 
 @stopping_once()
 def read(config: RehabilitationFitConfig) -> Caseload:
-    """Read every table, and train no speaker."""
+    """Read every table, and train no speaker. Patients who cannot be fitted are left out."""
     if config.probes and not (config.patients or config.lesions):
         raise UserError("The probes need their patients' histories. Give those as patients=FILE.")
-    return read_caseload(config, config.treatment, SIMULATED_PATIENTS)
+    everyone = read_caseload(config, config.treatment, SIMULATED_PATIENTS)
+    names = {patient.name for patient in everyone.patients if patient.treated}
+    if not names:
+        raise UserError(
+            "A fit needs a patient with a treated language. Fill in the column treated."
+        )
+    if everyone.probes is not None:
+        names = set(fitted_points(everyone.patients, everyone.probes).patient)
+    patients = [patient for patient in everyone.patients if patient.name in names]
+    return replace(everyone, patients=patients, notices=report.notices(everyone, names))
 
 
 def run(config: RehabilitationFitConfig, context: Context) -> Result:
     """Fit the user's probes, or else probes drawn from the model at known values."""
-    everyone = read(config)
-    caseload, keys, usual = _usable(everyone), config.treatment, usual_rate(model_of(config))
-    marks = {"reference": (usual if keys.rate is None else keys.rate, keys.transfer)}
-    if caseload.probes is None:
-        rate = TRUE_SHARE * usual if config.truth.rate is None else config.truth.rate
-        marks["truth"] = (rate, config.truth.transfer)
-    known = {
-        name: Treatment(method=keys.method, rate=rate, transfer=transfer)
-        for name, (rate, transfer) in marks.items()
-    }
-    responses, outcomes = _simulate(config, context, caseload, known)
-    probes, drawn = caseload.probes, None
+    caseload, keys, truth, model = read(config), config.treatment, config.truth, model_of(config)
+    reference = Treatment(method=keys.method, rate=keys.rate, transfer=keys.transfer)
+    reference = replace(reference, rate=reference.rate_for(model))
+    true_rate = TRUE_SHARE * usual_rate(model) if truth.rate is None else truth.rate
+
+    def simulate(patient: Patient, stroke: Stroke) -> DoseResponse:
+        real = reference
+        if caseload.probes is None:
+            stream = numpy_stream(config.seed, "true rate", patient.name)
+            rate = min(true_rate * stream.lognormal(0, truth.rate_spread), RATES[-1])
+            real = replace(reference, rate=rate, transfer=truth.transfer)
+        return dose_response(patient, stroke, caseload.sets[patient.languages]["trained"], real)
+
+    responses = list(map(DoseResponse.join, each_patient(config, context, caseload, simulate)))
+    outcomes, probes, drawn = [each.outcome for each in responses], caseload.probes, None
+    known = {"reference": [reference.rate, keys.transfer, None]}
     if probes is None:
-        drawn = simulate_probes(
-            outcomes, config.truth.trials, config.sessions_per_probe, config.seed
-        )
-        probes = read_probes(drawn)
-    fit = fit_treatment(responses, probes, known["reference"], config.seed, config.forecast_from)
+        drawn = simulate_probes(outcomes, truth.trials, config.sessions_per_probe, config.seed)
+        probes, known["truth"] = read_probes(drawn), [true_rate, truth.transfer, truth.rate_spread]
+    fit = fit_treatment(responses, probes, reference, config.seed, config.forecast_from)
     return Result.from_parts(
         [
-            method.cohort(config, caseload, known["reference"]),
-            report.inputs(everyone, responses),
-            report.estimates(fit, marks, config.truth.rate_spread),
-            report.held_out(fit, marks, drawn),
+            method.method(config, caseload, reference),
+            report.estimates(fit, known),
+            report.held_out(fit, reference, drawn),
             report.forecasts(fit, config.forecast_from),
-            report.dose_curves(responses, marks["reference"]),
-            method.data(caseload),
+            report.dose_curves(responses),
+            method.patients(caseload, outcomes),
         ],
-        title="Treatment rate and transfer, fitted" + (" to simulated probes" if outcomes else ""),
+        title="Treatment rate and transfer, fitted" + " to simulated probes" * ("truth" in known),
         main_table="estimates",
         objective="error_held_out",
         headline=["rate", "transfer", "rate_spread", "error_forecast"],
         files=caseload.files,
     )
-
-
-def _usable(caseload: Caseload) -> Caseload:
-    """The patients with a treated language and, if there are probes, with some to fit."""
-    names = {patient.name for patient in caseload.patients if patient.treated}
-    if caseload.probes is not None:
-        names = set(fitted_points(caseload.patients, caseload.probes).patient)
-    require_probes(len(names))
-    return replace(caseload, patients=[each for each in caseload.patients if each.name in names])
-
-
-def _simulate(
-    config: RehabilitationFitConfig,
-    context: Context,
-    caseload: Caseload,
-    known: dict[str, Treatment],
-) -> tuple[list[DoseResponse], list[Outcome]]:
-    """Each patient's dose-response curve and, if a truth is known, their real sessions of it."""
-
-    def simulate(patient: Patient, stroke: Stroke) -> tuple[DoseResponse, list[Outcome]]:
-        sets = caseload.sets[patient.languages]
-        response = dose_response(patient, stroke, sets["trained"], known["reference"])
-        if (truth := known.get("truth")) is None:
-            return response, []
-        stream = numpy_stream(config.seed, "true rate", patient.name)
-        rate = truth.rate_for(stroke.model) * stream.lognormal(0, config.truth.rate_spread)
-        own = replace(truth, rate=min(rate, RATES[-1]))
-        return response, [rehabilitate(patient, stroke, own, sets=sets)]
-
-    responses, outcomes = [], []
-    for groups in each_patient(config, context, caseload, simulate):
-        responses.append(DoseResponse.join([response for response, _ in groups]))
-        if courses := [outcome for _, own in groups for outcome in own]:
-            outcomes.append(Outcome.join(courses))
-    return responses, outcomes

@@ -23,11 +23,12 @@ from simlab.dislex.clinical.patients import (
 from simlab.dislex.effect_sizes import effect_sizes
 from simlab.dislex.lesions.provenance import history_label, lexicon_label
 from simlab.dislex.lexicon.words import WORDS, Lexicon, lexicon_languages, lexicon_template
-from simlab.dislex.network.histories import History, read_histories
+from simlab.dislex.network.histories import read_histories
 from simlab.dislex.probes.reading import read_probes_with, trained_probes
 from simlab.dislex.therapy.rehabilitation import SESSIONS
 from simlab.dislex.therapy.schedules import word_sets
 from simlab.errors import UserError, listing
+from simlab.studies.schemas.dislex import spreading_model
 from simlab.studies.schemas.rehabilitation import CohortConfig, TrainingConfig
 from simlab.studies.shared.speakers.inputs import lexicon_of
 from simlab.studies.shared.speakers.method import lexicon_notices
@@ -36,10 +37,18 @@ from simlab.tables.account import NOT_NEEDED
 
 Languages = tuple[str, ...]  # L1, and any L2
 
+MOST_REASONS = 6  # in one notice
 TEMPLATE = "words_template.csv"
 NO_ADVICE = (
     "This is a research simulation and no clinical advice. The model has not been shown to predict "
     "a real patient's recovery, or to choose the better language for one."
+)
+OTHER_WORDS = "Give the fit's lexicon.words and lexicon.features; another lexicon was fitted for"
+OTHER_LIFE = "Give the fit's history=FILE; this run lacks the histories that were fitted for"
+MISFIT = "lesion_fit's lesion does not fit the errors, and so may be unlike the impairment, of"
+NO_RECORD = (
+    "Run lesion_fit again. Its old table does not record its lexicon, and puts omissions down to "
+    "caution, which no treatment mends. This concerns"
 )
 
 
@@ -67,7 +76,10 @@ def read_caseload(config: CohortConfig, training: TrainingConfig, embedded: Path
     patient_keys, probe_keys = _keys(config, source)
     if isinstance(source, pd.DataFrame):  # simlab's own table, where every id is a patient's
         patient_keys = replace(patient_keys, where={"patient": "*", **patient_keys.where})
-    probes, accounts = _probes(config, probe_keys)
+    probes, accounts = None, []
+    if config.probes:
+        reading = asdict(config.phases), config.trials, config.sessions_per_probe
+        probes, *accounts = read_probes_with(config.probes, probe_keys, *reading)
     known = lexicon_languages(config.lexicon.words)
     cohort = read_patients(
         source,
@@ -84,18 +96,19 @@ def read_caseload(config: CohortConfig, training: TrainingConfig, embedded: Path
         NO_ADVICE,
         *_left_out(config, cohort),
         *_unmatched(config, cohort, histories, lesions),
-        *_on_lesions(config, cohort.patients, lesions),
     ]
     if not isinstance(source, pd.DataFrame):
         accounts.insert(0, cohort.account)
     notices += [notice for account in accounts for notice in account.notices()]
     probes = None if probes is None else probes_of(cohort.patients, probes)
     patients = _completed(cohort.patients, probes, config)
+    # With the frequencies and ages of the spreading model, under which any choice is checked.
     lexicons = {
-        codes: lexicon_in(config, codes)
+        codes: lexicon_of(replace(config, model=spreading_model(), lexicon=words))
         for codes in dict.fromkeys(patient.languages for patient in patients)
+        for words in [replace(config.lexicon, languages=list(codes))]
     }
-    _check_lesions(config, patients, lesions, lexicons, histories)
+    notices += _check_lesions(config, patients, lesions, lexicons) if lesions else []
     sets = {
         codes: word_sets(lexicon, training.words, training.size, config.seed)
         for codes, lexicon in lexicons.items()
@@ -108,19 +121,14 @@ def read_caseload(config: CohortConfig, training: TrainingConfig, embedded: Path
     return Caseload(patients, cohort.left_out, probes, lexicons, sets, accounts, notices, files)
 
 
-def lexicon_in(config: CohortConfig, codes: Languages) -> Lexicon:
-    """The config's lexicon in a patient's languages."""
-    return lexicon_of(replace(config, lexicon=replace(config.lexicon, languages=list(codes))))
-
-
-def by_reason(flags: Iterable[tuple[str, str]], most: int = 6) -> str:
+def by_reason(flags: Iterable[tuple[str, str]]) -> str:
     """Each distinct reason among `flags` once, after the patients that it concerns."""
     names = defaultdict(list)
     for name, reason in flags:
         names[reason].append(name)
     sentences = [f"{listing(who)}: {reason}" for reason, who in names.items()]
-    rest = f" There are {len(names) - most:,} more." if len(names) > most else ""
-    return " ".join(sentences[:most]) + rest
+    rest = sentences[MOST_REASONS:]
+    return " ".join(sentences[:MOST_REASONS]) + (f" There are {len(rest):,} more." if rest else "")
 
 
 def _lesions(config: CohortConfig) -> FittedLesions:
@@ -138,65 +146,30 @@ def _check_lesions(
     patients: Sequence[Patient],
     lesions: FittedLesions,
     lexicons: Mapping[Languages, Lexicon],
-    histories: Mapping[str | None, History],
-) -> None:
-    """A lesion that was fitted to some words and one life does other harm in others."""
-    fitted = {match_key(name): own for name, own in lesions.items()}
-    lives = {name and match_key(name): history for name, history in histories.items()}
-    other_words, other_lives = [], []
-    for patient in patients:
-        key, lexicon = match_key(patient.name), lexicons[patient.languages]
-        life = history_label(lives.get(key, lives.get(None)))
-        for code, lesion in fitted.get(key, {}).items():
-            if code in lexicon.languages and lesion.lexicon not in (
-                None,
-                lexicon_label(lexicon, code),
-            ):
-                other_words.append(patient.name)
-            if lesion.from_history and (life == "none" or lesion.history not in (None, life)):
-                other_lives.append(patient.name)
-    faults = [
-        f"the lesions of {listing(dict.fromkeys(names))} were fitted with {fault}"
-        for names, fault in (
-            (other_words, "another lexicon. Give the fit's lexicon.words and lexicon.features."),
-            (other_lives, "language histories that this run lacks. Give them as history=FILE."),
-        )
-        if names
-    ]
-    if faults:
-        raise UserError(f"{config.lesions}: {' Also, '.join(faults)}")
-
-
-def _on_lesions(
-    config: CohortConfig, patients: Sequence[Patient], lesions: FittedLesions
 ) -> list[str]:
-    """Notices of fitted lesions that are missing, poor or old."""
-    notices = []
-    if config.lesions and (even := [p.name for p in patients if not all(p.lesions)]):
-        notices.append(
-            f"With no fitted lesion, words and sounds are impaired alike: {listing(even)}."
-        )
-    poor = {match_key(n) for n, own in lesions.items() if any(one.misfit for one in own.values())}
-    if misfits := [p.name for p in patients if match_key(p.name) in poor]:
-        notices.append(
-            f"lesion_fit found that its lesion does not fit the errors of {listing(misfits)}, so "
-            "what is treated here may be unlike their impairment."
-        )
-    if any(one.lexicon is None for own in lesions.values() for one in own.values()):
-        notices.append(
-            "The lesions' table does not record its lexicon, so check that this run has the same "
-            "one. Omissions that it puts down to caution are no damage that treatment can mend. A "
-            "new run of lesion_fit settles both."
-        )
-    return notices
-
-
-def _probes(config: CohortConfig, keys: Keys) -> tuple[pd.DataFrame | None, list[Account]]:
-    if config.probes is None:
-        return None, []
-    phases, spacing = asdict(config.phases), config.sessions_per_probe
-    probes, account = read_probes_with(config.probes, keys, phases, config.trials, spacing)
-    return probes, [account]
+    """Refuse lesions that were fitted to other words or lives, and name missing or poor ones."""
+    fitted = {match_key(name): own for name, own in lesions.items()}
+    found: dict[str, list[str]] = defaultdict(list)
+    for patient in patients:
+        name, lexicon = patient.name, lexicons[patient.languages]
+        life = history_label(patient.history if patient.own_history else None)
+        for code, impairment in zip(patient.languages, patient.lesions, strict=True):
+            if impairment is None:
+                found["With no fitted lesion, words and sounds are impaired alike"].append(name)
+                continue
+            lesion = fitted[match_key(name)][code]
+            if lesion.lexicon not in (None, lexicon_label(lexicon, code)):
+                found[OTHER_WORDS].append(name)
+            if lesion.from_history and (life == "none" or lesion.history not in (None, life)):
+                found[OTHER_LIFE].append(name)
+            if lesion.misfit:
+                found[MISFIT].append(name)
+            if lesion.lexicon is None:
+                found[NO_RECORD].append(name)
+    said = {text: f"{text}: {listing(dict.fromkeys(names))}." for text, names in found.items()}
+    if faults := [said[text] for text in (OTHER_WORDS, OTHER_LIFE) if text in said]:
+        raise UserError(f"{config.lesions}: {' '.join(faults)}")
+    return list(said.values())
 
 
 def _keys(config: CohortConfig, patients: Source) -> tuple[Keys, Keys]:
@@ -275,10 +248,8 @@ def _completed(
                 "meet the wrong ones. Check sessions_per_probe, or their column treatments.",
             )
         if patient.treated and all(map(pd.isna, effects)):
-            other = next((code for code in patient.languages if code != patient.treated), None)
-            effects = (
-                sizes.get((patient.name, patient.treated), nan),
-                sizes.get((patient.name, other), nan),
-            )
+            d = [sizes.get((patient.name, code), nan) for code in patient.languages]
+            by_role = dict(zip(patient.roles, d, strict=True))
+            effects = by_role["treated"], by_role.get("untreated", nan)
         completed.append(replace(patient, sessions=given, effects=effects, flags=flags))
     return completed
