@@ -19,9 +19,12 @@ from simlab import dislex
 from simlab.dislex.clinical.proficiency import LOWEST_RATING, with_exposures
 from simlab.dislex.network.histories import FITTED, Uptake
 
-USE = list(product(np.arange(4, 17) / 100, (0.3, 0.45, 0.6, 0.8, 1.0), (1, 2, 3, 4)))
+# The least and the sole exposure, the power and the head start.
+USE = list(
+    product([n / 100 for n in range(6, 31, 2)], (0.45, 0.7, 1), (1, 2, 3, 4), (1, 2, 3, 4, 6))
+)
 RATING = list(product((0.7, 0.8, 0.9, 1.0), (0.5, 1.0, 1.5, 2.0)))  # the usual one, and the power
-LADDER = {"es": (0.03, 0.07, 0.11, 0.17, 0.3), "en": (0.1, 0.18, 0.3, 0.55, 1.0)}  # exposures
+LADDER = {"es": (0.02, 0.04, 0.07, 0.12, 0.25), "en": (0.05, 0.09, 0.15, 0.3, 0.8)}  # exposures
 SPREADING = dislex.Model.spreading()
 
 folder = Path(sys.argv[1])
@@ -38,6 +41,7 @@ lexicons = {
 }
 real = 100 * table[["named_es", "named_en"]].to_numpy() / tested.sum()
 shares = np.array([[each.history.periods[-1].use[code] for code in LADDER] for each in people])
+early = np.array([[each.history.childhood(code) for code in LADDER] for each in people])
 ratings = np.array(
     [[each.self_ratings[code] / each.top_rating for code in LADDER] for each in people]
 )
@@ -79,7 +83,7 @@ def factors(rating: tuple[float, float] | None) -> np.ndarray:
 
 def errors(ladders: list[np.ndarray], use: tuple, rating: tuple | None = None) -> np.ndarray:
     """Each person's error under these constants, read off their ladder, which saves training."""
-    logs = np.log(np.vectorize(Uptake(*use).exposure)(shares) * factors(rating))
+    logs = np.log(np.vectorize(Uptake(*use).exposure)(shares, early) * factors(rating))
     read = [
         [
             np.interp(logs[n, k], np.log(rungs), ladders[n][:, k])
@@ -109,7 +113,7 @@ report("The others' mean", (real.sum(0) - real) / (len(real) - 1))
 report("A regression on the rating", [[regression(n, k) for k in (0, 1)] for n in everyone])
 if "fit" in sys.argv:
     *folds, overall = best([ladder(n) for n in everyone])
-    print("Best for all:", overall, "and in", folds.count(overall), "folds")
+    print("Best for all:", overall, "and in", folds.count(overall), "folds", flush=True)
     for label, rated in (("History, left out", False), ("With ratings, left out", True)):
         lives = [fitted_life(n, use, own if rated else None) for n, (use, own) in enumerate(folds)]
         report(label, [named(n, lives[n], SPREADING, (0, 1)) for n in everyone])

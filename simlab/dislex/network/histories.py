@@ -17,7 +17,8 @@ from simlab.tables import Column, Sheet, Source, fold, read_sheet
 from simlab.tables.account import USED
 
 EXPOSURE = 0.45  # a word's chance per epoch, over all languages: the reference speaker's
-YOUTH = (10, 18)  # the years that may count for more epochs, so that a young adult's maps settle
+CHILDHOOD = 6  # years: the languages that were used before school stay easier to learn
+YOUTH = (10, 16)  # the years that may count for more epochs, so that a young adult's maps settle
 REGULAR_USE = 0.05  # the least share among the healthy bilinguals; below it, exposure falls to 0
 ROUNDING = 0.021  # how far shares may miss 1, as three of 0.33 do
 OLDEST = 120
@@ -37,15 +38,17 @@ class Uptake:
     least: float = 0.0  # the exposure to any language that is in regular use
     sole: float = EXPOSURE  # and to an only language
     power: float = 1.0  # between the two, exposure rises with this power of the share
+    head_start: float = 1.0  # divides the exposure to a language that `CHILDHOOD` lacked
     young_year: int = EPOCHS_A_YEAR  # the epochs in each year of `YOUTH`
 
-    def exposure(self, share: float) -> float:
-        """A word's chance per epoch, in a language with this share of use."""
+    def exposure(self, share: float, childhood: float = 1) -> float:
+        """A word's chance per epoch, in a language with these shares of use, now and in childhood."""
         rise = (self.sole - self.least) * share**self.power
-        return float(self.least * min(share / REGULAR_USE, 1) + rise)
+        now = self.least * min(share / REGULAR_USE, 1) + rise
+        return float(now * self.head_start ** (childhood - 1))
 
 
-FITTED = Uptake(0.08, 0.6, 2, 50)  # to healthy bilinguals, for the spreading model
+FITTED = Uptake(0.14, 0.8, 3, 3, 100)  # to healthy bilinguals, for the spreading model
 
 
 @dataclass(frozen=True)
@@ -82,13 +85,15 @@ class History:
         used = (code for period in self.periods for code, share in period.use.items() if share)
         return list(dict.fromkeys(used))
 
+    def childhood(self, language: str) -> float:
+        """The share of use that the language with this code had over `CHILDHOOD`."""
+        years = [_years(period, 0, CHILDHOOD) for period in self.periods]
+        return float(np.average([period.use[language] for period in self.periods], weights=years))
+
     def epoch_at(self, age: float) -> int:
         """The epoch at an age in years. Youth may run faster, except at a given exposure."""
-        young = sum(
-            max(0, min(period.to_age, YOUTH[1], age) - max(period.from_age, YOUTH[0]))
-            for period in self.periods
-            if isnan(period.exposure)
-        )
+        usual = (period for period in self.periods if isnan(period.exposure))
+        young = sum(_years(period, YOUTH[0], min(YOUTH[1], age)) for period in usual)
         return epoch_at(age) + round(young * (self.uptake.young_year - EPOCHS_A_YEAR))
 
     def ages_at(self, epochs: ArrayLike) -> np.ndarray:
@@ -137,7 +142,7 @@ class History:
         for period in self.periods:
             uptake = self.uptake if isnan(period.exposure) else Uptake(sole=period.exposure)
             # To three places, so that a share of 0.444 gives the paper's 0.2.
-            own = [round(uptake.exposure(period.use[code]), 3) for code in languages]
+            own = [round(uptake.exposure(period.use[c], self.childhood(c)), 3) for c in languages]
             stages[self.epoch_at(period.from_age)] = own if len(own) > 1 else [*own, 0.0]
         delay, l2 = next(((start, own[1]) for start, own in stages.items() if own[1]), (0, 0.0))
         steps: list[Change] = [
@@ -179,6 +184,11 @@ class History:
                 f"{(past or last).place}: the period ends at {(past or last).to_age:g}, {fault} "
                 f"the person's age of {age:g}. End their history at that age."
             )
+
+
+def _years(period: Period, start: float, end: float) -> float:
+    """How much of the period lies between two ages."""
+    return max(0, min(period.to_age, end) - max(period.from_age, start))
 
 
 def epoch_at(years: float) -> int:
