@@ -92,4 +92,4 @@ def test_the_dose_response_curve_holds_for_a_faded_language_too():
     patient = replace(PATIENT, life=life, baselines=(0.3, 0.1), treated="en")
     reference = Treatment(rate=0.03, transfer=0.5)
     response = dose_response(patient, Stroke([grown(life, MODEL)]), reference=reference)
-    assert len(response.checks["treated"]) == 11 and response.error(0.03, 0.5) < 1
+    assert response.outcome.sessions == 10 and 0 < response.error < 1

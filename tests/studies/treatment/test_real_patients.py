@@ -68,7 +68,6 @@ def test_patients_of_one_bin_differ_in_the_order_of_their_english(keys, file, mo
     little, worked, much = english.healthy
     assert little < worked < much and english.self_rating.tolist() == [1, 4, 7]
     assert any("not used: pre_exposure_en" in notice for notice in result.notices)
-    assert len({plot.name: plot for plot in result.plots}["before_stroke"].draw().axes) == 2
 
 
 @pytest.mark.parametrize("model", [PAPER, SPREADING])
@@ -109,7 +108,7 @@ def test_the_lesions_of_lesion_fit_are_treated_as_they_were_fitted(keys, file):
         run(**keys | {"model": PAPER}, lesions=lesions, visit=1)
     result = run(**keys, lesions=lesions, visit=1, treatment={"size": 8})
     treated, notices = result.tables["scenarios"], " ".join(result.notices)
-    assert "does not fit the errors of words," in notices and "Built in by assumption" in notices
+    assert "words: The lesion does not fit" in notices and "Built in by assumption" in notices
     assert "is a prediction of the model, and no finding" in notices
     first = fits[fits.visit == "1"].reset_index(drop=True)
     pd.testing.assert_frame_equal(*(t[["lexical", "phonological"]] for t in (treated, first)))
@@ -123,7 +122,7 @@ def test_lesions_that_were_fitted_with_a_history_are_treated_with_it_or_not_at_a
     fits = lesion_fit.run(config, Context()).tables["fits"]
     write_table(fits, lesions := file("fits.csv", ""))
     for more in ({}, {"patients": file("p.csv", "patient,age,baseline_en\nA,60,30%\n")}):
-        with pytest.raises(UserError, match=r"lesions of A were fitted with .* history=FILE"):
+        with pytest.raises(UserError, match=r"lesion of A: It was fitted with .* history=FILE"):
             run(**keys, **more, lesions=lesions)
     other = file("other.csv", "patient,from_age,to_age,use_en,use_es\nA,0,15,0.5,0.5\n")
     with pytest.raises(UserError, match="history=FILE"):

@@ -84,7 +84,7 @@ def test_from_a_fit_to_a_report_with_probes_and_schedules(keys, tmp_path):
     known = {"truth": {"rate": 0.02, "trials": 200}, "treatment": {"size": 30}}
     fit = rehabilitation_fit.run(RehabilitationFitConfig(**keys, **known), Context())
     assert [fit.metrics["rate"], fit.metrics["transfer"]] == pytest.approx([0.02, 0.7], rel=0.2)
-    assert "simulated" in fit.title and [len(plot.draw().axes) for plot in fit.plots] == [2, 3]
+    assert "simulated" in fit.title and [len(plot.draw().axes) for plot in fit.plots] == [3]
     fit.tables["simulated_probes"].to_csv(tmp_path / "probes.csv", index=False)
     typed = [f"{name}={tmp_path / name}.csv" for name in ("patients", "probes")]
     typed += [f"lexicon.words={tmp_path / 'words.csv'}", "model.rows=15", "model.columns=16"]

@@ -43,12 +43,14 @@ NO_ADVICE = (
     "This is a research simulation and no clinical advice. The model has not been shown to predict "
     "a real patient's recovery, or to choose the better language for one."
 )
-OTHER_WORDS = "Give the fit's lexicon.words and lexicon.features; another lexicon was fitted for"
-OTHER_LIFE = "Give the fit's history=FILE; this run lacks the histories that were fitted for"
-MISFIT = "lesion_fit's lesion does not fit the errors, and so may be unlike the impairment, of"
+# What may be said of a patient's fitted lesion. The first two stop the run.
+OTHER_WORDS = "It was fitted with another lexicon. Give its lexicon.words and lexicon.features."
+OTHER_LIFE = "It was fitted with a language history that this run lacks. Give it as history=FILE."
+NOT_FITTED = "With no fitted lesion, words and sounds are impaired alike."
+MISFIT = "The lesion does not fit their errors, so what is treated may be unlike their impairment."
 NO_RECORD = (
-    "Run lesion_fit again. Its old table does not record its lexicon, and puts omissions down to "
-    "caution, which no treatment mends. This concerns"
+    "The table is old: it does not record its lexicon, and it puts omissions down to caution, "
+    "which no treatment mends. Run lesion_fit again."
 )
 
 
@@ -108,7 +110,7 @@ def read_caseload(config: CohortConfig, training: TrainingConfig, embedded: Path
         for codes in dict.fromkeys(patient.languages for patient in patients)
         for words in [replace(config.lexicon, languages=list(codes))]
     }
-    notices += _check_lesions(config, patients, lesions, lexicons) if lesions else []
+    notices += [_check_lesions(config, patients, lesions, lexicons)] if lesions else []
     sets = {
         codes: word_sets(lexicon, training.words, training.size, config.seed)
         for codes, lexicon in lexicons.items()
@@ -124,7 +126,7 @@ def read_caseload(config: CohortConfig, training: TrainingConfig, embedded: Path
 def by_reason(flags: Iterable[tuple[str, str]]) -> str:
     """Each distinct reason among `flags` once, after the patients that it concerns."""
     names = defaultdict(list)
-    for name, reason in flags:
+    for name, reason in dict.fromkeys(flags):
         names[reason].append(name)
     sentences = [f"{listing(who)}: {reason}" for reason, who in names.items()]
     rest = sentences[MOST_REASONS:]
@@ -146,30 +148,26 @@ def _check_lesions(
     patients: Sequence[Patient],
     lesions: FittedLesions,
     lexicons: Mapping[Languages, Lexicon],
-) -> list[str]:
+) -> str:
     """Refuse lesions that were fitted to other words or lives, and name missing or poor ones."""
     fitted = {match_key(name): own for name, own in lesions.items()}
-    found: dict[str, list[str]] = defaultdict(list)
+    flags = []
     for patient in patients:
-        name, lexicon = patient.name, lexicons[patient.languages]
+        own, lexicon = fitted.get(match_key(patient.name), {}), lexicons[patient.languages]
         life = history_label(patient.history if patient.own_history else None)
-        for code, impairment in zip(patient.languages, patient.lesions, strict=True):
-            if impairment is None:
-                found["With no fitted lesion, words and sounds are impaired alike"].append(name)
-                continue
-            lesion = fitted[match_key(name)][code]
-            if lesion.lexicon not in (None, lexicon_label(lexicon, code)):
-                found[OTHER_WORDS].append(name)
-            if lesion.from_history and (life == "none" or lesion.history not in (None, life)):
-                found[OTHER_LIFE].append(name)
-            if lesion.misfit:
-                found[MISFIT].append(name)
-            if lesion.lexicon is None:
-                found[NO_RECORD].append(name)
-    said = {text: f"{text}: {listing(dict.fromkeys(names))}." for text, names in found.items()}
-    if faults := [said[text] for text in (OTHER_WORDS, OTHER_LIFE) if text in said]:
-        raise UserError(f"{config.lesions}: {' '.join(faults)}")
-    return list(said.values())
+        flags += [] if all(patient.lesions) else [(patient.name, NOT_FITTED)]
+        for code, fit in ((code, own[code]) for code in patient.languages if code in own):
+            faults = {
+                OTHER_WORDS: fit.lexicon not in (None, lexicon_label(lexicon, code)),
+                OTHER_LIFE: fit.from_history
+                and (life == "none" or fit.history not in (None, life)),
+                MISFIT: fit.misfit,
+                NO_RECORD: fit.lexicon is None,
+            }
+            flags += [(patient.name, text) for text, holds in faults.items() if holds]
+    if stops := [flag for flag in flags if flag[1] in (OTHER_WORDS, OTHER_LIFE)]:
+        raise UserError(f"{config.lesions}, the lesion of {by_reason(stops)}")
+    return f"Fitted lesions. {by_reason(flags)}" if flags else ""
 
 
 def _keys(config: CohortConfig, patients: Source) -> tuple[Keys, Keys]:
