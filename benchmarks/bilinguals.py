@@ -20,10 +20,10 @@ from simlab.dislex.clinical.proficiency import LOWEST_RATING, with_exposures
 from simlab.dislex.network.histories import FITTED, Uptake
 
 # The least and the sole exposure, the power and the head start.
-USE = list(
-    product([n / 100 for n in range(6, 31, 2)], (0.45, 0.7, 1), (1, 2, 3, 4), (1, 2, 3, 4, 6))
-)
-RATING = list(product((0.7, 0.8, 0.9, 1.0), (0.5, 1.0, 1.5, 2.0)))  # the usual one, and the power
+USE = list(product(np.arange(5, 16) / 100, (0.2, 0.25, 0.3, 0.45), (1, 2, 3, 4, 6), (1, 1.5, 2)))
+RATING = list(
+    product((0.7, 0.8, 0.9, 1), (0.25, 0.5, 0.75, 1, 1.5))
+)  # the usual one, and the power
 LADDER = {"es": (0.02, 0.04, 0.07, 0.12, 0.25), "en": (0.05, 0.09, 0.15, 0.3, 0.8)}  # exposures
 SPREADING = dislex.Model.spreading()
 
@@ -81,25 +81,20 @@ def factors(rating: tuple[float, float] | None) -> np.ndarray:
     return (ratings.clip(LOWEST_RATING) / usual) ** power
 
 
-def errors(ladders: list[np.ndarray], use: tuple, rating: tuple | None = None) -> np.ndarray:
-    """Each person's error under these constants, read off their ladder, which saves training."""
+def errors(curves: np.ndarray, use: tuple, rating: tuple | None = None) -> np.ndarray:
+    """Each person's error under these constants, read off the mean `ladder` to save training."""
     logs = np.log(np.vectorize(Uptake(*use).exposure)(shares, early) * factors(rating))
-    read = [
-        [
-            np.interp(logs[n, k], np.log(rungs), ladders[n][:, k])
-            for k, rungs in enumerate(LADDER.values())
-        ]
-        for n in everyone
-    ]
-    return (np.abs(read - real) / real.std(0)).sum(1)  # so that neither language drowns the other
+    read = [np.interp(logs[:, k], np.log(LADDER[c]), curves[:, k]) for k, c in enumerate(LADDER)]
+    # In SDs, so that neither language drowns the other.
+    return (np.abs(np.transpose(read) - real) / real.std(0)).sum(1)
 
 
-def best(ladders: list[np.ndarray]) -> list[tuple]:
+def best(curves: np.ndarray) -> list[tuple]:
     """The constants that are best without each person in turn, and last with everyone."""
-    by_use, chosen = np.array([errors(ladders, use) for use in USE]), []
+    by_use, chosen = np.array([errors(curves, use) for use in USE]), []
     for others in [*(np.delete(everyone, n) for n in everyone), everyone]:
         use = USE[by_use[:, others].sum(1).argmin()]
-        chosen.append((use, min(RATING, key=lambda own: errors(ladders, use, own)[others].sum())))
+        chosen.append((use, min(RATING, key=lambda own: errors(curves, use, own)[others].sum())))
     return chosen
 
 
@@ -112,7 +107,7 @@ def fitted_life(n: int, use: tuple, rating: tuple | None) -> dislex.Life:
 report("The others' mean", (real.sum(0) - real) / (len(real) - 1))
 report("A regression on the rating", [[regression(n, k) for k in (0, 1)] for n in everyone])
 if "fit" in sys.argv:
-    *folds, overall = best([ladder(n) for n in everyone])
+    *folds, overall = best(np.mean([ladder(n) for n in everyone[::3]], axis=0))
     print("Best for all:", overall, "and in", folds.count(overall), "folds", flush=True)
     for label, rated in (("History, left out", False), ("With ratings, left out", True)):
         lives = [fitted_life(n, use, own if rated else None) for n, (use, own) in enumerate(folds)]

@@ -1,7 +1,8 @@
 """Opens a speaker of format 2, whose impairment and recovery were constants of the read-out.
 
 Each word's lesion, less what treatment had mended, becomes damage to the network. That damage is
-then scaled until the speaker names as many words as they did.
+then scaled until the speaker names as many words as they did. Where today's read-out names fewer
+even with no such damage, each word's own connection is strengthened instead.
 """
 
 from collections.abc import Mapping
@@ -20,7 +21,8 @@ from simlab.dislex.lesions.impairment import damage_words
 from simlab.dislex.network.speaker import L1, L2, SEMANTIC, Speaker
 
 OLD_DEFAULTS = {"spread": 0.72, "feedback": 0.85, "lexical_bias": 3.0}
-BISECTIONS = 12
+BISECTIONS = 13
+MOST_STRENGTH = 16.0  # the most by which a word's own connection is multiplied
 
 
 def from_format_2(speaker: Speaker, old: Mapping[str, Any]) -> Speaker:
@@ -30,7 +32,14 @@ def from_format_2(speaker: Speaker, old: Mapping[str, Any]) -> Speaker:
         own["spread"] *= Spreading.spread / OLD_DEFAULTS["spread"]
     kept = {name: old[name] for name in ("threshold", "real_words", "switching")}
     patient = speaker.with_readout(Spreading(**own, **kept))
-    if any(np.any(old[name]) for name in ("lexical", "phonological", "caution", "repair")):
+    impaired = any(np.any(old[name]) for name in ("lexical", "phonological", "caution", "repair"))
+    # Noise on a pathway, which is clipped, and lost connections both leave many weights at 0.
+    cut = any((each.strengths == 0).float().mean() > 0.001 for each in speaker.pathways.values())
+    if (
+        impaired
+        or cut
+        or any(own.noise.any() or not own.alive.all() for own in speaker.maps.values())
+    ):
         for layer in range(L1, L1 + len(speaker.lexicon.languages)):
             patient = _damaged_alike(patient, speaker, layer, old)
     return patient
@@ -48,10 +57,14 @@ def _damaged_alike(patient: Speaker, saved: Speaker, layer: int, old: Mapping[st
     attempts, readout, route = (odds - caution).sigmoid(), patient.model.readout, (SEMANTIC, layer)
     powers = TYPICAL / readout.task(patient, route).difficulty
     retrieval = 1 - (attempts / odds.sigmoid()).clamp(max=1) ** powers
-    mild, severe = 0.0, 2.0  # 1 is the lesion as it was saved, and 2 a complete lexical one
+    mild, severe = -1.0, 2.0  # 1 is the lesion as it was saved, and 2 a complete lexical one
     for _ in range(BISECTIONS):
         scale, trial = (mild + severe) / 2, patient.view()
-        less, more = min(scale, 1), max(scale - 1, 0)
+        if scale < 0:
+            weights = patient.pathways[route].copy_weights()
+            weights[tuple(patient.maps[each].winners() for each in route)] *= MOST_STRENGTH**-scale
+            trial.pathways[route] = patient.pathways[route].normalised(weights)
+        less, more = min(max(scale, 0), 1), max(scale - 1, 0)
         levels = less * lexical + more * (1 - lexical), less * phonological, less * retrieval
         damage_words(trial, layer, *levels)
         too_mild = readout.accuracy(trial, route).mean() > (right * attempts).mean()

@@ -37,18 +37,18 @@ class Uptake:
 
     least: float = 0.0  # the exposure to any language that is in regular use
     sole: float = EXPOSURE  # and to an only language
-    power: float = 1.0  # between the two, exposure rises with this power of the share
+    power: float = 1.0  # between the two, it rises with the odds of use to this power
     head_start: float = 1.0  # divides the exposure to a language that `CHILDHOOD` lacked
     young_year: int = EPOCHS_A_YEAR  # the epochs in each year of `YOUTH`
 
     def exposure(self, share: float, childhood: float = 1) -> float:
-        """A word's chance per epoch, in a language with these shares of use, now and in childhood."""
-        rise = (self.sole - self.least) * share**self.power
-        now = self.least * min(share / REGULAR_USE, 1) + rise
+        """A word's chance per epoch, given its language's share of use now and in childhood."""
+        dominance = share**self.power / (share**self.power + max(1 - share, 0) ** self.power)
+        now = self.least * min(share / REGULAR_USE, 1) + (self.sole - self.least) * dominance
         return float(now * self.head_start ** (childhood - 1))
 
 
-FITTED = Uptake(0.14, 0.8, 3, 3, 100)  # to healthy bilinguals, for the spreading model
+FITTED = Uptake(0.11, 0.3, 6, 2, 100)  # to healthy bilinguals, for the spreading model
 
 
 @dataclass(frozen=True)

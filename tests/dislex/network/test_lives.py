@@ -50,11 +50,11 @@ def test_a_period_with_no_exposure_follows_the_fitted_constants():
     rows = [(0, 12, 1, 0, None), (12, 16, 0.5, 0.5, 0.4), (16, 30, 0.975, 0.025, None)]
     history = read_histories(table(*rows), Model.spreading())[None]
     lived = history.life(["es", "en"])
-    assert (lived.delay, lived.epochs) == (200 + 2 * 50, 300 + 4 * 20 + 2 * 50 + 12 * 20)
-    assert history.ages_at([100, 250, 340, 430, 720]).tolist() == [5, 11, 14, 17, 30]
-    heard = hearing.exposures(lived, range(720))
-    assert heard[[0, 300]].ravel() == pytest.approx([FITTED.sole, 0, 0.2, 0.2])
-    assert heard[-1, 1] == pytest.approx(FITTED.least / 2, abs=0.001)
+    assert (lived.delay, lived.epochs) == (200 + 2 * 100, 400 + 4 * 20 + 14 * 20)
+    assert history.ages_at([100, 300, 440, 500, 760]).tolist() == [5, 11, 14, 17, 30]
+    heard = hearing.exposures(lived, range(760))
+    assert heard[[0, 400]].ravel() == pytest.approx([FITTED.sole, 0, 0.2, 0.2])
+    assert heard[-1, 1] == pytest.approx(FITTED.least / 2 / FITTED.head_start, abs=0.001)
 
 
 def test_a_history_sets_what_is_heard_in_each_year():

@@ -151,7 +151,7 @@ def test_an_earlier_score_or_else_a_rating_shapes_the_speakers(keys, file, model
     result = run(**keys)
     table = result.tables["scenarios"].query("language == 'en'").set_index("patient")
     assert table.healthy.scored == pytest.approx(0.5, abs=0.05)
-    assert table.healthy.poor + 0.2 < table.healthy.good
+    assert table.healthy.poor + 0.05 < table.healthy.good
     assert table.life.tolist() == ["bin", *["rebuilt"] * 3, "bin"]
     assert "Set top_rating" in result.tables["flags"].query("patient == 'lone'").flag.iloc[0]
     with pytest.raises(UserError, match="row 3: a self-rating is 7, above top_rating=5"):

@@ -24,7 +24,8 @@ HISTORY_METHOD = (
     f"of being heard in a language is that language's share of use times {EXPOSURE:g}, or times "
     "the period's own exposure. Under the spreading model, a period with none follows constants "
     f"that were fitted to healthy bilinguals: the chance rises from {FITTED.least:g} for any "
-    f"regular use to {FITTED.sole:g} for an only language, and each year from {YOUTH[0]} to "
+    f"regular use to {FITTED.sole:g} for a dominant language, it is divided by up to "
+    f"{FITTED.head_start:g} for one that childhood lacked, and each year from {YOUTH[0]} to "
     f"{YOUTH[1]} is {FITTED.young_year} epochs. After epoch 300, a language's map narrows its "
     "neighbourhood only as that language is heard."
 )
