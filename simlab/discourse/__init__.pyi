@@ -21,9 +21,16 @@ from .ngram.corpus import Corpus
 from .ngram.model import Estimator, NgramModel
 from .reading.cleaning import REMOVALS
 from .reading.participants import Cohort, by_person, join_participants, refuse_doubtful_names
-from .reading.records import EXAMPLE_PARTICIPANTS, EXAMPLE_TRANSCRIPTS, Format, Reading, Transcript
+from .reading.records import (
+    EXAMPLE_PARTICIPANTS,
+    EXAMPLE_TRANSCRIPTS,
+    Dialogue,
+    Format,
+    Reading,
+    Transcript,
+    Turn,
+)
 from .reading.transcripts import Samples, clean_text, read_samples, read_transcripts
-from .reading.turns import Dialogue, Turn
 
 __all__ = [
     "EXAMPLE_PARTICIPANTS",

@@ -2,46 +2,42 @@
 
 import html
 from itertools import accumulate, pairwise
-from typing import NamedTuple
 
 import regex
 
 from simlab.discourse.language import plain_characters
 from simlab.discourse.reading.lines import span_of
-from simlab.discourse.reading.records import Reading
-from simlab.discourse.reading.turns import UNLABELLED, Dialogue, Span, Turn
+from simlab.discourse.reading.records import UNLABELLED, Dialogue, Reading, Turn
 from simlab.errors import UserError
 
 HOLD = 0.05  # seconds: a cue this short only keeps old text on the screen
+_NOT_CUES = ("NOTE", "STYLE", "REGION")
 
 _TIMES = r"\d+:[\d:]+[.,]\d+[ \t]*-->[ \t]*\d+:[\d:]+[.,]\d+(?:[ \t]+\S+:\S+)*[ \t]*"
 _CUE = regex.compile(rf"(?m)^{_TIMES}$")
+WEBVTT = regex.compile(r"\s*WEBVTT")
 SRT = regex.compile(rf"\s*\d+\s*\n[ \t]*{_TIMES}\n")
 _STYLE = regex.compile(
     r"</?(?:[ibu]|c|font|lang|ruby)(?:[ .][^<>]*)?>|<rt>.*?</rt>|<[\d:.]+>|\{\\[^{}]*\}"
 )
 _HIGHLIGHT = regex.compile(r"<(u|b|font|c)(?:[ .][^<>]*)?>\s*[^\s<>]+\s*</\1>")
 _VOICE = regex.compile(r"<v(?:\.[\w.]+)?[ \t]+([^<>]+)>|</v>")
-
-
-class Cue(NamedTuple):
-    text: str
-    times: tuple[Span, ...]
+_COLOUR = regex.compile(r'(?m)^<(?:font color=|c\.)"?([^"<>]+)"?>(?=[^<>]* [^<>]*<[^<\n]*$)')
 
 
 def read_captions(text: str, reading: Reading) -> Dialogue:
-    """A turn for each line of a cue. Speakers are named in `<v>` tags, or else as in typed text."""
+    """A turn for each line of a cue. Speakers have `<v>` tags, colours, or labels in the text."""
     turns = []
     for cue in _without_roll_up(_without_highlights(_cues(text))):
         parts = _VOICE.split(cue.text)  # text, and then each voice and its text
-        for speaker, said in zip([None, *parts[1::2]], parts[::2], strict=True):
+        for speaker, said in zip([cue.speaker, *parts[1::2]], parts[::2], strict=True):
             label = html.unescape(speaker or UNLABELLED).strip()
             lines = plain_characters(html.unescape(said)).splitlines()
             turns += [Turn(label, line.strip(), cue.times) for line in lines if line.strip()]
     return Dialogue(turns, unit="caption", typed=not any(turn.speaker for turn in turns))
 
 
-def _cues(text: str) -> list[Cue]:
+def _cues(text: str) -> list[Turn]:
     import webvtt
 
     # In WebVTT a line of spaces is part of its cue, and YouTube opens cues with one.
@@ -51,41 +47,39 @@ def _cues(text: str) -> list[Cue]:
     if format == "SRT":  # WebVTT but for its heading and its decimal commas
         text = "WEBVTT\n\n" + _CUE.sub(lambda times: times[0].replace(",", "."), text)
     # The parser passes over a block that it cannot place, and the words in it would be lost.
-    heading, *blocks = regex.split(r"\n{2,}", text)
-    for block in [heading, *blocks] if _CUE.search(heading) else blocks:
-        one = len(_CUE.findall(block)) == 1 and block is not heading
-        if not one and not block.startswith(("NOTE", "STYLE", "REGION")):
-            raise UserError(
-                f"{block[:60]!r} is not one cue of {format}. Give each cue a line of times, and "
-                "an empty line after it but none inside it"
-            )
+    for place, block in enumerate(regex.split(r"\n{2,}", text)):
+        if len(_CUE.findall(block)) != (place > 0) and not block.startswith(_NOT_CUES):
+            remedy = "Give each cue a line of times, and an empty line after it but none inside it"
+            raise UserError(f"{block[:60]!r} is not one cue of {format}. {remedy}")
     try:
-        cues = webvtt.from_string(text).captions
+        cues = [cue for cue in webvtt.from_string(text).captions if cue.lines]
     except (webvtt.errors.MalformedFileError, webvtt.errors.MalformedCaptionError) as error:
         raise UserError(f"it is not valid {format}: {error}. Export it again") from None
-    return [Cue("\n".join(c.lines), span_of(f"{c.start} {c.end}")) for c in cues if c.lines]
+    texts = ["\n".join(cue.lines) for cue in cues]
+    if len({(*_COLOUR.findall(text), "")[0] for text in texts}) > 1:
+        texts = [_COLOUR.sub(r"<v \1>", text) for text in texts]
+    # Webex names the speaker in the cue's identifier: 1 "Ann" (40213).
+    names = ("".join((cue.identifier or "").split('"')[1:2]) for cue in cues)
+    return list(map(Turn, names, texts, (span_of(f"{c.start} {c.end}") for c in cues)))
 
 
-def _without_highlights(cues: list[Cue]) -> list[Cue]:
+def _without_highlights(cues: list[Turn]) -> list[Turn]:
     """Where a caption is shown again for each highlighted word, keep it once, with their times."""
-    found = [list(_HIGHLIGHT.finditer(cue.text)) for cue in cues]
-    places = [own[0].start() if len(own) == 1 else None for own in found]
-    plain = [cue._replace(text=_STYLE.sub("", cue.text)) for cue in cues]
-    if 3 * sum(place is not None for place in places) < len(cues):
-        return plain
-    kept: list[Cue] = []
-    reached = -1  # where the highlight is; a true repetition starts from the left again
-    for cue, place in zip(plain, places, strict=True):
-        if not kept or cue.text != kept[-1].text or (place is not None and place <= reached):
+    marks = [_HIGHLIGHT.search(cue.text) for cue in cues]
+    highlighting = 3 * sum(map(bool, marks)) >= len(cues)
+    kept, reached = list[Turn](), -1  # a true repetition is highlighted from the left again
+    for cue, mark in zip(cues, marks, strict=True):
+        cue, place = cue._replace(text=_STYLE.sub("", cue.text)), mark.start() if mark else -1
+        if not (highlighting and kept and cue.text == kept[-1].text) or 0 <= place <= reached:
             kept.append(cue)
-            reached = -1 if place is None else place
-        elif place is not None:
+            reached = place
+        elif mark:
             kept[-1] = cue._replace(times=(kept[-1].times if reached >= 0 else ()) + cue.times)
             reached = place
     return kept
 
 
-def _without_roll_up(cues: list[Cue]) -> list[Cue]:
+def _without_roll_up(cues: list[Turn]) -> list[Turn]:
     """Where most cues begin with the end of the one before, keep only what each adds."""
     shown = [c for c in cues if not c.times or c.times[-1][1] - c.times[0][0] > HOLD]
     carried = [_carried(before.text, cue.text) for before, cue in pairwise(shown)]
@@ -99,7 +93,7 @@ def _without_roll_up(cues: list[Cue]) -> list[Cue]:
         if words:
             new = cue.text.split(None, words)[-1]
             if not cue.text[: -len(new)].endswith("\n"):  # its last line grows
-                kept[-1] = Cue(f"{kept[-1].text} {new}", kept[-1].times + cue.times)
+                kept[-1] = Turn(cue.speaker, f"{kept[-1].text} {new}", kept[-1].times + cue.times)
             else:
                 kept.append(cue._replace(text=new))
         elif not before.text.endswith("\n" + cue.text):  # else the old line lingers by itself

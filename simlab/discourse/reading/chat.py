@@ -13,11 +13,9 @@ import regex
 from simlab.discourse.language import normalise, plain_characters
 from simlab.discourse.reading.cleaning import EXCLUDE
 from simlab.discourse.reading.lines import span_of
-from simlab.discourse.reading.records import Reading
-from simlab.discourse.reading.turns import UNLABELLED, Dialogue, Turn
+from simlab.discourse.reading.records import ALL, UNLABELLED, Dialogue, Reading, Turn
+from simlab.discourse.reading.speakers import label_key
 from simlab.errors import UserError, listing
-
-WHOLE_FILE = "all"
 
 # The roles of CHAT's @Participants: those of the person studied, and those that never are.
 _STUDIED = regex.compile(r"(?i)participant|target_(child|adult)|subject|patient")
@@ -43,45 +41,38 @@ def read_chat(text: str, reading: Reading) -> Dialogue:
 
     `[e]` and `[+ exc]` leave words out, as they do in CLAN's EVAL.
     """
-    chat, gem = _parse(text), reading.gem
+    chat, gem = _parse(text), label_key(reading.gem or "")
     header, lines = chat.headers()[0], list(_lines(chat.utterances()[1:]))
     gems = list(dict.fromkeys(label for _, _, labels in lines for label in labels))
-    wanted = {label for label in gems if gem is None or gem_key(label) == gem_key(gem)}
-    whole = gem_key(gem) == WHOLE_FILE if gem else not gems
+    wanted = {label for label in gems if not gem or label_key(label) == gem}
+    whole = gem == ALL if gem else not gems
     codes = {"exc", *(normalise(code).strip("[+] ") for code in reading.postcodes)}
     turns = [
-        _turn(speaker, line, codes)
-        if whole or wanted.intersection(labels)
-        else Turn(UNLABELLED, "")
+        _turn(speaker, line, codes) if whole or wanted & {*labels} else Turn(UNLABELLED, "")
         for speaker, line, labels in lines
     ]
-    declared = {person.code: person for person in header.participants}
+    people = {person.code: person for person in header.participants}
     speaking = dict.fromkeys(speaker for speaker, _, _ in lines)
-    roles = dict.fromkeys(speaking, "") | {code: person.role for code, person in declared.items()}
+    roles = dict.fromkeys(speaking, "") | {code: person.role for code, person in people.items()}
     studied = [code for code, role in roles.items() if _STUDIED.fullmatch(role)]
     possible = studied or [c for c in roles if not _OTHERS.fullmatch(roles[c]) and c != "INV"]
     possible = [code for code in possible if code in ("PAR", "CHI")] or possible
-    dialogue = Dialogue(
+    return Dialogue(
         turns,
-        {
-            c: (c, roles[c], getattr(declared.get(c), "name", "") or c)
-            for c in (*speaking, *studied)
-        },
+        {c: (roles[c], getattr(people.get(c), "name", "") or c) for c in (*speaking, *studied)},
         # With no roles, as in an excerpt, only CHAT's own codes say who is who.
         possible if all(roles[c] or c in ("PAR", "CHI") for c in possible) else None,
-        ages={code: p.age.in_months() / 12 for code, p in declared.items() if p.age},
+        ages={code: p.age.in_months() / 12 for code, p in people.items() if p.age},
         language=next(iter(header.languages), None),
         tasks=gems,
         outside_tasks={speaker for speaker, _, labels in lines if not labels},
+        problem="" if whole or wanted else lacks_task(reading, gems),
     )
-    if not whole and not wanted:
-        dialogue.problem = f"it has no gem {gem} (its gems: {listing(gems, 20) or 'none'})"
-    return dialogue
 
 
-def gem_key(label: str) -> str:
-    """The form in which a gem's `label` is compared."""
-    return " ".join(normalise(label).replace("_", " ").split())
+def lacks_task(reading: Reading, tasks: list[str]) -> str:
+    """Why a transcript with other tasks has no words."""
+    return f"it has no gem {reading.gem} (its gems: {listing(tasks, 20) or 'none'})"
 
 
 def _parse(text: str) -> Any:
@@ -113,15 +104,14 @@ def _parse(text: str) -> Any:
         raise UserError(f"it is not valid CHAT: {error}. Check it with CLAN.") from None
 
 
-def _lines(utterances: list[Any]) -> Iterator[tuple[str, str, tuple[str, ...]]]:
+def _lines(utterances: list[Any]) -> Iterator[tuple[str, str, list[str]]]:
     """Each utterance's speaker, main tier and gems. @G lasts until the next; @Bg until its @Eg."""
-    lazy: list[str] = []
-    begun: list[str] = []
+    lazy, begun = list[str](), list[str]()
     for utterance in utterances:
         header = utterance.changeable_header
         kind, label = type(header).__name__, (getattr(header, "value", None) or "").strip()
         if header is None:
-            yield utterance.participant, utterance.annotated, tuple(filter(None, lazy + begun))
+            yield utterance.participant, utterance.annotated, list(filter(None, lazy + begun))
         elif kind == "G":
             lazy = [label]
         elif kind == "Bg":
@@ -154,9 +144,8 @@ def _turn(speaker: str, line: str, postcodes: set[str]) -> Turn:
 def _plain_word(chunk: str) -> str:
     chunk = chunk.strip('<>‹›"“”')
     if chunk.startswith("&"):
-        return regex.sub(r"[(){}<>\[\]]|:(?=\d)", "", regex.sub(r"^&[{}]", "&=", chunk)).rstrip(
-            ".?!"
-        )
+        code = regex.sub(r"^&[{}]", "&=", chunk)
+        return regex.sub(r"[(){}<>\[\]]|:(?=\d)", "", code).rstrip(".?!")
     word, _, form = chunk.partition("@")
     if form == "fp":
         return f"&-{word}"

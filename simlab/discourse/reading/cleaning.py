@@ -8,7 +8,7 @@ from functools import lru_cache
 import regex
 
 from simlab.discourse.language import normalise
-from simlab.discourse.reading.turns import Dialogue, Turn
+from simlab.discourse.reading.records import Dialogue, Removal
 
 FILLER, FALSE_START, EVENT = "filler", "false_start", "event"
 UNINTELLIGIBLE, OTHER_SPEAKER, EXCLUDED = "unintelligible", "other_speaker", "excluded"
@@ -22,7 +22,6 @@ REMOVALS = {
 }
 EXCLUDE = "&!"  # before a word that the transcriber marked to be left out
 
-Removal = tuple[str, str]  # its kind, and what was removed
 Cleaned = tuple[str, tuple[Removal, ...]]  # words, with "\n" where an utterance ends
 
 _NOTE = regex.compile(
@@ -54,10 +53,8 @@ class Speech:
 
     def remove_fillers(self, fillers: Collection[str]) -> None:
         """Remove the `fillers`, words or phrases, however far an h or m is drawn out (ummm)."""
-        if not fillers:
-            return
         pattern = _filler_pattern(tuple(fillers))
-        if found := pattern.findall(self.text):
+        if fillers and (found := pattern.findall(self.text)):
             self.removed.update((FILLER, filler) for filler in found)
             self.text = tidy(pattern.sub("", self.text))
 
@@ -96,22 +93,18 @@ def _own_lines(dialogue: Dialogue, own: Collection[str], pause: float) -> str:
     texts = [turn.text for turn in dialogue.turns if turn.speaker in own]
     if dialogue.unit == "utterance":
         return "\n".join(texts)
-    words = [len(text.split()) for text in texts]
+    caption, words = dialogue.unit == "caption", [len(text.split()) for text in texts]
     single_words = sum(count > 1 for count in words) <= len(texts) / 10
     punctuated = 50 * len(_SENTENCE_END.findall(" ".join(texts))) > sum(words)
-
-    def runs_on(before: Turn, turn: Turn) -> bool:
-        if dialogue.unit == "caption" and (punctuated or before.times == turn.times):
-            return True
-        timed = bool(before.times and turn.times)
-        return single_words and timed and turn.times[0][0] - before.times[-1][1] < pause
-
     parts, before = [], None
     for turn in dialogue.turns:
         if turn.speaker in own:
-            parts += [" " if before and runs_on(before, turn) else "\n", turn.text]
+            runs_on = before and caption and (punctuated or before.times == turn.times)
+            if single_words and before and before.times and turn.times:
+                runs_on = runs_on or turn.times[0][0] - before.times[-1][1] < pause
+            parts += [" " if runs_on else "\n", turn.text]
             before = turn
-        elif dialogue.unit == "caption":
+        elif caption:
             before = None
     return "".join(parts)
 
@@ -122,9 +115,7 @@ def clean_chunk(chunk: str) -> Cleaned:
     if chunk.startswith("&") and len(code := chunk.rstrip(".?!")) > 1:
         kind = _CODES.get(code[:2], FALSE_START)
         return "" if code == chunk else "\n", ((kind, code.removeprefix(EXCLUDE)),)
-    words: list[str] = []
-    removed: list[Removal] = []
-    resume = 0
+    words, removed, resume = list[str](), list[Removal](), 0
     chunk = _ABBREVIATION.sub(lambda short: short[0].replace(".", "") + ",", chunk)
     for piece in _PIECE.finditer(chunk):
         word, start = piece["word"], piece.start()
@@ -133,10 +124,9 @@ def clean_chunk(chunk: str) -> Cleaned:
         if word is None or start < resume:
             continue
         if notation := _PAPER_NOTATION.get(chunk[start : piece.end("word") + 1]):
-            marked = regex.match(r"[\w'-]*", chunk, pos=start)
-            assert marked is not None
-            removed.append((notation, marked[0]))
-            resume = marked.end()
+            marked = regex.split(r"[^\w'-]", chunk[start:])[0]
+            removed.append((notation, marked))
+            resume = start + len(marked)
         elif piece["cut"]:
             removed.append((FALSE_START, piece[0]))
         elif _UNINTELLIGIBLE.fullmatch(word):

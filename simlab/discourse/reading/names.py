@@ -5,15 +5,16 @@ it is a visit. Any other reading is kept as an alternative, for the participants
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import PurePosixPath
 
 import regex
 
 from simlab.discourse.reading.files import RECORDINGS, SUFFIXES
 from simlab.errors import UserError, listing
-from simlab.tables import fold, match_key, visit_key
+from simlab.tables import match_key, visit_key
 from simlab.tables.dates import ISO_DATE
 from simlab.tables.visits import VISIT_MARK
 
@@ -36,8 +37,8 @@ MARKED = regex.compile(
 _NUMBERED = regex.compile(
     rf"(?i)(?P<person>.+?)[ _.-]+(?P<visit>{ISO_DATE})"
     r"|(?P<person>.*\d)(?:(?P<visit>[a-z])|[ _.-]+(?P<visit>t?\d+|\p{L}[\p{L} _-]*))"
+    r"|(?P<person>\D+?)[ _.-]+(?P<visit>\d)"
 )
-_NAMED = regex.compile(r"(?P<person>\D+?)[ _.-]+(?P<visit>\d)")
 _EXTENSION = regex.compile("(?i)(?:" + "|".join(map(regex.escape, SUFFIXES + RECORDINGS)) + ")$")
 
 
@@ -57,72 +58,64 @@ def without_extension(name: str) -> str:
     return _EXTENSION.sub("", name)
 
 
-def name_key(name: str) -> str:
-    """The form in which a `name` is compared as an id."""
-    return match_key(without_extension(name.replace("\\", "/")))
-
-
+@cache
 def name_pattern(names: str) -> regex.Pattern[str]:
     """Compile the key `names`: a layout, a template such as `{person}-*`, or an expression."""
-    if names in LAYOUTS or "(?P<" in names:
-        source = LAYOUTS.get(names, names)
-    else:
-        pieces = {f"{{{part}}}": f"(?P<{part}>[^/]+?)" for part in ("person", "visit", "group")}
-        pieces["*"] = "[^/]*"
-        parts = regex.split(r"(\{\w+\}|\*)", without_extension(names))
-        source = "".join(pieces.get(part) or regex.escape(part) for part in parts)
+    source = LAYOUTS.get(names, names)
+    if "(?P<" not in source:
+        source = regex.escape(without_extension(names)).replace(r"\*", "[^/]*")
+        source = regex.sub(r"\\\{(person|visit|group)\\\}", r"(?P<\1>[^/]+?)", source)
     try:
         pattern = regex.compile(rf"(?i)(?:.*/)?(?:{source})")
     except regex.error as error:
         raise UserError(f"names={names} is not a regular expression: {error}.") from None
     if "person" not in pattern.groupindex:
-        raise UserError(
-            f"names={names} does not say where the person is. Give one of {listing(LAYOUTS)}, or "
-            "a pattern such as names='{person}-{visit}'."
-        )
+        remedy = f"Give one of {listing(LAYOUTS)}, or a pattern such as '{{person}}-{{visit}}'."
+        raise UserError(f"names={names} does not say where the person is. {remedy}")
     return pattern
 
 
-def identify_files(places: Sequence[PurePosixPath], names: str | None) -> list[Identity]:
+def identify_files(files: Collection[str], names: str | None) -> list[Identity]:
     """Say who each file is. Its id is as short as it can be, and its group is its first folder."""
-    bare = [place.with_suffix("") for place in places]
-    uses = Counter(name for path in bare for name in {path.name, str(path)})
-    pattern = name_pattern(names) if names else None
+    paths = [PurePosixPath(file).with_suffix("") for file in files]
+    uses = Counter(name for path in paths for name in {path.name, str(path)})
+    beside = Counter(path.parent for path in paths)
+    nested = Counter((path.parts[0], path.name) for path in set(paths) if path.parts[2:])
+    repeating = {top for (top, _), count in nested.items() if count > 1}
     found, homes = [], []
-    for place, path in zip(places, bare, strict=True):
+    for file, path in zip(files, paths, strict=True):
         folders = [folder for folder in path.parts[:-1] if not _VISIT.fullmatch(folder)]
         marks = [match["visit"] for match in map(_VISIT.fullmatch, path.parts[:-1]) if match]
-        shortest = next((n for n in (path.name, str(path)) if uses[n] == 1), str(place))
-        who = _identify(shortest, str(path), "".join([*folders, *path.parts[:-1]][:1]), pattern)
+        shortest = next((name for name in (path.name, str(path)) if uses[name] == 1), file)
+        who = _identify(shortest, str(path), [*folders, *path.parts[:-1], ""][0], names)
         homes.append("/".join(f for f in folders if f not in (who.person, who.visit)))
         who.visit = who.visit or _visit("".join(marks[:1]))
+        # Where a group's sub-folders hold files of one name, the folders may be its people.
+        if who.group in repeating and "/" in homes[-1] and not (who.visit or names):
+            if beside[path.parent] == 1 and not regex.search(r"\d", path.name):
+                who.person = folders[-1]  # as in ann/cookie.txt and bob/cookie.txt
+            else:
+                who.alternative = (folders[-1], path.name)
         found.append(who)
-    _people_in_folders(found, homes, bare, pattern)
-    _refuse_tasks(found, homes)
-    return _among_others(found, homes, pattern)
+    return _with_namesakes_apart(found, homes)
 
 
-def identify_rows(ids: Sequence[str], groups: Sequence[str], names: str | None) -> list[Identity]:
-    """Say who each row of a table is, from its `ids` and `groups` and the user's `names`."""
-    pattern = name_pattern(names) if names else None
-    found = [
-        _identify(name, without_extension(name), group, pattern)
-        for name, group in zip(ids, groups, strict=True)
-    ]
-    homes = [name.rpartition("/")[0] or group for name, group in zip(ids, groups, strict=True)]
-    return _among_others(found, homes, pattern)
+def identify_rows(groups: dict[str, str], names: str | None) -> list[Identity]:
+    """Say who each transcript of a table is, given its group by its id."""
+    found = [_identify(id, without_extension(id), group, names) for id, group in groups.items()]
+    return _with_namesakes_apart(found, [id.rpartition("/")[0] or groups[id] for id in groups])
 
 
-def _identify(name: str, path: str, group: str, pattern: regex.Pattern[str] | None) -> Identity:
+def _identify(id: str, path: str, group: str, names: str | None) -> Identity:
     *folders, stem = path.split("/")
-    marked = MARKED.fullmatch(stem) or MARKED.fullmatch("/".join([*folders[-1:], stem]))
-    if match := (pattern and pattern.fullmatch(path)) or marked:
-        parts = match.groupdict()
-        visit = parts.get("visit") or ""
-        visit = _visit(visit) if match is marked and not stem.startswith("sub-") else visit
-        return Identity(name, parts.get("group") or group, parts["person"] or stem, visit)
+    if names and (match := name_pattern(names).fullmatch(path)):
+        parts = match.groupdict("")
+        return Identity(id, parts.get("group") or group, parts["person"], parts.get("visit", ""))
+    if match := MARKED.fullmatch(stem) or MARKED.fullmatch("/".join([*folders[-1:], stem])):
+        visit = match["visit"] if stem.startswith("sub-") else _visit(match["visit"])
+        return Identity(id, group, match["person"], visit)
     match = _NUMBERED.fullmatch(stem)
-    return Identity(name, group, stem, alternative=match and (match["person"], match["visit"]))
+    return Identity(id, group, stem, alternative=match and (match["person"], match["visit"]))
 
 
 def _visit(mark: str) -> str:
@@ -130,64 +123,25 @@ def _visit(mark: str) -> str:
     return key if (key := visit_key(mark)).isdigit() else mark
 
 
-def _people_in_folders(
-    found: list[Identity],
-    homes: list[str],
-    paths: Sequence[PurePosixPath],
-    pattern: regex.Pattern[str] | None,
-) -> None:
-    """Where a group's sub-folders hold files of one name, the folders may be its people."""
-    nested = [
-        (who, home, path)
-        for who, home, path in zip(found, homes, paths, strict=True)
-        if "/" in home and not who.visit and not (pattern and pattern.fullmatch(str(path)))
-    ]
-    files = {(who.group, path.name, home) for who, home, path in nested}
-    folders = Counter((group, name) for group, name, _ in files)
-    repeating = {group for (group, _), count in folders.items() if count > 1}
-    alone = len({home for _, home, _ in nested}) == len(nested)
-    for who, home, path in nested:
-        if who.group in repeating and alone and not regex.search(r"\d", path.name):
-            who.person = home.rpartition("/")[2]  # as in ann/cookie.txt and bob/cookie.txt
-        elif who.group in repeating:
-            who.alternative = (home.rpartition("/")[2], path.name)
-
-
-def _among_others(
-    found: list[Identity], homes: Sequence[str], pattern: regex.Pattern[str] | None
-) -> list[Identity]:
-    """Finish each identity in the light of the others."""
-    # Unlike control_1 and control_2, ann_1 and ann_2 stand among many such names.
-    named = [(who, _NAMED.fullmatch(who.person)) for who in found if not who.visit and not pattern]
-    kinds = Counter(group for group, _ in {(who.group, fold(m["person"])) for who, m in named if m})
-    for who, match in named:
-        if match and kinds[who.group] >= 3:
-            who.alternative = who.alternative or (match["person"], match["visit"])
-    # Groups are often each numbered from 1, so namesakes get their folder's name. But numbered
-    # visits that carry on in another folder are one person's, whose diagnosis changed.
+def _with_namesakes_apart(found: list[Identity], homes: Sequence[str]) -> list[Identity]:
+    """Groups are often each numbered from 1, so namesakes get their folder's name. But numbered
+    visits that carry on in another folder are one person's, whose diagnosis changed."""
     namesakes: dict[str, list[tuple[Identity, str]]] = defaultdict(list)
-    for who, home in zip(found, homes, strict=True):
-        namesakes[match_key(who.person)].append((who, home))
-    shared = [own for own in namesakes.values() if len({home for _, home in own}) > 1]
-    renumbered = any(
-        len({visit_key(who.visit) for who, _ in own if who.visit}) < len(own) for own in shared
-    )
-    for own in namesakes.values():
-        name, apart = own[0][0].person, renumbered and len({home for _, home in own}) > 1
-        for who, home in own:
-            who.person = f"{home}/{name}" if apart and home else name
-    return found
-
-
-def _refuse_tasks(found: Sequence[Identity], homes: Sequence[str]) -> None:
-    """DementiaBank has a folder for each task, and one visit's name in each."""
     first: dict[tuple[str, str, str], str] = {}
     for who, home in zip(found, homes, strict=True):
-        if who.visit and "/" in home:
-            other = first.setdefault((who.group, who.person, who.visit), home)
-            if other != home:
-                raise UserError(
-                    f"{other} and {home} both hold visit {who.visit} of {who.person}, so they may "
-                    "be different tasks. Give one task's folders, as transcripts and "
-                    "reference.path, or rename the files if they are two people."
-                )
+        namesakes[match_key(who.person)].append((who, home))
+        other = first.setdefault((who.group, who.person, who.visit), home)
+        if who.visit and "/" in home and other != home:  # as DementiaBank has a folder for a task
+            raise UserError(
+                f"{other} and {home} both hold visit {who.visit} of {who.person}, so they may be "
+                "different tasks. Give one task's folders, or rename the files of two people."
+            )
+    shared = {key: own for key, own in namesakes.items() if len({home for _, home in own}) > 1}
+    apart = any(
+        len({visit_key(w.visit) for w, _ in own} - {""}) < len(own) for own in shared.values()
+    )
+    for key, own in namesakes.items():
+        name = own[0][0].person
+        for who, home in own:
+            who.person = f"{home}/{name}" if apart and home and key in shared else name
+    return found

@@ -8,25 +8,15 @@ from typing import Any
 
 import pandas as pd
 
-from simlab.discourse.reading.names import LAYOUTS, name_key
+from simlab.discourse.reading.names import LAYOUTS, without_extension
 from simlab.discourse.reading.records import Transcript
 from simlab.errors import UserError, listing
 from simlab.questions import Option, Question, ask
-from simlab.tables import (
-    Column,
-    Keys,
-    Participants,
-    Sheet,
-    Source,
-    fold,
-    in_time_order,
-    match_key,
-    read_participants,
-    visit_key,
-)
-from simlab.tables.participants import LAST_RESORTS, PERSON_HEADERS
+from simlab.tables import Column, Keys, Sheet, Source, fold, in_time_order, match_key, visit_key
+from simlab.tables.participants import LAST_RESORTS, PERSON_HEADERS, Participants, read_participants
 
 _PEOPLE = tuple(header for header in PERSON_HEADERS if header not in LAST_RESORTS)
+#: The headers that each column may have, the surest first.
 HEADERS = {
     "id": ("id", "file", "filename", "file_name", *_PEOPLE, "sample"),
     "person": _PEOPLE,
@@ -36,10 +26,8 @@ HEADERS = {
     "speaker": ("speaker", "speaker_id", "speaker_name", "talker", "tier"),
     "task": ("task", "gem"),
 }
-"""The headers that each column may have, the surest first."""
 
 Headers = Mapping[str, str | None]  # the user's own header for some of those columns
-_Rows = dict[tuple[str, str | None], int]
 
 
 @dataclass(frozen=True)
@@ -65,23 +53,19 @@ def headers_of(name: str, own: Headers) -> tuple[str, ...]:
 
 def select_about(sheet: Sheet, own: Headers) -> pd.DataFrame:
     """A `sheet`'s id, person, visit and group, blank where not given; `own` names any header."""
-    found = {
-        name: next(filter(sheet.has, headers_of(name, own)), None)
-        for name in ("id", "person", "visit", "group")
-    }
+    table = pd.DataFrame("", sheet.cells.index, ["id", "person", "visit", "group"])
+    found = {name: next(filter(sheet.has, headers_of(name, own)), None) for name in table}
     if found["id"] is None:
+        known = f"Its columns are {listing(sheet.headers.values(), 15)}"
         raise UserError(
-            f"{sheet.source} has no column id. Its columns are "
-            f"{listing(sheet.headers.values(), 15)}; name it with columns.id=HEADER."
+            f"{sheet.source} has no column id. {known}; name it with columns.id=HEADER."
         )
     if found["person"] == found["id"] and not own.get("person"):
         found["person"] = None  # a lone `participant` column may well hold files' names
-    columns = {
-        name: sheet.select([Column(header, "label", blank=name != "id")])[header].fillna("")
-        for name, header in found.items()
-        if header
-    }
-    return pd.DataFrame(dict.fromkeys(found, "") | columns, index=sheet.cells.index)
+    for name, header in found.items():
+        if header:
+            table[name] = sheet.select([Column(header, "label", blank=name != "id")])[header]
+    return table.fillna("")
 
 
 def join_participants(
@@ -90,143 +74,115 @@ def join_participants(
     columns: Headers | None = None,
     missing: Sequence[str] = (),
 ) -> Cohort:
-    """Match each transcript to a row: by its id, or its person and visit, or its person alone.
+    """Match each transcript to a row of the participants table, by its id or else by its person.
 
-    Args:
-        transcripts: What was read.
-        source: The participants table. Its ids may have a file's extension. Where groups reuse
-            ids, a row's group must be the transcript's.
-        columns: The table's own headers.
-        missing: Its codes for a missing value.
-
-    Returns:
-        The transcripts with the table's people, visits and groups, and its other columns.
+    The table's ids may have a file's extension. Where an id has several rows, the visit and the
+    group choose among them. `columns` are the table's own headers, and `missing` its codes for a
+    missing value.
     """
     if source is None:
         return Cohort(list(transcripts), pd.DataFrame(index=[t.id for t in transcripts]), [], [])
     own = columns or {}
     participants = read_participants(source, headers_of("id", own), missing, id_key="columns.id")
     table = select_about(participants.sheet, own)
-    rows = _rows(participants.sheet, table, {match_key(t.group) for t in transcripts})
-    transcripts = _as_the_table_reads_them(transcripts, rows)
-    matched = {t.id: row for t in transcripts if (row := _match(t, rows)) is not None}
-    absent = [t.id for t in transcripts if t.id not in matched]
+    transcripts, matched = _match(transcripts, table, participants.sheet)
+    absent = {t.id: (t.alternative or [t.person])[0] for t in transcripts if t.id not in matched}
     # The table may spell a person otherwise (5 for 005), as well as a file.
-    people = [(t.alternative or (t.person,))[0] for t in transcripts if t.id not in matched]
-    participants.check_ids([*table["id"][list(matched.values())], *people, *absent])
+    participants.check_ids([*table["id"][list(matched.values())], *absent.values(), *absent])
 
     about = table.drop(columns="id").to_dict("index")
     stated = {name: {k: v for k, v in about[row].items() if v} for name, row in matched.items()}
-    used = {fold(header) for name in table for header in headers_of(name, own)}
-    values = participants.values.drop(columns=list(used), errors="ignore")
-    return Cohort(
-        _with_stated(transcripts, stated),
-        values.rename(columns=participants.sheet.headers)
-        .loc[list(matched.values())]
-        .set_axis(list(matched)),
-        table["id"].drop(list(set(matched.values()))).tolist(),
-        absent,
-        participants,
-    )
+    used = [fold(header) for name in table for header in headers_of(name, own)]
+    values = participants.values.drop(columns=used, errors="ignore").loc[list(matched.values())]
+    values = values.rename(columns=participants.sheet.headers).set_axis(list(matched))
+    spare = table["id"].drop(list(set(matched.values()))).tolist()
+    return Cohort(_with_stated(transcripts, stated), values, spare, list(absent), participants)
 
 
-def refuse_doubtful_names(transcripts: Sequence[Transcript], copies: Collection[str] = ()) -> None:
-    """Ask where names could mean one person or several, and nothing has said which.
+def _match(
+    transcripts: Sequence[Transcript], table: pd.DataFrame, sheet: Sheet
+) -> tuple[list[Transcript], dict[str, int]]:
+    """The transcripts as the table reads their names, and the row of each that has one."""
+    rows: dict[str, list[Any]] = defaultdict(list)
+    for row in table.itertuples():
+        rows[_name_key(row.id)].append(row)
+        rows[_name_key(f"{row.group}/{row.id}")].append(row)
 
-    Args:
-        transcripts: After they are joined to any participants table.
-        copies: The ids of those that only repeat another.
-    """
-    alike: dict[tuple[str, str], list[Transcript]] = defaultdict(list)
+    def row_of(t: Transcript) -> int | None:
+        in_group = [f"{t.group}/{name.rpartition('/')[2]}" for name in (t.id, t.person)]
+        for name in (*in_group, t.id, t.person):
+            own = rows.get(_name_key(name), [])
+            if own[1:] or not name.endswith(t.id):  # a person's rows, and not this file's own
+                at = [row for row in own if visit_key(row.visit) == visit_key(t.visit)]
+                own = at or [row for row in own if not row.visit]
+            if own[1:]:
+                fault = f"the id {own[0].id} is repeated. Give each transcript one row."
+                raise sheet.error([row.Index for row in own], fault)
+            if own:
+                return own[0].Index
+        return None
+
+    uses, settled = Counter(t.alternative[0] for t in transcripts if t.alternative), []
     for t in transcripts:
-        if t.words and t.id not in copies:
-            alike[t.group, name_key(t.alternative[0] if t.alternative else t.person)].append(t)
-    for own in alike.values():
-        doubtful = next((t for t in own if t.alternative), None)
-        if doubtful and doubtful.alternative and len({t.person for t in own}) > 1:
-            person, visit = doubtful.alternative
-            if not doubtful.person.rpartition("/")[2].startswith(person):
-                layout = "person/visit"
-            elif re.search(r"\d[a-zA-Z]$", doubtful.person) and len(visit) == 1:
-                layout = "person_letter"
-            else:
-                layout = "person_visit"
-            text = (
-                f"{listing((t.id for t in own), 4)} could be different people, or visits of "
-                f"{person}. A person column in the participants table settles that too."
-            )
-            options = (
-                Option("names", "if they are visits", choices=tuple(LAYOUTS), suggested=(layout,)),
-                Option("names", "if each file is a person", "person"),
-            )
-            ask(Question("", text, options))
-            return
-
-
-def _as_the_table_reads_them(transcripts: Sequence[Transcript], rows: _Rows) -> list[Transcript]:
-    """A table that lists `101`, and not `101-1`, says that the name is a person and a visit."""
-    uses = Counter(t.alternative[0] for t in transcripts if t.alternative)
-    settled = []
-    for transcript in transcripts:
-        if transcript.alternative and _match(transcript, rows) is None:
-            person, visit = transcript.alternative
+        # A table that lists `101`, and not `101-1`, says that the name is a person and a visit.
+        if t.alternative and row_of(t) is None:
+            person, visit = t.alternative
             visit = visit if uses[person] > 1 or visit_key(visit).isdigit() else ""
-            other = replace(transcript, person=person, visit=visit, alternative=None)
-            transcript = transcript if _match(other, rows) is None else other
-        settled.append(transcript)
-    return settled
+            other = replace(t, person=person, visit=visit, alternative=None)
+            t = t if row_of(other) is None else other
+        settled.append(t)
+    return settled, {t.id: found for t in settled if (found := row_of(t)) is not None}
 
 
-def _with_stated(
-    transcripts: Sequence[Transcript], stated: dict[str, dict[str, str]]
-) -> list[Transcript]:
+def _name_key(name: object) -> str:
+    return match_key(without_extension(str(name).replace("\\", "/")))
+
+
+def _with_stated(transcripts: list[Transcript], stated: dict[str, dict]) -> list[Transcript]:
     """Give the transcripts what the table states. Nobody whom it omits founds a group."""
     # A visit that the table leaves out belongs to whoever the others of its name do.
-    of_person: dict[str, dict[str, str]] = defaultdict(dict)
+    of_person: dict[str, dict[str, Any]] = defaultdict(dict)
     for t in transcripts:
         lasting = {k: v for k, v in stated.get(t.id, {}).items() if k != "visit"}
         of_person[t.person] |= lasting
         of_person[lasting.get("person", t.person)] |= lasting
     groups = {match_key(own["group"]) for own in stated.values() if "group" in own}
     regrouped = {t.group for t in transcripts if "group" in stated.get(t.id, ())}
-    sizes = Counter(t.group for t in transcripts)
-    joined = []
+    sizes, joined = Counter(t.group for t in transcripts), []
     for t in transcripts:
         row = stated.get(t.id, {})
-        own: dict[str, Any] = of_person[row.get("person", t.person)] | row
-        if "person" in own:
-            own["alternative"] = None
+        own = of_person[row.get("person", t.person)] | row
         unlisted_folder = t.group not in regrouped and sizes[t.group] > 1
         if groups and match_key(t.group) not in groups and not unlisted_folder:
             own.setdefault("group", "")
-        joined.append(replace(t, **own))
+        joined.append(replace(t, **own, alternative=None if "person" in own else t.alternative))
     return joined
 
 
-def _match(transcript: Transcript, rows: _Rows) -> int | None:
-    name, person, visit = transcript.id, transcript.person, visit_key(transcript.visit)
-    keys = [(name, None), (person, visit), (person, ""), (name, visit)]
-    keys += [(f"{transcript.group}/{key.rpartition('/')[2]}", at) for key, at in keys]
-    found = (rows.get((name_key(key), at)) for key, at in keys)
-    return next((row for row in found if row is not None), None)
+def refuse_doubtful_names(transcripts: Sequence[Transcript], copies: Collection[str] = ()) -> None:
+    """Ask where names could mean one person or several, and no participants table has said which.
 
-
-def _rows(sheet: Sheet, table: pd.DataFrame, groups: set[str]) -> _Rows:
-    """The one row for each id and visit (None for any), where the id may be `group/id`."""
-    found: dict[tuple[str, str | None], list[int]] = defaultdict(list)
-    for row, name, visit, group in table[["id", "visit", "group"]].itertuples():
-        for at in (None, visit_key(visit)):
-            found[name_key(name), at].append(row)
-            if group:
-                found[name_key(f"{group}/{name}"), at].append(row)
-    for (_, at), own in found.items():
-        if at is None or len(own) == 1:
-            continue
-        if len(own) > len(groups & set(map(match_key, table["group"][own]))):
-            raise sheet.error(
-                own, f"the id {table['id'][own[0]]} is repeated. Give each transcript one row."
+    The `copies` are the ids of those that only repeat another.
+    """
+    alike: dict[tuple[str, str], list[Transcript]] = defaultdict(list)
+    for t in transcripts:
+        if t.words and t.id not in copies:
+            alike[t.group, _name_key((t.alternative or [t.person])[0])].append(t)
+    names = Counter(group for group, name in alike if name.isalpha())
+    for (group, name), own in alike.items():
+        # Unlike control_1 and control_2, ann_1 and ann_2 stand among many such names.
+        numbered = name.isalpha() and names[group] < 3 and own[0].person[-2:-1] in tuple(" _.-")
+        doubts = [t.alternative for t in own if t.alternative and not numbered]
+        if doubts and len({t.person for t in own}) > 1:
+            (person, visit), ids = doubts[0], [t.id for t in own]
+            layout = "person_letter" if person + visit in "".join(ids) else "person_visit"
+            layout = layout if person in ids[0].rpartition("/")[2] else "person/visit"
+            options = (
+                Option("names", "if they are visits", choices=tuple(LAYOUTS), suggested=(layout,)),
+                Option("names", "if each file is a person", "person"),
             )
-    return {key: own[0] for key, own in found.items() if len(own) == 1}
+            text = f"{listing(ids, 4)} could be different people, or visits of {person}."
+            return ask(Question("", f"{text} A participants table's person says too.", options))
 
 
 def by_person(

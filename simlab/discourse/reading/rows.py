@@ -8,13 +8,15 @@ import pandas as pd
 
 from simlab.discourse.language import plain_characters
 from simlab.discourse.reading import files
-from simlab.discourse.reading.chat import WHOLE_FILE, gem_key
+from simlab.discourse.reading.chat import lacks_task
+from simlab.discourse.reading.lines import EXAMINER
+from simlab.discourse.reading.names import Identity, identify_files, identify_rows
 from simlab.discourse.reading.participants import HEADERS, headers_of, select_about
-from simlab.discourse.reading.records import Reading
-from simlab.discourse.reading.turns import EVERYONE, EXAMINER, UNLABELLED, Dialogue, Turn
+from simlab.discourse.reading.records import ALL, Dialogue, Format, Reading, Turn
+from simlab.discourse.reading.speakers import label_key
 from simlab.errors import UserError, listing
 from simlab.questions import Option
-from simlab.tables import Account, Column, Sheet, Source, fold, read_sheet
+from simlab.tables import Account, Column, Sheet, Source, fold, read_sheet, read_text
 from simlab.tables.keys import where_key
 
 MANY_ROWS = 50  # from here on, rows of one word each are not utterances
@@ -27,8 +29,25 @@ _ORDER = re.compile(
 )
 
 
-def read_rows(source: Source, reading: Reading) -> tuple[pd.DataFrame, Account]:
-    """A row for each transcript: its id, person, visit, group and dialogue; and the account."""
+def is_table(path: Path, reading: Reading) -> bool:
+    """Whether a path is a table of transcripts, or a folder of nothing but tables."""
+    if not path.exists():
+        raise UserError(f"{path} does not exist. Give a folder of transcripts or a table of them.")
+    if path.is_dir():
+        paths = files.walk(path)
+        tables = any(file.suffix.lower() in files.TABLES for file in paths)
+        return tables and not any(files.format_of(file, reading) for file in paths)
+    if path.suffix.lower() != ".txt":
+        other = path.suffix.lower() in files.RECORDINGS + files.OTHER_DOCUMENTS
+        return not (other or files.format_of(path, reading))
+    # Excel saves tab-separated tables as .txt.
+    cells = {fold(cell) for cell in read_text(path).partition("\n")[0].split("\t")}
+    texts = filter(None, (reading.columns.get("text"), "text", "transcript"))
+    return all(cells & set(map(fold, own)) for own in (headers_of("id", reading.columns), texts))
+
+
+def read_rows(source: Source, reading: Reading) -> tuple[dict, list[Identity], Account]:
+    """Each transcript's `Dialogue` by its id, who each one is, and the table's account."""
     columns = {}
     for name in HEADERS:
         first, *others = headers_of(name, reading.columns)
@@ -36,31 +55,35 @@ def read_rows(source: Source, reading: Reading) -> tuple[pd.DataFrame, Account]:
     sheet = read_sheet(source, columns.values(), reading.keys).where()
     if header := reading.columns.get("speaker"):
         sheet.require(header, "columns.speaker")
-    said = sheet.select([columns["text"]]).iloc[:, 0].fillna("")
     order = [name for name in sheet.unused() if _ORDER.fullmatch(name)]
     table, speaker = _about(sheet, sheet.find(columns["speaker"]), bool(order), reading)
-    table["text"] = said
+    table["text"] = sheet.select([columns["text"]]).iloc[:, 0].fillna("")
     for name, found in (("speaker", speaker), ("task", sheet.find(columns["task"]))):
-        column = Column(found or name, "label", blank=True)
-        table[name] = sheet.select([column])[found].fillna("") if found else ""
-    table["speaker"] = table["speaker"].str.strip("*[]: ")
-    table["task"] = table["task"].mask(table["task"] == "").groupby(table["id"]).ffill().fillna("")
-    if table["id"].is_unique:
-        _ask_if_ids_number_turns(sheet, table)
-        table["speaker"] = table["task"] = ""
+        table[name] = sheet.select([Column(found, "label", blank=True)])[found] if found else None
+    table = table.assign(task=table.groupby("id")["task"].ffill()).fillna("")
+    if not table["id"].is_unique:
+        _ask_about_rows(sheet, table, order, reading)
     else:
-        are_turns = order or sheet.find(columns["text"]) == "utterance" or reading.speakers
-        _ask_about_pooled_rows(sheet, table, order, bool(are_turns), reading)
+        prompts = table["text"][table["speaker"].map(EXAMINER.fullmatch).notna()].str.count(" ")
+        if 1 < len(prompts) < len(table) and prompts.median() < TELLING:
+            ids = Option("columns.id", "to name other ids", choices=tuple(sheet.headers.values()))
+            sheet.ask("People take turns, but each row has its own id. Remove such ids.", ids)
+        table["speaker"] = table["task"] = ""
     rows: dict[str, list[dict]] = {}
     for number, row in table.to_dict("index").items():
         rows.setdefault(row["id"], []).append(row | {"place": f"{sheet.source}, row {number}"})
-    dialogues = [_dialogue(own, reading) for own in rows.values()]
-    return table.drop_duplicates("id").assign(dialogue=dialogues), sheet.account
+    if sheet.account.parts.keys() >= rows.keys():  # a folder, with a table for each transcript
+        people = identify_files(rows, reading.names)
+    else:
+        people = identify_rows({id: own[0]["group"] for id, own in rows.items()}, reading.names)
+    for who, (row, *_) in zip(people, rows.values(), strict=True):
+        if row["person"]:
+            who.person, who.alternative = row["person"], None
+        who.visit, who.group = row["visit"] or who.visit, who.group or row["group"]
+    return {id: _dialogue(own, reading) for id, own in rows.items()}, people, sheet.account
 
 
-def _about(
-    sheet: Sheet, speaker: str | None, in_order: bool, reading: Reading
-) -> tuple[pd.DataFrame, str | None]:
+def _about(sheet: Sheet, speaker: str | None, in_order: bool, reading: Reading) -> tuple:
     """Each row's id, person, visit and group, and the header of the speakers."""
     if speaker and speaker != fold(reading.columns.get("id") or ""):
         sheet = replace(sheet, headers={n: h for n, h in sheet.headers.items() if n != speaker})
@@ -68,116 +91,64 @@ def _about(
     if takes_turns and not any(map(sheet.has, headers_of("id", reading.columns))):
         cells = sheet.cells.assign(id=Path(sheet.source).stem)  # the file is one transcript
         sheet = replace(sheet, cells=cells, headers=sheet.headers | {"id": "id"})
-    table = select_about(sheet, reading.columns)
-    stated = table.drop(columns="id").replace("", None)
+    table = select_about(sheet, reading.columns).replace("", None)
     if speaker:  # a turn may leave out what an earlier one gave
-        stated["visit"] = stated["visit"].groupby(table["id"]).ffill()
-    facts = stated.groupby([table["id"], stated["visit"].fillna("")])
-    firsts = facts[["person", "group"]].transform("first")
-    for name in ("person", "group"):
-        if not (several := facts[name].transform("nunique") > 1).any():
-            continue
-        if name == "person" and not speaker and not reading.columns.get("person"):
-            # The people within one recording are its speakers, as in ELAN's `participant`.
-            speaker, firsts["person"] = next(filter(sheet.has, HEADERS["person"])), ""
-        else:
-            raise sheet.error(
-                table.index[several],
-                f"the id {table['id'][several].iloc[0]} is repeated, with more than one {name} "
-                f"({listing(stated[name][several].dropna().unique(), 4)}). Give each transcript "
-                "its own id, or if those are its speakers, set columns.speaker=HEADER.",
-            )
-    table = table.assign(**firsts, visit=stated["visit"]).fillna("")
-    again = (table["visit"] != "") & (table.groupby("id")["visit"].transform("nunique") > 1)
+        table["visit"] = table.groupby("id")["visit"].ffill()
+    facts = table.groupby(["id", "visit"], dropna=False)[["person", "group"]]
+    several, firsts = facts.transform("nunique") > 1, facts.transform("first")
+    if several["person"].any() and not (speaker or reading.columns.get("person")):
+        # The people within one recording are its speakers, as in ELAN's `participant`.
+        speaker, firsts["person"] = next(filter(sheet.has, HEADERS["person"])), ""
+        several["person"] = False
+    for name in several.columns[several.any()]:
+        fault = f"an id has more than one {name} ({listing(table[name].dropna().unique(), 4)})."
+        remedy = "Give each transcript its own id, or if those speak, set columns.speaker=HEADER."
+        raise sheet.error(table.index[several[name]], f"{fault} {remedy}")
+    again = table["visit"].notna() & (table.groupby("id")["visit"].transform("nunique") > 1)
+    table = table.assign(**firsts).fillna("")
     table.loc[again & (table["person"] == ""), "person"] = table["id"]
     table.loc[again, "id"] += "_visit" + table["visit"]
     return table, speaker
 
 
-def _ask_if_ids_number_turns(sheet: Sheet, table: pd.DataFrame) -> None:
-    speakers = table["speaker"]
-    prompts = table["text"][
-        speakers.duplicated(keep=False) & speakers.map(EXAMINER.fullmatch).notna()
-    ]
-    if speakers.nunique() > 1 and prompts.map(lambda text: len(text.split())).median() < TELLING:
-        sheet.ask(
-            f"{listing(speakers.unique(), 4)} take turns, but each row has its own id. If this is "
-            "one transcript, remove the ids.",
-            Option(
-                "columns.id", "to tell the transcripts apart", choices=(*sheet.headers.values(),)
-            ),
-        )
-
-
-def _ask_about_pooled_rows(
-    sheet: Sheet, table: pd.DataFrame, order: list[str], are_turns: bool, reading: Reading
-) -> None:
+def _ask_about_rows(sheet: Sheet, table: pd.DataFrame, order: list[str], reading: Reading) -> None:
     """Rows that share an id are joined only when nothing could set them apart."""
-    ids, worded = table["id"], table["text"][table["text"] != ""].str.contains(r"\s")
-    if len(worded) >= MANY_ROWS and worded.mean() < 0.02:
-        raise UserError(
-            f"{sheet.source} has one word a row, which does not show where utterances end. Give a "
-            "row for each utterance, or name that column with columns.text=HEADER."
-        )
+    ids, words = table["id"], table["text"].str.count(r"\S+")
+    if (words > 0).sum() >= MANY_ROWS and (words > 1).mean() < 0.02:
+        remedy = "Give a row for each utterance, or name that column with columns.text=HEADER."
+        raise UserError(f"{sheet.source} has one word a row, and so no utterances. {remedy}")
     roles = {"columns.id": "if each is a transcript", "columns.visit": "if they are visits"}
-    if (table["speaker"] == UNLABELLED).all():
+    if not (labelled := table["speaker"].any()):
         roles["columns.speaker"] = "if it says who speaks"
-    asked = False
-    for name in (n for n in sheet.unused() if n not in order and n not in sheet.keys.ignored):
-        cells, header = sheet.cells[name], sheet.headers[name]
-        few = 5 if sheet.is_numeric(name) and not _in_stretches(cells) else 0.75 * len(cells)
-        if cells.groupby(ids).nunique().max() > 1 and cells.nunique() <= min(
-            few, 0.75 * len(cells)
-        ):
-            levels, asked = tuple(cells.unique()[:20]), True
-            sheet.ask(
-                f"A transcript's rows stand under more than one {header} ({listing(levels, 4)}).",
-                *(Option(key, effect, header) for key, effect in roles.items()),
-                Option(where_key(name), "to take one", choices=levels),
-                sheet.keys.ignoring(header, effect="to join them"),
-                name=name,
-            )
-    if not asked:
-        _ask_if_rows_are_turns(sheet, table, order, are_turns, reading)
-
-
-def _in_stretches(cells: pd.Series) -> bool:
-    return 2 * (cells != cells.shift()).sum() <= len(cells)
-
-
-def _ask_if_rows_are_turns(
-    sheet: Sheet, table: pd.DataFrame, order: list[str], are_turns: bool, reading: Reading
-) -> None:
-    ids, headers = table["id"], tuple(sheet.headers.values())
-    numbers = sheet.cells[order].apply(pd.to_numeric, errors="coerce")
-    owners = [table[name] for name in ("id", "task", "speaker")]
-    back = (numbers.groupby(owners).diff() < 0).any(axis=1) if order else False
-    restarts = (back & pd.concat([*owners, numbers], axis=1).duplicated()).any()
-    speakers = Option("columns.speaker", "to say who speaks", choices=headers)
-    visits = Option("columns.visit", "to tell visits apart", choices=headers)
-    labelled = (table["speaker"] != UNLABELLED).any()
-    if restarts and reading.gem != WHOLE_FILE:
-        text = f"{sheet.headers[order[0]]} starts again within one transcript. Remove any copy."
-        sheet.ask(text, visits, Option("chat.gem", "to join all the rows", WHOLE_FILE))
-    elif not labelled and any(map(EXAMINER.fullmatch, ids.unique())):
-        sheet.ask(f"The ids ({listing(ids.unique(), 4)}) seem to say who speaks.", speakers)
-    elif not (are_turns or labelled):
-        text = f"the id {ids[ids.duplicated()].iloc[0]} is repeated. Are its rows visits, or turns?"
-        sheet.ask(text, visits, speakers, Option("chat.speaker", "to keep every word", EVERYONE))
+    others = sheet.cells[[n for n in sheet.unused() if n not in {*order, *sheet.keys.ignored}]]
+    dividing = (others.groupby(ids).nunique().max() > 1) & (others.nunique() <= 0.75 * len(ids))
+    for name in others.columns[dividing]:
+        header, levels = sheet.headers[name], tuple(others[name].unique()[:20])
+        options = [Option(key, effect, header) for key, effect in roles.items()]
+        options.append(Option(where_key(name), "to take one", choices=levels))
+        text = f"A transcript's rows stand under more than one {header} ({listing(levels, 4)})."
+        sheet.ask(text, *options, sheet.keys.ignoring(header, effect="to join them"), name=name)
+    places = pd.concat([table[["id", "task", "speaker"]], sheet.cells[order]], axis=1)
+    numbered = order and not places[sheet.cells[order].any(axis=1)].duplicated().any()
+    turns = labelled or numbered or sheet.has("utterance") or reading.speakers
+    doubtful = not turns or (order and not numbered) or any(map(EXAMINER.fullmatch, ids.unique()))
+    if doubtful and not dividing.any() and ALL not in (reading.gem, *reading.speakers):
+        options = [Option(*role, choices=tuple(sheet.headers.values())) for role in roles.items()]
+        text = f"the id {ids[ids.duplicated()].iloc[0]} is repeated. What sets its rows apart?"
+        sheet.ask(
+            text, *options, Option("chat.gem" if order else "chat.speaker", "to join them", ALL)
+        )
 
 
 def _dialogue(rows: list[dict], reading: Reading) -> Dialogue:
     """One transcript's rows, in the table's order. Only those of the chosen task count."""
     place, tasks = rows[0]["place"], list(dict.fromkeys(row["task"] for row in rows if row["task"]))
-    if tasks and reading.gem and (gem := gem_key(reading.gem)) != WHOLE_FILE:
-        rows = [row for row in rows if gem_key(row["task"]) == gem]
+    if tasks and reading.gem not in (None, ALL):
+        rows = [row for row in rows if label_key(row["task"]) == label_key(reading.gem)]
     if not rows:
-        problem = f"it has no task {reading.gem} (its tasks: {listing(tasks, 20)})"
-        return Dialogue([], tasks=tasks, problem=problem)
-    text = "\n".join(row["text"] for row in rows)
-    if not any(row["speaker"] for row in rows):
-        dialogue = files.read_dialogue(text, files.PLAIN, reading, place) or Dialogue([])
-        return replace(dialogue, tasks=tasks or dialogue.tasks)
-    files.refuse_garbled(text, place)
-    turns = [Turn(row["speaker"], plain_characters(row["text"])) for row in rows]
-    return Dialogue(turns, format="table of turns", tasks=tasks)
+        return Dialogue([], tasks=tasks, problem=lacks_task(reading, tasks))
+    turns = [Turn(row["speaker"].strip("*[]: "), plain_characters(row["text"])) for row in rows]
+    table = Format("table of turns", (), lambda *_: Dialogue(turns))
+    format = table if any(turn.speaker for turn in turns) else files.PLAIN
+    dialogue = files.read_dialogue("\n".join(row["text"] for row in rows), format, reading, place)
+    return replace(dialogue, tasks=tasks or dialogue.tasks) if dialogue else Dialogue([])

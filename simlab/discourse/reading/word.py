@@ -27,15 +27,13 @@ def word_text(path: Path) -> str:
 
     try:
         with zipfile.ZipFile(path) as archive:
-            if (size := sum(part.file_size for part in archive.infolist())) > MAX_UNPACKED:
-                raise UserError(f"{path} unpacks to {size:,} bytes; the limit is {MAX_UNPACKED:,}.")
-        document = docx.Document(str(path))
-    except UserError:
-        raise
+            size = sum(part.file_size for part in archive.infolist())
+        document = docx.Document(str(path)) if size <= MAX_UNPACKED else None
     except (zipfile.BadZipFile, OpcError, KeyError, SyntaxError, OSError, ValueError):
-        raise UserError(
-            f"{path} is not a readable Word document. Save it as .docx with no password."
-        ) from None
+        remedy = "Save it as .docx with no password."
+        raise UserError(f"{path} is not a readable Word document. {remedy}") from None
+    if document is None:
+        raise UserError(f"{path} unpacks to {size:,} bytes; the limit is {MAX_UNPACKED:,}.")
     hidden = set(document.styles.element.xpath(f"w:style[{_MARKS}[not({_OFF})]]/@w:styleId"))
     return _DICTATION.sub("", "\n".join(_lines(document.element.body, hidden)))
 

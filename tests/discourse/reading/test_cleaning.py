@@ -157,7 +157,7 @@ def test_someone_who_speaks_once_under_their_name(visitor):
         "John\nA cup.",
         "Amy\nSo.",
     ]
-    with pytest.raises(UserError, match=f"{visitor} may be another speaker"):
+    with pytest.raises(UserError, match=f"{visitor} may or may not be another speaker"):
         clean_text("\n\n".join(turns), ["John"])
     found = read("\n\n".join(turns), speakers=["John"], labels=["Amy", visitor])
     assert found.text == "a boy\na cup"

@@ -82,7 +82,7 @@ def test_visits_are_transcripts_of_one_person():
         (TURNS.assign(id=1, group=[*"xxxxyyyy"]), "more than one group"),
         (pd.DataFrame({"speaker": ["P1", "C1", "C2"], "text": "a boy"}), "columns.id=HEADER"),
         (TWICE, "where.part=.*Cookie, Cat"),
-        (pd.concat([TURNS.assign(turn=[1, 2, 3, 4] * 2)] * 2), "turn starts again"),
+        (pd.concat([TURNS.assign(turn=[1, 2, 3, 4] * 2)] * 2), "is repeated(?s:.*)chat.gem=all"),
         (TWICE.rename(columns={"part": "task"}), "chat.gem=.*Cookie, Cat"),
         (TWICE.assign(task="story"), "more than one part"),
         (UTTERANCES.assign(role="patient"), "the id a is repeated"),

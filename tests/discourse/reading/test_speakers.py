@@ -10,7 +10,7 @@ import pytest
 from simlab.discourse import Reading, read_samples, read_transcripts
 from simlab.errors import UserError
 from simlab.questions import OpenQuestions, stopping_once
-from tests.discourse import writers
+from tests.discourse import exports, writers
 
 # Either may be anyone: an examiner called Pat, or a patient whose initials are RA.
 NAMES = ["Pat", "RA", "Chi", "E", "KM", "Ira", "Omar", "Mary Jones", "José", "Dr. Wu", "PT", "Q"]
@@ -53,6 +53,7 @@ def check(path, patient, turns):
     said = " ".join(turn[3] for turn in turns if turn[0] == patient)
     expected, stops = re.findall(r"[\w']+", said.lower()), 0
     answered = {"speakers": [patient], "labels": writers.labels_of(turns)}
+    answered |= {"unlabelled": "previous"} if path.name == "runs_on.txt" else {}
     for keys in ({}, {"speakers": [patient]}, answered):
         try:
             [found] = read_transcripts(path, Reading(language="en", **keys))
@@ -85,10 +86,34 @@ def test_a_dialogue_labelled_in_full_needs_no_key(tmp_path, name):
     assert check(writers.write(tmp_path, name, turns), "Patient", turns) == 0
 
 
+@pytest.mark.parametrize("name", exports.EXPORTS)
+def test_no_tools_export_gives_wrong_words(tmp_path, name):
+    path, label = exports.export(tmp_path, name)
+    assert "wrong" not in (exports.outcome(path), exports.outcome(path, speakers=label))
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("INV: Go on.\nPAR: A boy is on\na stool.\nINV: So?\nPAR: No.", "a boy is on a stool no"),
+        ("INV: Go on.\nPAR: A boy.\nHe falls.", "a boy he falls"),
+        ("INV: Go on.\nPAR: A boy.\n\nShe seemed tired.", None),
+        ("PAR: A boy.\nWhat else?\nPAR: A girl.", None),
+        ("INV: Go on.\nPAR: A boy.\nINV: So?\nA girl.", None),
+    ],
+)
+def test_a_line_with_no_label_runs_on_only_where_the_layout_shows_it(text, words):
+    if words:
+        assert writers.read(text).text.split() == words.split()
+    else:
+        with pytest.raises(OpenQuestions, match="some of its speech has no label"):
+            writers.read(text)
+
+
 @pytest.fixture
 def folder(tmp_path):
     texts = {
-        "a": "Pat: Go on.\nOmar: A boy.\nHe falls.",
+        "a": "Pat: Go on.\nOmar: A boy.\n\nHe falls.",
         "b": "Examiner: Go on.\nPatient: A girl.\nMother: oh dear\nWater.",
         "c": "Examiner: Go on.\nA cup.\nExaminer: More?\nA plate.",
         "d": "Examiner: Go on.\nPatient: A sink.",
@@ -114,7 +139,7 @@ def test_one_stop_gives_a_table_whose_answers_settle_every_file(folder):
     table["scored"] = table.speaker.map(answers).fillna("")
     found = read_transcripts(folder, Reading(speaker_table=table))
     assert [(t.speaker, t.text) for t in found] == [
-        ("Omar", "a boy\nhe falls"),
+        ("Omar, (after Omar)", "a boy\nhe falls"),
         ("Patient", "a girl\nmother oh dear\nwater"),
         ("(after Examiner)", "a cup\na plate"),
         ("Patient", "a sink"),

@@ -148,8 +148,10 @@ def test_groups_that_are_each_numbered_from_one(tmp_path):
     table = pd.DataFrame({"id": "01", "group": ["SD", "HC"], "age": [70, 60]})
     measures = join_participants(read_transcripts(tmp_path), table).measures
     assert measures.age.to_dict() == {"hc/01_v1": 60, "01_v2": 60, "sd/01_v1": 70}
+    cohort = join_participants(read_transcripts(tmp_path), table.assign(group=["SD", "AD"]))
+    assert cohort.without_row == ["hc/01_v1", "01_v2"]
     with pytest.raises(UserError, match="rows 2, 3: the id 01 is repeated"):
-        join_participants(read_transcripts(tmp_path), table.assign(group=["SD", "AD"]))
+        join_participants(read_transcripts(tmp_path), table.assign(group="SD"))
 
 
 def test_tasks_are_not_mixed_in_silence(tmp_path):
