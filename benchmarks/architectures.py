@@ -32,6 +32,6 @@ for name, lexicon in (*cases, ("kiran2013", five)):
     seconds, size = median(times), sum(t.nbytes for t in speaker.state_dict().values()) / 1e6
     maps, pathways = len(speaker.maps), len(speaker.pathways)
     print(
-        f"{name:12}  {len(lexicon.languages):9}  {maps:4}  {pathways:8}  {seconds:7.2f}  {size:3.0f}"
+        f"{name:12} {len(lexicon.languages):10} {maps:5} {pathways:9} {seconds:8.2f} {size:4.0f}"
         f"  {1000 * seconds / (maps + pathways):.0f} ms, {size / (maps + pathways):.1f} MB"
     )

@@ -88,13 +88,15 @@ def half_loss(summary: pd.DataFrame, healthy: pd.Series) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=[*KIND, *MEASURE, "half_loss", "weaker", "stronger"])
 
 
-def moderate(layout: Layout, summary: pd.DataFrame, healthy: pd.Series) -> pd.DataFrame:
+def moderate(
+    layout: Layout, summary: pd.DataFrame, healthy: pd.Series, cut: Sequence[str] = ()
+) -> pd.DataFrame:
     """Each lesion at the strength that leaves its main task nearest to half of healthy.
 
     Of strengths that do alike, as where a lesion does nothing, it is the greatest.
     """
     retained = summary.accuracy / summary.join(healthy.rename("healthy"), on=MEASURE).healthy
-    main = [(site, *each) for site in summary.site.unique() for each in main_measures(layout, site)]
+    main = [(s, *each) for s in summary.site.unique() for each in _main_measures(layout, s, cut)]
     rows = summary.assign(
         retained=retained.where(np.isfinite(retained)),
         main=summary.set_index(["site", *MEASURE]).index.isin(main),
@@ -109,7 +111,8 @@ def tasks_through(layout: Layout, site: str) -> Sequence[Task]:
     return [task for task in layout.tasks if any(map(task.uses, layout.site(site)))]
 
 
-def main_measures(layout: Layout, site: str) -> list[tuple[str, str]]:
-    """The task, in each language, by which a site's damage is first seen: naming if it can be."""
+def _main_measures(layout: Layout, site: str, cut: Sequence[str]) -> list[tuple[str, str]]:
+    """The first task that uses a site, in each language; one that has a route `cut` comes first."""
     tasks = tasks_through(layout, site) or layout.tasks
+    tasks = [t for other in cut for t in tasks_through(layout, other) if t in tasks] or tasks
     return [(task.name, task.language) for task in tasks if task.name == tasks[0].name]

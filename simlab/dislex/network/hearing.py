@@ -1,5 +1,6 @@
 """Which words a speaker hears in each epoch, and in what order."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
@@ -9,6 +10,7 @@ from torch import Tensor
 
 from simlab.dislex.engine.launch import launch
 from simlab.dislex.lexicon.words import Lexicon
+from simlab.dislex.network.inputs import vectors_of
 from simlab.dislex.network.layout import Layout, Situation
 from simlab.dislex.network.model import EPOCHS_A_YEAR, Change, Life, Model
 from simlab.dislex.network.scenarios import DELAYS, EXPOSURES
@@ -102,10 +104,13 @@ def _shares(layout: Layout, situation: Situation, epochs: range, languages: int)
     return np.outer(begun, spoken).astype(np.float32) * np.float32(situation.share)
 
 
-def fingerprint(lexicon: Lexicon, model: Model) -> bytes:
-    """All of the words' frequencies and ages that bears on what a speaker hears."""
-    usage = _usage(lexicon, model.frequency_power, model.word_ages)
-    return b"".join(each.numpy().tobytes() for each in usage)
+@lru_cache(maxsize=8)
+def fingerprint(lexicon: Lexicon, layout: Layout, power: float, word_ages: bool) -> str:
+    """A hash of all in a lexicon that bears on learning: the maps' vectors, and the words' use."""
+    digest = hashlib.sha256()
+    for each in (*vectors_of(lexicon, layout).values(), *_usage(lexicon, power, word_ages)):
+        digest.update(repr(tuple(each.shape)).encode() + each.numpy().tobytes())
+    return digest.hexdigest()
 
 
 @lru_cache(maxsize=8)

@@ -1,6 +1,5 @@
 """The vectors that each map learns, from the lexicon."""
 
-import hashlib
 from functools import lru_cache
 
 import torch
@@ -18,15 +17,6 @@ CPU = torch.device("cpu")
 def vectors_of(lexicon: Lexicon, layout: Layout, device: torch.device = CPU) -> dict[int, Tensor]:
     """`[words, features]`, for each map."""
     return {layer: _vectors(lexicon, each).to(device) for layer, each in layout.maps.items()}
-
-
-@lru_cache(maxsize=8)
-def vectors_digest(lexicon: Lexicon, layout: Layout) -> str:
-    """A hash of what every map learns."""
-    digest = hashlib.sha256()
-    for vectors in vectors_of(lexicon, layout).values():
-        digest.update(repr(tuple(vectors.shape)).encode() + vectors.numpy().tobytes())
-    return digest.hexdigest()
 
 
 def names_on(lexicon: Lexicon, layout: Layout, layer: int) -> tuple[str, ...]:

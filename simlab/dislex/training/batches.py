@@ -16,7 +16,6 @@ from simlab import memory
 from simlab.dislex.engine.launch import in_parallel
 from simlab.dislex.lexicon.words import Lexicon
 from simlab.dislex.network import hearing, saved
-from simlab.dislex.network.inputs import vectors_digest
 from simlab.dislex.network.model import Life, Model, require
 from simlab.dislex.network.speaker import Speaker
 from simlab.dislex.training import packing
@@ -135,10 +134,10 @@ def train_many(
 
 def cache_key(lexicon: Lexicon, model: Model, life: Life, device: torch.device) -> str:
     """A digest of all that determines a trained speaker."""
-    words = vectors_digest(lexicon, model.architecture.layout(lexicon.languages))
-    described = MODEL_VERSION, words, saved.fingerprint(model), astuple(life)
-    text = repr((*described, device.type)).encode()
-    return hashlib.sha256(text + hearing.fingerprint(lexicon, model)).hexdigest()
+    layout = model.architecture.layout(lexicon.languages)
+    words = hearing.fingerprint(lexicon, layout, model.frequency_power, model.word_ages)
+    described = MODEL_VERSION, words, saved.fingerprint(model), astuple(life), device.type
+    return hashlib.sha256(repr(described).encode()).hexdigest()
 
 
 @dataclass

@@ -6,7 +6,7 @@ from functools import partial
 import pandas as pd
 
 from simlab.dislex.assessment.tasks import MEASURE
-from simlab.dislex.lesions import plots, sweep
+from simlab.dislex.lesions import plots
 from simlab.dislex.lesions.sweep import KIND
 from simlab.dislex.lexicon.words import Lexicon
 from simlab.dislex.network.layout import Layout
@@ -78,7 +78,6 @@ def _metrics(found: Sweep) -> dict[str, float]:
 def _finding(found: Sweep, cut: list[str]) -> str:
     """Healthy naming, and what the first lesion of the sweep does."""
     site, damage = found.moderate[KIND].iloc[0]
-    measures = sweep.main_measures(found.layout, site)
     lesion = f"{plots.damage_name(damage)} in the {plots.site_name(site, found.layout)}"
     if cut:
         lesion += f", with the {joined(plots.site_name(each, found.layout) for each in cut)} cut,"
@@ -86,6 +85,7 @@ def _finding(found: Sweep, cut: list[str]) -> str:
         rows[(rows.site == site) & (rows.damage == damage)].set_index(MEASURE)
         for rows in (found.moderate, found.halves, found.means)
     )
+    measures = list(moderate.index[moderate.main])
 
     def by_language(values: pd.Series, form: str) -> str:
         places = {key: f" in {language_name(key[1])}" if key[1] else "" for key in measures}

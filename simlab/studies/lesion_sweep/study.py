@@ -116,7 +116,7 @@ def _sweep(
         means=means,
         healthy=levels,
         halves=sweep.half_loss(means, levels),
-        moderate=sweep.moderate(design.layout, means, levels),
+        moderate=sweep.moderate(design.layout, means, levels, config.lesion.cut),
         categories=pd.concat(categories),
         words=pd.concat(words) if words else None,
     )

@@ -1,11 +1,12 @@
 """Rules that see where they are, keep tensors, and bias the choice of a winner."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import pytest
 import torch
 
-from simlab.dislex import Hebb, Kohonen, Speaker, lesion, train, train_many
+from simlab.dislex import Hebb, Kohonen, Speaker, assess, lesion, train, train_many
 from simlab.errors import UserError
 from simlab.runs.cache import DiskCache
 from tests.dislex.reference import SMALL, few_words, identical, short_life
@@ -61,6 +62,30 @@ def test_state_goes_on_through_the_cache_cloning_lesions_and_saving(tmp_path):
                 assert patient.get_buffer(name).equal(young.get_buffer(name))
     assert young.l2.rule_wins.sum() < whole.l2.rule_wins.sum()
     assert young.to("meta").l2.rule_wins.is_meta
+
+
+def test_a_speaker_saved_in_format_3_opens_with_their_architecture_and_state():
+    speaker = Speaker.load(Path(__file__).with_name("speaker_v3.pt"), parts=[Counting])
+    assert speaker.lexicon.languages == ("es", "en", "fr") and speaker.life.further == ((20, 0.4),)
+    assert speaker.shape(speaker.layout.number("l3_spelling")) == (3, 5)
+    again = train(speaker.lexicon, speaker.life.at(80), speaker.model)
+    speaker.live(80)
+    assert speaker.l2.rule_wins.equal(again.l2.rule_wins) and speaker.l2.rule_wins.sum() > 100
+    assert assess(speaker).equals(assess(again)) and "spelling" in set(assess(again).task)
+
+
+def test_a_fifth_argument_of_any_name_is_the_step_unless_it_has_a_default():
+    class Named:
+        def move(self, weights, word, activation, rate, context):
+            assert context.route[0] in ("semantic", "l1", "l2")
+            return Kohonen().move(weights, word, activation, rate)
+
+        def connect(self, weights, source, target, rate, floor=0.0):
+            assert floor == 0.0
+            return Hebb().connect(weights, source, target, rate)
+
+    life, model = short_life(epochs=3), replace(SMALL, map_rule=Named(), pathway_rule=Named())
+    assert assess(train(few_words(), life, model)).equals(assess(train(few_words(), life, SMALL)))
 
 
 def test_each_member_of_a_population_has_its_own_state():

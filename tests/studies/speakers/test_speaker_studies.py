@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from simlab.dislex import (
+    Architecture,
     Life,
     Model,
     Speaker,
@@ -77,6 +78,20 @@ def test_the_sweep_holds_what_lesioning_one_speaker_gives(small):
     assert result.tables["means"].sd.tolist() == pytest.approx(groups.accuracy.std().tolist())
     assert "by 1 in L1's parts and by 0.5 in L2's" in " ".join(result.method)
     draw_all(result)
+
+
+def test_a_sweep_with_a_route_cut_reports_on_the_task_that_has_lost_it(small):
+    reading = asdict(Architecture.load("reading")) | {"starts": {}}
+    keys = {"sites": "semantic_map", "damage": "focal", "strengths": [0, 1]}
+
+    def sweep(**cut):
+        config = LesionSweepConfig(**small, architecture=reading, lesion=keys | cut)
+        result = lesion_sweep.run(config, Context())
+        means = result.tables["means"].query("task == 'reading'")
+        return result.finding, means.groupby("strength").accuracy.mean()
+
+    (_, whole), (finding, cut) = sweep(), sweep(cut="spelling_to_sound")
+    assert min(*whole, cut[0]) > 0.8 and cut[1] == 0 and "cut, halves reading" in finding
 
 
 def test_one_condition_without_categories_or_a_second_language_still_reports(small):
