@@ -96,18 +96,11 @@ class Patient:
 
 @dataclass(frozen=True)
 class Cohort:
-    """A patients table as it was read.
-
-    Attributes:
-        patients: Those who can be simulated.
-        left_out: The reason, for each who cannot.
-        lacking: Their languages that the lexicon lacks.
-        account: What became of each row and column.
-    """
+    """A patients table as it was read: those who can be simulated, and why the others cannot."""
 
     patients: list[Patient]
     left_out: dict[str, str]
-    lacking: set[str]
+    lacking: set[str]  # the languages of those left out that the lexicon lacks
     account: Account = field(compare=False)
 
 
@@ -148,18 +141,13 @@ def read_patients(
         proficiency: Whether earlier scores and self-ratings are to shape the speakers. By default
             they are, except for the paper's patients, whom it matched by bins alone.
         top_rating: The top of the self-ratings' scale; by default, each patient's higher rating.
-
-    Returns:
-        The patients, and those who are left out.
     """
     source = PAPER_PATIENTS if source is None else source
     sheet = patients_sheet(source, keys).where()
     if (rows := len(sheet.cells)) > MAX_PATIENTS:
         raise UserError(f"{sheet.source} has {rows:,} rows; the limit is {MAX_PATIENTS:,}.")
     table, order = sheet.select(_COLUMNS), [fold(code) for code in order]
-    refuse(
-        sheet, table.patient.duplicated(keep=False), "a patient appears twice. Give each one row."
-    )
+    refuse(sheet, table.patient.duplicated(keep=False), "a patient appears twice. Keep one row.")
     records = _records(table.patient, probes, histories or {}, lesions or {})
     codes = _codes(sheet, records.values(), known, order)
     backgrounds = {code: read_backgrounds(sheet, code, len(codes) == 1) for code in codes}

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from simlab.dislex.assessment.readouts import Peak, named, readout_of
-from simlab.dislex.assessment.spreading import LESIONS, Impairment, Spreading
+from simlab.dislex.assessment.spreading import LESIONS, Impairment
 from simlab.dislex.engine.launch import in_parallel
 from simlab.dislex.lesions.damage import Lesion
 from simlab.dislex.lesions.impairment import impair
@@ -31,22 +31,19 @@ BISECTIONS = 12
 
 
 class Stroke:
-    """The lesion of some speakers of one life, to be scaled for each patient and language.
+    """The lesion of some healthy speakers of one life, to be scaled for each patient and language.
 
     Under the spreading read-out it is an `Impairment`. Its strength runs from 0 (healthy) through 1
     (its `shapes`) to 2 (complete). The semantic map, which the languages share, is harmed at the
     strength of the milder one. Under any other read-out it is the paper's noise on the pathways
     from meaning to sound, drawn once, and its strength is σ.
-
-    Args:
-        speakers: Healthy instances of one life.
     """
 
     def __init__(self, speakers: Sequence[Speaker]) -> None:
         self.speakers = list(speakers)
         self.lexicon, self.model = speakers[0].lexicon, speakers[0].model
         self.device, languages = speakers[0].device, range(len(self.lexicon.languages))
-        self.shapes = [EVEN for _ in languages if isinstance(self.model.readout, Spreading)]
+        self.shapes = [EVEN for _ in languages if self.model.is_spreading]
         self.lesions: list[Lesion] = in_parallel(
             lambda s: Lesion(s, "production", "noise"), [] if self.shapes else speakers, self.device
         )

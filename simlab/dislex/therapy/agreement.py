@@ -34,14 +34,9 @@ def course(probes: pd.DataFrame) -> pd.DataFrame:
 
 
 def align(outcomes: Sequence[Outcome], probes: pd.DataFrame) -> pd.DataFrame:
-    """Set each probe beside the model's naming of the same set after as many sessions.
+    """The `course` of each series of `read_probes`, beside the model's naming of the same set.
 
-    Args:
-        outcomes: From `rehabilitate`.
-        probes: From `read_probes`.
-
-    Returns:
-        The `course` of each series, with `simulated`; where that is NaN, `note` says why.
+    That is the column `simulated`. Where it is NaN, `note` says why.
     """
     simulated = {outcome.patient.name: outcome for outcome in outcomes}
     points = course(probes_of((outcome.patient for outcome in outcomes), probes))
@@ -54,15 +49,9 @@ def align(outcomes: Sequence[Outcome], probes: pd.DataFrame) -> pd.DataFrame:
 
 
 def cross_correlation(observed: ArrayLike, simulated: ArrayLike, lag: int = 0) -> float:
-    """Box and Jenkins's cross-correlation r(k).
+    """Box and Jenkins's r(k), of the patient at probe t + `lag` and the model at probe t.
 
-    Args:
-        observed: The patient's scores.
-        simulated: The model's, at the same probes.
-        lag: k: the patient at probe t + k is set against the model at probe t.
-
-    Returns:
-        r(k), which at lag 0 is Pearson's r. It is NaN for a flat series, or under three pairs.
+    At lag 0 it is Pearson's r. It is NaN for a flat series, or for under three pairs.
     """
     x, y = np.asarray(observed, dtype=float), np.asarray(simulated, dtype=float)
     if len(x) - abs(lag) < 3 or min(np.ptp(x), np.ptp(y)) < 1e-12:
@@ -72,15 +61,10 @@ def cross_correlation(observed: ArrayLike, simulated: ArrayLike, lag: int = 0) -
 
 
 def compare(aligned: pd.DataFrame) -> pd.DataFrame:
-    """Score the model against the probes, beside trivial predictors.
+    """Score each series of `align`, by r and by the mean absolute error during treatment.
 
-    Args:
-        aligned: From `align`.
-
-    Returns:
-        A row for each series, with r and the mean absolute error in points during treatment.
-        `r_line` is the r of any straight rising line, and `error_no_change` the error of holding
-        the series' baseline, if it has one.
+    `r_line` is the r of any straight rising line, and `error_no_change` the error of holding the
+    series' baseline, if it has one. Errors are in points.
     """
     rows = []
     for name, series in _series(aligned):

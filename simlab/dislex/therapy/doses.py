@@ -89,9 +89,6 @@ def dose_response(
         stroke: That of the speakers with their life.
         trained: Marks the words that are practised, `[words]`; by default all are.
         reference: Gives the method. They also have real sessions of it, as a check on the curve.
-
-    Returns:
-        Their naming at every dose.
     """
     if (code := patient.treated) is None:
         raise UserError(f"{patient.name} has no treated language. Fill in the column treated.")

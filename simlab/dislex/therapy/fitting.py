@@ -6,6 +6,7 @@ from math import nan
 
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
 
 from simlab.dislex.clinical.patients import Patient, probes_of
 from simlab.dislex.network.model import Model
@@ -14,7 +15,7 @@ from simlab.dislex.therapy import pooling
 from simlab.dislex.therapy.agreement import course
 from simlab.dislex.therapy.doses import DoseResponse
 from simlab.dislex.therapy.pooling import RATES, REGAINABLE, SPREADS, TRANSFERS, summary
-from simlab.dislex.therapy.rehabilitation import SESSIONS, Floats, Outcome, points_off
+from simlab.dislex.therapy.rehabilitation import SESSIONS, Floats, Outcome
 from simlab.dislex.therapy.treatment import Treatment
 from simlab.errors import UserError
 from simlab.seeds import numpy_stream
@@ -29,10 +30,22 @@ class Fit:
     estimates: pd.DataFrame  # the median patient's rate, the transfer, and the SD of the log rates
     dispersion: float  # the probes' variance, as a multiple of the binomial one
     rates: pd.DataFrame  # each patient's own rate, and the share that they can regain
-    folds: pd.DataFrame  # a row for each patient and role: the others' estimates, and the errors
     predictions: pd.DataFrame  # each probe, predicted from the other patients alone
     backtests: pd.DataFrame  # each later probe, forecast from them and the patient's first probes
     forecasts: pd.DataFrame  # each session still to come, forecast from all probes
+
+    @property
+    def folds(self) -> pd.DataFrame:
+        """The mean error of each kind of `predictions`, in points, for each patient and role."""
+        table = self.predictions.set_index(["patient", "role"])
+        errors = table[["held_out", "reference", "no_change"]].sub(table.observed, axis=0).abs()
+        return (
+            (100 * errors)
+            .groupby(table.index.names, sort=False)
+            .mean()
+            .add_prefix("error_")
+            .reset_index()
+        )
 
 
 def fitted_points(patients: Sequence[Patient], probes: pd.DataFrame) -> pd.DataFrame:
@@ -72,9 +85,6 @@ def fit_treatment(
             the paper's rate and transfer.
         seed: Fixes the draws behind the forecasts.
         first: The treatment probes of each series from which its later ones are forecast.
-
-    Returns:
-        The estimates with their intervals, and the predictions with their errors.
     """
     known = {each.patient.name: each for each in responses}
     points = fitted_points([each.patient for each in responses], probes)
@@ -83,17 +93,16 @@ def fit_treatment(
     for patient in patients:
         _, evidence, own_scatter = _weigh(*patient)
         total, scatter = total + evidence, scatter + own_scatter
-    tables = []
+    tables, reference = [], reference or Treatment()
     for response, own in patients:  # weighed afresh, as a cohort's evidence would fill the memory
         likelihood, evidence, own_scatter = _weigh(response, own)
-        others, rest = total - evidence, points.drop(own.index)
-        prior, stream = pooling.log_prior(others), numpy_stream(seed, response.patient.name)
+        prior, stream = pooling.log_prior(total - evidence), numpy_stream(seed, own.patient.iloc[0])
         early = _Forecaster(response, pooling.dispersion(scatter - own_scatter), stream)
         late = _Forecaster(response, pooling.dispersion(scatter), stream)
         tables.append(
             [
                 _own_values(response.patient, prior + likelihood),
-                *_held_out(response, own, _estimates(others, rest), reference or Treatment()),
+                early.held_out(prior, own, set(points.role.drop(own.index)), reference),
                 early.backtest(prior, own, first),
                 late.ahead(prior + likelihood, own, set(points.role)),
             ]
@@ -112,11 +121,11 @@ def _weigh(response: DoseResponse, own: pd.DataFrame) -> tuple[Floats, Floats, F
 
 def _estimates(evidence: Floats, points: pd.DataFrame) -> pd.DataFrame:
     """The cohort's values, of which those are undefined that these probes cannot show."""
-    posterior, patients = pooling.cohort_posterior(evidence), points.patient.nunique()
+    posterior = pooling.cohort_posterior(evidence)
     shown = {
-        "rate": (0, RATES, patients > 0),
+        "rate": (0, RATES, True),
         "transfer": (3, TRANSFERS, (points.role == "untreated").any()),
-        "rate_spread": (1, SPREADS, patients > 1),
+        "rate_spread": (1, SPREADS, points.patient.nunique() > 1),
     }
     rows = [
         (name, *(summary(posterior, axis, grid) if defined else [nan] * 3))
@@ -126,31 +135,10 @@ def _estimates(evidence: Floats, points: pd.DataFrame) -> pd.DataFrame:
 
 
 def _own_values(patient: Patient, log_posterior: Floats) -> pd.DataFrame:
-    posterior = pooling.normalised(log_posterior)
+    posterior = softmax(log_posterior)
     row = patient.name, *summary(posterior, 0, RATES), *summary(posterior, 1, REGAINABLE)
     ends = [name + end for name in ("rate", "regainable") for end in ("", "_low", "_high")]
     return pd.DataFrame([row], columns=["patient", *ends])
-
-
-def _held_out(
-    response: DoseResponse, own: pd.DataFrame, others: pd.DataFrame, reference: Treatment
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """A patient's errors by role, and their predictions, at the `others`' estimates."""
-    rate, transfer = others.estimate[:2]
-    folds, predictions = [], []
-    for role, series in own.groupby("role"):
-        done, usual = series.treatments, reference.rate_for(Model())
-        guesses = {
-            "held_out": response.predict(str(role), done, rate, transfer),
-            "reference": response.predict(str(role), done, usual, reference.transfer),
-            "no_change": series.baseline.to_numpy(),
-        }
-        predictions.append(series.drop(columns="baseline").assign(**guesses))
-        observed = series.observed.to_numpy()
-        errors = {f"error_{k}": points_off(observed, guess) for k, guess in guesses.items()}
-        values = {"role": role, "rate": rate, "transfer": transfer}
-        folds.append({"patient": response.patient.name} | values | errors)
-    return pd.DataFrame(folds), pd.concat(predictions)
 
 
 @dataclass(frozen=True)
@@ -158,6 +146,20 @@ class _Forecaster:
     response: DoseResponse
     dispersion: float
     stream: np.random.Generator
+
+    def held_out(
+        self, prior: Floats, own: pd.DataFrame, roles: set[str], reference: Treatment
+    ) -> pd.DataFrame:
+        """Predict every probe from the other patients alone, in the `roles` that they show."""
+        values, probes = (
+            (reference.rate_for(Model()), reference.transfer),
+            own[["role", "treatments"]],
+        )
+        return own.drop(columns="baseline").assign(
+            held_out=self._forecast(prior, own).forecast.where(own.role.isin(roles)),
+            reference=[float(self.response.predict(*each, *values)) for each in probes.to_numpy()],
+            no_change=own.baseline,
+        )
 
     def backtest(self, prior: Floats, own: pd.DataFrame, first: int) -> pd.DataFrame:
         """Forecast the probes after the `first` of each series, beside the last of those."""
@@ -181,7 +183,7 @@ class _Forecaster:
 
     def _forecast(self, log_posterior: Floats, probes: pd.DataFrame) -> pd.DataFrame:
         """The `probes`, each with its expected score and an interval that allows for its noise."""
-        weights = pooling.normalised(log_posterior)
+        weights = softmax(log_posterior)
         cells = self.stream.choice(weights.size, DRAWS, p=weights.ravel())
         places = np.unravel_index(cells, weights.shape)
         values = [grid[at] for grid, at in zip((RATES, REGAINABLE, TRANSFERS), places, strict=True)]

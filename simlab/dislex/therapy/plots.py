@@ -42,12 +42,7 @@ SETS = {
 def plot_recovery(outcome: Outcome, aligned: pd.DataFrame | None = None) -> Figure:
     """A patient's naming over the sessions: the instances' mean, within their range.
 
-    Args:
-        outcome: From `rehabilitate`.
-        aligned: The patient's own rows of `align`, drawn on the treatment that they really had.
-
-    Returns:
-        A figure with a panel for each schedule.
+    Any rows of `align` for this patient are drawn on the treatment that they really had.
     """
     patient, tints = outcome.patient, language_colours(outcome.patient.languages)
     points = [] if aligned is None else list(aligned.dropna(subset="simulated").groupby("set"))

@@ -75,18 +75,13 @@ def evidence(surface: Floats) -> Floats:
 
 def cohort_posterior(evidence: Floats) -> Floats:
     """The cohort's posterior. The prior is flat on the grid, and half-normal for the spread."""
-    return normalised(evidence - 0.5 * SPREADS[:, None, None] ** 2)
+    return np.asarray(softmax(evidence - 0.5 * SPREADS[:, None, None] ** 2))
 
 
 def log_prior(evidence: Floats) -> Floats:
     """The prior of a new patient's values, given the other patients' summed `evidence`."""
     by_rate = np.tensordot(_RATE_PRIOR, cohort_posterior(evidence), ([0, 1], [0, 1]))
     return np.asarray(np.log(_REGAINABLE_PRIOR.T @ by_rate + TINY))
-
-
-def normalised(logs: Floats) -> Floats:
-    """Chances that sum to 1 over the whole grid."""
-    return np.asarray(softmax(logs))
 
 
 def summary(posterior: Floats, axis: int, grid: Floats) -> Floats:

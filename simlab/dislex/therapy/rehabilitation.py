@@ -146,9 +146,6 @@ def rehabilitate(
         treatment: The method, rate, transfer and criterion.
         schedules: Further kinds of schedule, as in `schedules_for`.
         sets: From `word_sets`; by default every word is trained.
-
-    Returns:
-        Naming after every session of every schedule.
     """
     if stroke.lexicon.languages != patient.languages:
         raise UserError(

@@ -17,7 +17,7 @@ from simlab.dislex.network.model import MAX_RATE, SPREADING, Model
 from simlab.dislex.network.speaker import Speaker
 from simlab.dislex.therapy.doses import naming_by_dose
 from simlab.dislex.therapy.rehabilitation import SESSIONS
-from simlab.dislex.therapy.treatment import Treatment, usual_rate
+from simlab.dislex.therapy.treatment import Treatment
 from simlab.dislex.training.batches import train_many
 from simlab.errors import UserError
 from simlab.phrases import joined
@@ -62,7 +62,7 @@ def sensitivity(
     """
     treatment, lexicon = treatment or Treatment(), stroke.lexicon
     words = torch.ones(len(lexicon), dtype=torch.bool) if trained is None else trained
-    pace = treatment.rate_for(stroke.model) / usual_rate(stroke.model)
+    pace = treatment.rate_for(stroke.model) / Treatment().rate_for(stroke.model)
     life, other, rows = stroke.speakers[0].life, other_model(stroke.model, lexicon), []
     models = (stroke.model, life), (other, life_for(patient, lexicon, other, life.seed))
     for proficiency, factors in PROFICIENCIES.items():
@@ -76,7 +76,7 @@ def sensitivity(
             if proficiency != "as given" and np.less(own.healthy(), patient.baselines).any():
                 continue  # the patient named at least so well before the stroke
             own = own.shaped(patient.lesions) if name == "spreading" else own
-            usual = replace(treatment, rate=min(pace * usual_rate(model), MAX_RATE))
+            usual = replace(treatment, rate=min(pace * Treatment().rate_for(model), MAX_RATE))
             gains = _gains(patient, own, SPEAKERS[name], usual, words)
             rows += [(patient.name, name, proficiency, *row) for row in gains]
         table = pd.DataFrame(rows, columns=["patient", *UNKNOWNS, "gain_l1", "gain_l2"])

@@ -1,6 +1,7 @@
 """Naming treatment: learning at a low rate in one language, which reaches the other indirectly."""
 
 from collections.abc import Collection, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 
 import torch
@@ -18,17 +19,12 @@ PAPER_RATE = 0.01
 SPREADING_RATE = 0.04  # an assumption: it gives gains of the size of the paper's model's
 
 
-def usual_rate(model: Model) -> float:
-    """The rate of treatment for speakers of this `model`, unless another is given."""
-    return SPREADING_RATE if model.is_spreading else PAPER_RATE
-
-
 @dataclass(frozen=True, kw_only=True)
 class Treatment:
     """How sessions teach.
 
     Attributes:
-        rate: The learning rate of the maps and pathways; by default the model's `usual_rate`.
+        rate: The learning rate of the maps and pathways; by default 0.01, or 0.04 if `spreading`.
         transfer: Scales the untreated language's indirect learning; 0 is no transfer.
         criterion: A language is left off once at this accuracy twice running.
         method: `kiran2013`, `semantic_features`, `phonological_cues`, or a `Method` of your own.
@@ -49,7 +45,8 @@ class Treatment:
 
     def rate_for(self, model: Model) -> float:
         """The learning rate for speakers of this `model`."""
-        return usual_rate(model) if self.rate is None else self.rate
+        usual = SPREADING_RATE if model.is_spreading else PAPER_RATE
+        return usual if self.rate is None else self.rate
 
 
 @dataclass(frozen=True)
@@ -85,9 +82,6 @@ def treat(
         treatment: The method, rate, transfer and criterion.
         trained: Marks the words that are practised, `[words]`; by default all are.
         naming_only: Save time by teaching only the pathways on which naming depends.
-
-    Returns:
-        The treated speaker, and their naming along the way.
     """
     treatment, languages = treatment or Treatment(), speaker.lexicon.languages
     for code in schedule:
@@ -132,12 +126,10 @@ def learner(speaker: Speaker, treated: Collection[int]) -> tuple[Speaker, list[R
         for source, target in speaker.routes
         if (not one_way if target == SEMANTIC else source in (SEMANTIC, *treated))
     ]
-    shared = {p.strengths.data_ptr() for r, p in speaker.pathways.items() if r not in routes}
-    state = {
-        name: buffer if buffer.data_ptr() in shared else buffer.clone()
-        for name, buffer in speaker.state_dict().items()
-    }
-    return Speaker.from_state(speaker.lexicon, speaker.model, speaker.lives, state), routes
+    copy = speaker.view()
+    copy.maps.update(deepcopy(dict(speaker.maps)))
+    copy.pathways.update({route: deepcopy(speaker.pathways[route]) for route in routes})
+    return copy, routes
 
 
 def give_session(

@@ -62,10 +62,7 @@ def held_out(fit: Fit, reference: Treatment, drawn: pd.DataFrame | None) -> Part
     """Each patient predicted from the others alone, with any probes `drawn` from the model."""
     # Over the series that every predictor reaches: the others may not show the transfer.
     errors = fit.folds.filter(like="error").dropna().groupby(fit.folds.patient).mean().mean()
-    caption = (
-        "The values fitted without each patient, and the mean absolute errors on that patient's "
-        "probes, in points."
-    )
+    caption = "The mean absolute errors on each patient's probes, in points."
     items = [
         Table("folds", fit.folds, caption),
         Table("predictions", fit.predictions, "Each probe's predictions.", rows=0),

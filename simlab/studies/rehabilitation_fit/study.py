@@ -8,7 +8,7 @@ from simlab.dislex.probes.reading import read_probes
 from simlab.dislex.therapy.doses import DoseResponse, dose_response
 from simlab.dislex.therapy.fitting import fit_treatment, fitted_points, simulate_probes
 from simlab.dislex.therapy.pooling import RATES
-from simlab.dislex.therapy.treatment import Treatment, usual_rate
+from simlab.dislex.therapy.treatment import Treatment
 from simlab.errors import UserError
 from simlab.questions import stopping_once
 from simlab.seeds import numpy_stream
@@ -45,7 +45,7 @@ def run(config: RehabilitationFitConfig, context: Context) -> Result:
     caseload, keys, truth, model = read(config), config.treatment, config.truth, model_of(config)
     reference = Treatment(method=keys.method, rate=keys.rate, transfer=keys.transfer)
     reference = replace(reference, rate=reference.rate_for(model))
-    true_rate = TRUE_SHARE * usual_rate(model) if truth.rate is None else truth.rate
+    true_rate = TRUE_SHARE * Treatment().rate_for(model) if truth.rate is None else truth.rate
 
     def simulate(patient: Patient, stroke: Stroke) -> DoseResponse:
         real = reference

@@ -94,11 +94,8 @@ def read_caseload(config: CohortConfig, training: TrainingConfig, embedded: Path
         proficiency=config.proficiency,
         top_rating=config.top_rating,
     )
-    notices = [
-        NO_ADVICE,
-        *_left_out(config, cohort),
-        *_unmatched(config, cohort, histories, lesions),
-    ]
+    notices = [NO_ADVICE, *_left_out(config, cohort)]
+    notices += _unmatched(config, cohort, histories, lesions)
     if not isinstance(source, pd.DataFrame):
         accounts.insert(0, cohort.account)
     notices += [notice for account in accounts for notice in account.notices()]
@@ -214,14 +211,11 @@ def _unmatched(
     for kind, names in (("history", histories), ("lesion", lesions)):
         if strays := [name for name in names if name and match_key(name) not in ids]:
             notices.append(f"No patient goes with the {kind} of {listing(strays)}.")
-    binned = [p.name for p in patients if not (p.own_history or p.shaped)]
-    if binned and config.lesions and not config.patients:
-        notices.append(
-            f"With no history or patients table, the reference speaker's life, to age 50, stands "
-            f"for that of {listing(binned)}."
-        )
-    elif binned and config.history:
-        notices.append(f"With no history, one of the paper's bins stands for {listing(binned)}.")
+    binned = [p.name for p in patients if not (p.history or p.shaped)]
+    own_table = config.patients or not lesions
+    if binned and (config.history or not own_table):
+        life = "one of the paper's bins" if own_table else "the reference speaker's life"
+        notices.append(f"With no history, {life} stands for that of {listing(binned)}.")
     if config.sessions and (own := [p.name for p in patients if p.sessions]):
         notices.append(f"sessions={config.sessions} leaves {listing(own)} at their table's number.")
     return notices
