@@ -1,10 +1,10 @@
 """Healthy speakers against real bilinguals' naming: the mean error in points, Spanish then English.
 
-python benchmarks/bilinguals.py FOLDER [fit]
+python benchmarks/bilinguals.py FOLDER fit|spreading|kiran2013
 
 The folder has words.csv (whose column tested marks the pictures), features.csv and people.csv: age,
 and for es and en aoa_, use_, self_rating_ and named_. With `fit`, each person's speakers have the
-constants that suit the other people best. Without it, simlab's are scored, under both models.
+constants that were fitted to the other people. With a model, simlab's own constants are scored.
 """
 
 import sys
@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
 
 from simlab import dislex
 from simlab.dislex.clinical.proficiency import LOWEST_RATING, with_exposures
@@ -27,7 +28,7 @@ RATING = list(
 LADDER = {"es": (0.02, 0.04, 0.07, 0.12, 0.25), "en": (0.05, 0.09, 0.15, 0.3, 0.8)}  # exposures
 SPREADING = dislex.Model.spreading()
 
-folder = Path(sys.argv[1])
+folder, mode = Path(sys.argv[1]), sys.argv[2]
 table = pd.read_csv(folder / "people.csv").rename(
     columns=lambda c: c.replace("use_", "post_exposure_")
 )
@@ -89,12 +90,18 @@ def errors(curves: np.ndarray, use: tuple, rating: tuple | None = None) -> np.nd
     return (np.abs(np.transpose(read) - real) / real.std(0)).sum(1)
 
 
-def best(curves: np.ndarray) -> list[tuple]:
-    """The constants that are best without each person in turn, and last with everyone."""
+def posterior_mean(grid: list[tuple], summed_errors: np.ndarray) -> tuple:
+    """Under Laplace errors with those SDs. With so few people, it is steadier than the best one."""
+    return tuple(np.exp(softmax(-np.sqrt(2) * summed_errors) @ np.log(grid)).round(3).tolist())
+
+
+def fit(curves: np.ndarray) -> list[tuple]:
+    """The constants that are fitted without each person in turn, and last with everyone."""
     by_use, chosen = np.array([errors(curves, use) for use in USE]), []
     for others in [*(np.delete(everyone, n) for n in everyone), everyone]:
-        use = USE[by_use[:, others].sum(1).argmin()]
-        chosen.append((use, min(RATING, key=lambda own: errors(curves, use, own)[others].sum())))
+        use = posterior_mean(USE, by_use[:, others].sum(1))
+        by_rating = np.array([errors(curves, use, rating) for rating in RATING])
+        chosen.append((use, posterior_mean(RATING, by_rating[:, others].sum(1))))
     return chosen
 
 
@@ -106,17 +113,15 @@ def fitted_life(n: int, use: tuple, rating: tuple | None) -> dislex.Life:
 
 report("The others' mean", (real.sum(0) - real) / (len(real) - 1))
 report("A regression on the rating", [[regression(n, k) for k in (0, 1)] for n in everyone])
-if "fit" in sys.argv:
-    *folds, overall = best(np.mean([ladder(n) for n in everyone[::3]], axis=0))
-    print("Best for all:", overall, "and in", folds.count(overall), "folds", flush=True)
+if mode == "fit":
+    *folds, overall = fit(np.mean([ladder(n) for n in everyone[::3]], axis=0))
+    print("Fitted to everyone:", overall, flush=True)
     for label, rated in (("History, left out", False), ("With ratings, left out", True)):
         lives = [fitted_life(n, use, own if rated else None) for n, (use, own) in enumerate(folds)]
-        report(label, [named(n, lives[n], SPREADING, (0, 1)) for n in everyone])
+        report(label, [named(n, lives[n], SPREADING, (0, 1, 2)) for n in everyone])
 else:
-    for model, shaped in product((SPREADING, dislex.Model()), (False, True)):
-        lives = [
-            dislex.life_for(replace(each, shaped=shaped), lexicons[each.languages], model)
-            for each in people
-        ]
-        label = f"Spreading {model.is_spreading}, ratings {shaped}"
-        report(label, [named(n, lives[n], model, (0, 1)) for n in everyone])
+    model = SPREADING if mode == "spreading" else dislex.Model()
+    for label, shaped in (("History", False), ("With ratings", True)):
+        each = [replace(person, shaped=shaped) for person in people]
+        lives = [dislex.life_for(person, lexicons[person.languages], model) for person in each]
+        report(label, [named(n, lives[n], model, (0, 1, 2)) for n in everyone])
