@@ -15,7 +15,7 @@ from simlab.dislex.training.batches import train_many
 
 # Fitted to healthy bilinguals by benchmarks/bilinguals.py: a rating, as a share of the top one,
 # multiplies the exposure by (share / USUAL_RATING) ** RATING_POWER.
-USUAL_RATING = 0.83
+USUAL_RATING = 0.85
 RATING_POWER = 0.55
 LOWEST_RATING = 0.2  # below those that were fitted; no rating wipes a language out
 DOUBLINGS = (-8.0, 4.0)  # of an exposure: the range in which a score is sought

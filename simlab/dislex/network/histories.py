@@ -48,7 +48,7 @@ class Uptake:
         return float(now * self.head_start ** (childhood - 1))
 
 
-FITTED = Uptake(0.1, 0.28, 4.4, 1.7, 100)  # to healthy bilinguals, for the spreading model
+FITTED = Uptake(0.105, 0.28, 4.5, 1.6, 100)  # for the spreading model, by benchmarks/bilinguals.py
 
 
 @dataclass(frozen=True)

@@ -104,6 +104,7 @@ def test_a_plateau_is_not_taken_for_a_slow_rate(cohort):
     fit = fit_treatment(cohort[1], probes_at(cohort[1], [0.03] * 6, 200, regainable=0.5))
     assert fit.rates.regainable.tolist() == pytest.approx([0.5] * 6, abs=0.1)
     assert fit.estimates.estimate[0] == pytest.approx(0.03, rel=0.2)
+    assert fit.folds.error_held_out.mean() < 8
 
 
 def test_a_held_out_patient_has_no_say_in_their_own_prediction(cohort):

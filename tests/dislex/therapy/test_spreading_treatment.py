@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -93,3 +94,8 @@ def test_the_dose_response_curve_holds_for_a_faded_language_too():
     reference = Treatment(rate=0.03, transfer=0.5)
     response = dose_response(patient, Stroke([grown(life, MODEL)]), reference=reference)
     assert response.outcome.sessions == 10 and 0 < response.error < 1
+
+
+def test_a_speaker_of_format_2_with_a_noisy_pathway_names_as_they_did():
+    opened = Speaker.load(Path(__file__).with_name("noisy_v2.pt"))
+    assert naming_chance(opened).mean() == pytest.approx(0.7935, abs=0.01)  # by release 0.2.0
