@@ -16,6 +16,7 @@ import torch
 from scipy.special import xlogy
 
 from simlab import dislex
+from simlab.dislex.assessment import activation
 from simlab.dislex.assessment.spreading import lengths
 from simlab.dislex.lesions.coding import KINDS, TESTS, Coding, Trials
 from simlab.dislex.lesions.fitting import fit_lesions
@@ -30,7 +31,12 @@ from simlab.studies.shared.speakers.inputs import lives_of
 
 DATA = Path(__file__).parents[2] / "shared" / "outside" / "naming"
 SETS = ("profiles", "omissions", "battery")
-CANDIDATES = {"lexical_bias": (1, 2, 4), "feedback": (0.6, 0.75, 0.9), "spread": (0.3, 0.4, 0.5)}
+CANDIDATES = {
+    "lexical_bias": (1, 2, 4),
+    "feedback": (0.6, 0.75, 0.9),
+    "spread": (0.3, 0.4, 0.5),
+    "likeness": (0, 10),
+}
 SETTINGS = [dict(zip(CANDIDATES, each, strict=True)) for each in product(*CANDIDATES.values())]
 FOLDS = 5
 
@@ -42,7 +48,8 @@ def speakers_of(lexicon):
     return [dislex.train(lexicon, life, dislex.Model.spreading()) for life in lives]
 
 
-def grid_of(speakers, constants):
+def grid_of(speakers, likeness=activation.LIKENESS, **constants):
+    activation.LIKENESS = likeness
     readout = replace(speakers[0].model.readout, **constants)
     return LesionGrid([each.with_readout(readout) for each in speakers], "en")
 
@@ -54,7 +61,7 @@ def profiles():
     naming = {name: own.drop(columns=list(TESTS), errors="ignore") for name, own in given.items()}
     speakers, fits = speakers_of(lexicon), []
     for constants in SETTINGS:
-        grid = grid_of(speakers, constants)
+        grid = grid_of(speakers, **constants)
         fits.append({name: fit_lesions(own, grid) for name, own in naming.items()})
     losses = pd.DataFrame([{n: f.table.held_out_loss.mean() for n, f in e.items()} for e in fits])
     print(
@@ -111,7 +118,7 @@ def words():
     table = pd.read_csv(DATA / "trials.csv").pivot(index="patient", columns="item").correct
     draft = dislex.build_lexicon(pd.DataFrame({"en": table.columns}))
     lexicon, right = dislex.load_lexicon(draft.words, draft.features, "en"), table.to_numpy()
-    grid, traits = grid_of(speakers_of(lexicon), {}), np.c_[lexicon.zipf[0], lengths(lexicon, 1)]
+    grid, traits = grid_of(speakers_of(lexicon)), np.c_[lexicon.zipf[0], lengths(lexicon, 1)]
     models = {
         "simlab": lambda seen: from_lesions(right, seen, grid, ["other_error"]),
         "errors as omissions": lambda seen: from_lesions(

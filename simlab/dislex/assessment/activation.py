@@ -14,11 +14,13 @@ from torch import Tensor
 
 from simlab.dislex.assessment.forms import cognate_likeness, forms_of, overlap
 from simlab.dislex.lexicon.words import Lexicon
+from simlab.dislex.network.maps import squared_distances
 from simlab.dislex.network.speaker import L1, SEMANTIC, Route, Speaker
 
 COMPRESSION = 0.25  # a word's strength is this power of its connection
 UNDERSTOOD = 0.015  # a map on the way passes on in full a word that reaches it so strongly
 NEIGHBOURS = 8  # the most words on whose units a meaning may settle in place of its own
+LIKENESS = 10.0  # how much those units are favoured whose meanings are like the picture's
 TINY = 1e-12
 
 
@@ -59,10 +61,8 @@ def drive(
     sounds = _overlap(lexicon, layer)[learnt.argmax(1)]
     driven = sent[:, None] * (meant + feedback * sounds * (1 - meant)) * (received > 0)
     parts = by_path.amax(2)[:, None] + TINY
-    damage = (torch.stack([_damage(speaker, path) for path in paths]) * (parts / parts.sum(0))).sum(
-        0
-    )
-    return driven, sent, Damage(*damage)
+    damage = torch.stack([_damage(speaker, path) for path in paths]) * parts / parts.sum(0)
+    return driven, sent, Damage(*damage.sum(0))
 
 
 def _paths(speaker: Speaker, route: Route) -> list[tuple[int, ...]]:
@@ -116,10 +116,14 @@ def semantic_activation(speaker: Speaker, spread: float) -> Tensor:
 
 
 def neighbours(speaker: Speaker) -> tuple[Tensor, Tensor]:
-    """Where a meaning settles if it misses its unit: words and their chances, `[targets, few]`."""
+    """Where a meaning settles if it misses its unit: words and their chances, `[targets, few]`.
+
+    It stays near on the grid, and seldom crosses a border of the map, where meanings change fast.
+    """
     squared = grid_distances(speaker).square().fill_diagonal_(torch.inf)
     nearest = squared.topk(min(NEIGHBOURS, len(squared) - 1), largest=False)
-    return nearest.indices, nearest.values.neg().softmax(1)
+    unlike = _unlikeness(speaker.lexicon).gather(1, nearest.indices)
+    return nearest.indices, (-nearest.values - LIKENESS * unlike).softmax(1)
 
 
 def grid_distances(speaker: Speaker) -> Tensor:
@@ -181,6 +185,12 @@ def entrenchment(lexicon: Lexicon, layer: int) -> Tensor:
     """
     ages = lexicon.ages.get(lexicon.languages[layer - L1], torch.zeros(len(lexicon)))
     return (ages[ages > 0].median() / ages.clamp(min=1)).sqrt().where(ages > 0, 1)
+
+
+@lru_cache(maxsize=2)
+def _unlikeness(lexicon: Lexicon) -> Tensor:
+    distances = squared_distances(lexicon.meanings, lexicon.meanings)
+    return distances / distances.mean().clamp(min=TINY)
 
 
 @lru_cache(maxsize=8)

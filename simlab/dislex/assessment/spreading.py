@@ -93,9 +93,8 @@ class Selection:
     def select(self, gain: Tensor, meanings: Tensor | slice = slice(None)) -> Tensor:
         """Each word's chance of being chosen, `[..., meanings, words]`; the rest is failure.
 
-        Args:
-            gain: The share of the healthy gain, `[..., meanings or 1, 1]`.
-            meanings: The words on whose units the meaning has settled; by default, each in turn.
+        `gain[..., meanings or 1, 1]` is a share of the healthy one, and `meanings` are the words
+        on whose units the meaning has settled.
         """
         drive = self.drive[meanings]
         odds = HEALTHY_GAIN * gain * (drive - self.threshold) + UNKNOWN * (drive == 0)
@@ -233,12 +232,9 @@ class Spreading(ReadOut):
         self, speaker: Speaker, layer: int, words: Tensor, stream: np.random.Generator
     ) -> Tensor:
         task = self.task(speaker, comprehension_route(speaker, layer))
-        others, chances = (each[words] for each in task.neighbours)
-        draws = torch.from_numpy(stream.random((2, len(words))))
-        place = (chances.cumsum(1)[:, :-1] < draws[0, :, None]).sum(1, keepdim=True)
-        astray = draws[1] < task.damage.semantic_noise[words]
-        meanings = others.gather(1, place)[:, 0].where(astray, words)
-        drive = HEALTHY_GAIN * task.damage.gain[meanings, None] * task.drive[meanings]
+        # A meaning that goes astray fits one related picture as well as the next.
+        settled = torch.from_numpy(stream.random(len(words))) >= task.damage.semantic_noise[words]
+        drive = HEALTHY_GAIN * (settled * task.damage.gain[words])[:, None] * task.drive[words]
         # With Gumbel noise, the greatest among any options is a draw from their softmax.
         return drive + torch.from_numpy(stream.gumbel(size=drive.shape))
 

@@ -33,10 +33,6 @@ class LesionGrid:
     A semantic lesion only mixes two cases: the meaning settles on its own unit, or on a
     neighbour's. So a *table* has the axes `[2, lexical, phonological, ...]`, and `at` reads it.
     A retrieval lesion only decides whether a word comes at all, and stands apart.
-
-    Args:
-        speakers: Instances of one life, with the spreading read-out. They are not kept.
-        language: The code of the language that is tested.
     """
 
     def __init__(self, speakers: Sequence[Speaker], language: str) -> None:
@@ -107,11 +103,8 @@ def _add_naming(table: Tensor, task: Selection, speech: Speech, share: float) ->
 
 def _matching(task: Selection, pages: Tensor) -> Tensor:
     """The share of words matched, `[2, lexical]`, from the task of comprehension."""
-    others, chances = task.neighbours
-    meanings = torch.cat([pages[:, :1], others], 1)
-    drive = task.drive[meanings[..., None], pages[:, None]].permute(2, 0, 1)  # options first
-    right = (HEALTHY_GAIN * GAINS[..., None] * drive).softmax(1)[:, 0]
-    return torch.stack([right[..., 0], (right[..., 1:] * chances).sum(2)]).mean(2)
+    right = (HEALTHY_GAIN * GAINS * task.drive.gather(1, pages)).softmax(2)[..., 0].mean(1)
+    return torch.stack([right, torch.full_like(right, 1 / pages.shape[1])])
 
 
 def _mean(values: Sequence[Tensor]) -> Tensor:

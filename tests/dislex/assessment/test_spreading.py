@@ -57,8 +57,8 @@ def test_semantic_errors_come_from_the_order_of_the_map():
     ordered, shuffled = (
         profile(impair(s, Impairment(semantic=0.5))) for s in (monolingual(), speaker)
     )
-    assert share_of_errors(ordered, "semantic", "mixed") > 0.65
-    assert share_of_errors(shuffled, "semantic", "mixed") < 0.15
+    assert share_of_errors(ordered, "semantic", "mixed") > 0.8
+    assert share_of_errors(shuffled, "semantic", "mixed") < 0.3
 
 
 def test_words_go_where_the_pathway_sends_them():
