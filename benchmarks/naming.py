@@ -1,6 +1,7 @@
 """The figures of docs/validation/naming.md, on other people's patients in ../shared/outside.
 
 python benchmarks/naming.py profiles   # each set, under the constants that the other two choose
+python benchmarks/naming.py known      # simulated sittings of known lesions; needs no data
 python benchmarks/naming.py words      # words left out of the fit; needs the extra `embeddings`
 """
 
@@ -16,8 +17,9 @@ import torch
 from scipy.special import xlogy
 
 from simlab import dislex
-from simlab.dislex.assessment import activation
-from simlab.dislex.assessment.spreading import lengths
+from simlab.dislex.assessment import activation, tasks
+from simlab.dislex.assessment.outcomes import OUTCOMES
+from simlab.dislex.assessment.spreading import LESIONS, lengths
 from simlab.dislex.lesions.coding import KINDS, TESTS, Coding, Trials
 from simlab.dislex.lesions.fitting import fit_lesions
 from simlab.dislex.lesions.grid import LesionGrid
@@ -38,7 +40,7 @@ CANDIDATES = {
     "likeness": (0, 10),
 }
 SETTINGS = [dict(zip(CANDIDATES, each, strict=True)) for each in product(*CANDIDATES.values())]
-FOLDS = 5
+FOLDS, LIKENESS = 5, activation.LIKENESS
 
 
 def speakers_of(lexicon):
@@ -48,7 +50,7 @@ def speakers_of(lexicon):
     return [dislex.train(lexicon, life, dislex.Model.spreading()) for life in lives]
 
 
-def grid_of(speakers, likeness=activation.LIKENESS, **constants):
+def grid_of(speakers, likeness=LIKENESS, **constants):
     activation.LIKENESS = likeness
     readout = replace(speakers[0].model.readout, **constants)
     return LesionGrid([each.with_readout(readout) for each in speakers], "en")
@@ -74,6 +76,12 @@ def profiles():
         summarise(own)
     worst = {name: max(each[name].table.rmsd.mean() for each in fits) for name in SETS}
     print("\nRMSD under the worst setting:", pd.Series(worst).round(4).to_dict())
+    print("\nThe shipped constants, which all three sets helped to choose:")
+    shipped = {name: getattr(dislex.Spreading, name, LIKENESS) for name in CANDIDATES}
+    number = SETTINGS.index(shipped)
+    summarise(pd.concat(beside_dell(naming[name], fits[number][name].table) for name in SETS))
+    excess = losses.mean(axis=1) - losses.mean(axis=1).min()
+    print(f"  Their loss is {excess[number]:.4f} above the best setting's\n")
     other_tests(given["battery"], fits[chosen["battery"]]["battery"].table)
     items = pd.read_csv(DATA / "pnt_items.csv", index_col="item").difficulty
     words = pd.Series(fits[chosen["profiles"]]["profiles"].words.mean(0), lexicon.concepts)
@@ -101,7 +109,7 @@ def summarise(fits):
 
 
 def other_tests(battery, fits):
-    """Scores predicted from naming alone, beside two predictions from the other patients' scores."""
+    """Scores predicted from naming alone, beside two predictions from the others' scores."""
     rates = Coding.of(battery, knows_real_words=True).shares(battery)  # they sum to an intercept
     for test in TESTS:
         known = battery[test].notna()
@@ -111,6 +119,26 @@ def other_tests(battery, fits):
             predictions[name] = scores - sm.OLS(scores, design).fit().get_influence().resid_press
         errors = {name: (own - scores).abs().mean() for name, own in predictions.items()}
         print(f"Mean error in {test}:", pd.Series(errors).round(3).to_dict())
+
+
+def known(lesions=60, sittings=30):
+    """Random lesions of a speaker whom the fit has not seen, each tested on 175 trials."""
+    lexicon, stream = dislex.load_lexicon(languages="en"), np.random.default_rng(0)
+    speakers, counts = speakers_of(lexicon), []
+    unseen = dislex.train(lexicon, replace(speakers[0].life, instance=9), speakers[0].model)
+    truths = pd.DataFrame(stream.uniform(0, 0.6, (lesions, 4)), columns=LESIONS)
+    for truth in truths.to_dict("records"):
+        patient = dislex.impair(unseen, dislex.Impairment(**truth))
+        shares = tasks.expected(patient, [(0, 1)])[0].double().mean(0).numpy()
+        counts.extend(stream.multinomial(175, shares / shares.sum(), sittings))
+    profiles = pd.DataFrame(counts, columns=OUTCOMES).rename(columns={"phonological": "formal"})
+    fits = fit_lesions(profiles, grid_of(speakers)).table
+    for name in LESIONS:
+        true = truths[name].repeat(sittings).to_numpy()
+        covered = ((fits[f"{name}_low"] <= true) & (true <= fits[f"{name}_high"])).mean()
+        print(f"{name}: median error {(fits[name] - true).abs().median():.3f}, cover {covered:.3f}")
+    print(f"Rejected at p < .01: {(fits.p_fit < 0.01).mean():.3f}")
+    print(f"Healthy naming: {dislex.naming_chance(unseen).mean():.3f}")
 
 
 def words():
@@ -130,9 +158,8 @@ def words():
     folds = np.arange(len(lexicon)) % FOLDS
     for name, predict in models.items():
         chances = sum(predict(np.flatnonzero(folds != n)) * (folds == n) for n in range(FOLDS))
-        print(
-            f"{name}: log loss {-(xlogy(right, chances) + xlogy(1 - right, 1 - chances)).mean():.4f}"
-        )
+        loss = -(xlogy(right, chances) + xlogy(1 - right, 1 - chances)).mean()
+        print(f"{name}: log loss {loss:.4f}")
 
 
 def from_lesions(right, seen, grid, kinds):
@@ -154,4 +181,4 @@ def from_regression(right, seen, traits):
 
 
 if __name__ == "__main__":
-    {"profiles": profiles, "words": words}[sys.argv[1]]()
+    {"profiles": profiles, "known": known, "words": words}[sys.argv[1]]()

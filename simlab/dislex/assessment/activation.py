@@ -25,7 +25,7 @@ TINY = 1e-12
 
 
 @dataclass(frozen=True)
-class Damage:
+class WordDamage:
     """The state of each word's units and connections. Every tensor is `[words]`."""
 
     gain: Tensor  # the share of the healthy gain that is left
@@ -41,12 +41,11 @@ def language_of(speaker: Speaker, route: Route) -> int:
 
 def drive(
     speaker: Speaker, route: Route, spread: float, feedback: float
-) -> tuple[Tensor, Tensor, Damage]:
+) -> tuple[Tensor, Tensor, WordDamage]:
     """How strongly each word is driven when each is presented, by every path of a route's task.
 
-    Returns:
-        The drive, `[targets, words]`; the strength of the word that leads, `[targets]`; and the
-        damage, in which each path counts by its share of that strength.
+    With the drive, `[targets, words]`, come the strength of the word that leads, `[targets]`, and
+    the damage, in which each path counts by its share of that strength.
     """
     lexicon, layer, paths = speaker.lexicon, language_of(speaker, route), _paths(speaker, route)
     active = semantic_activation(speaker, spread)
@@ -62,7 +61,7 @@ def drive(
     driven = sent[:, None] * (meant + feedback * sounds * (1 - meant)) * (received > 0)
     parts = by_path.amax(2)[:, None] + TINY
     damage = torch.stack([_damage(speaker, path) for path in paths]) * parts / parts.sum(0)
-    return driven, sent, Damage(*damage.sum(0))
+    return driven, sent, WordDamage(*damage.sum(0))
 
 
 def _paths(speaker: Speaker, route: Route) -> list[tuple[int, ...]]:
@@ -89,7 +88,7 @@ def _along(speaker: Speaker, path: tuple[int, ...], active: Tensor) -> tuple[Ten
 
 
 def _damage(speaker: Speaker, path: tuple[int, ...]) -> Tensor:
-    """The fields of `Damage` for one path, `[4, words]`, as the weights now show them.
+    """The fields of `WordDamage` for one path, `[4, words]`, as the weights now show them.
 
     Connections between a word and its meaning that are weak both ways blur the choice of a word.
     A word that is understood better than it is reached stays on the tip of the tongue.

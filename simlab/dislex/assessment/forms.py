@@ -93,13 +93,10 @@ def features(phoneme: str) -> np.ndarray:
 
 
 def related_in_sound(first: Sequence[Form], second: Sequence[Form]) -> Tensor:
-    """The Philadelphia Naming Test's criterion of phonological similarity.
+    """The Philadelphia Naming Test's criterion of phonological similarity, `[first, second]`.
 
     Two words share the first phoneme, the last or the stressed vowel; or one phoneme in the same
     syllable and place; or any two phonemes. Unstressed vowels count only at either end.
-
-    Returns:
-        Whether each pair meets it, `[first, second]`.
     """
     both = (first, second)
     placed = _shared(*([[*form.landmarks(), *form.salient()] for form in each] for each in both))
@@ -164,15 +161,10 @@ def _shared(first: Sequence[Sequence[Hashable]], second: Sequence[Sequence[Hasha
 
 @lru_cache(maxsize=4)
 def read_real_words(language: str, table: Path | str | None = None) -> tuple[Form, ...]:
-    """The real words of a language, which tell a formal error from a nonword.
+    """The real words of a language, which tell a formal error from a nonword; there may be none.
 
-    Args:
-        language: Its code.
-        table: A user's table with the column `<code>_ipa`. The embedded lists, of English and
-            Spanish, serve a language that it lacks.
-
-    Returns:
-        Their forms; none if there is no list for the language.
+    They come from the column `<code>_ipa` of a user's `table`, or else from the embedded lists of
+    English and Spanish.
     """
     column = Column(f"{language}_ipa", blank=True)
     embedded = FOLDER / "naming" / f"real_words_{re.split('[-_]', language)[0]}.csv"

@@ -21,12 +21,8 @@ class Speech:
     and the commoner it is in that part of a syllable. Among the slips of a word, those that make a
     real word are `lexical_bias` times as likely as chance would have them.
 
-    Args:
-        forms: The lexicon's words.
-        others: Real words beyond the lexicon.
-        same: Which words are one spoken word, `[words, words]`.
-        related: Which responses are related in meaning to each target, `[targets, words]`.
-        lexical_bias: At least 1.
+    `forms` are the lexicon's words, and `others` the real words beyond it. `same` and `related`
+    say which words are one spoken word and which are related in meaning, `[targets, words]`.
     """
 
     def __init__(
@@ -46,15 +42,9 @@ class Speech:
         self.numbers = {phoneme: number for number, phoneme in enumerate(self.inventory)}
 
     def slip(self, word: int, chance: float, stream: np.random.Generator) -> tuple[Form, int]:
-        """Say a word with at least one slip.
+        """Say a word with at least one slip, given each phoneme's `chance` of one.
 
-        Args:
-            word: Its place in the lexicon.
-            chance: Each phoneme's chance of a slip.
-            stream: The source of chance.
-
-        Returns:
-            What is said, and its place in `real`, or -1 for a nonword.
+        What is said comes with its place in `real`, which is -1 for a nonword.
         """
         form, length = self.forms[word], int(self.lengths[word])
         firsts = np.cumsum((1 - chance) ** np.arange(length))
@@ -79,20 +69,16 @@ class Speech:
             codes[beyond] = self._codes(real[beyond].tolist())[targets[beyond], columns].long()
         return codes.masked_fill_(real < 0, NONWORD)
 
-    def intact(self, chances: Tensor) -> Tensor:
-        """Each word's chance of no slip, from its phonemes' `chances[..., words]` of one."""
-        return (1 - chances) ** self.lengths
-
     def by_target(self, chosen: Tensor, chances: Tensor) -> Tensor:
         """The chance of each outcome, `[targets, outcomes]`.
 
-        Args:
-            chosen: Each word's chance of being chosen, `[targets, words]`.
-            chances: Its phonemes' chance of a slip, `[words]`.
+        `chosen[targets, words]` is each word's chance of being chosen, and `chances[words]` that
+        of a slip in each of its phonemes.
         """
-        weights, nonwords = self.weights(chances)
-        words = torch.einsum("vk,vtkc->vtc", weights, self._reach)
-        return _outcomes(torch.einsum("tv,vtc->tc", chosen, words), chosen @ nonwords)
+        said = self.said(*self.weights(chances[None]), slice(None))[:, :, 0]
+        outcomes = torch.zeros(len(chosen), len(OUTCOMES))
+        outcomes[:, [*range(UNRELATED + 1), NONWORD]] = torch.einsum("tv,tvc->tc", chosen, said)
+        return outcomes
 
     def said(self, weights: Tensor, nonwords: Tensor, targets: slice) -> Tensor:
         """How each word, once chosen, is coded for some targets: `[targets, words, slips, kinds]`.
@@ -106,9 +92,8 @@ class Speech:
     def weights(self, chances: Tensor) -> tuple[Tensor, Tensor]:
         """From the phonemes' `chances[..., words]` of a slip, the chances of what is said.
 
-        Returns:
-            The weight of each way to a real word by k slips, `[..., words, k]`, with the bias; and
-            the chance of a nonword, `[..., words]`.
+        They are the weight of each way to a real word by k slips, `[..., words, k]`, and the
+        chance of a nonword, `[..., words]`.
         """
         slips, chances = torch.arange(MAX_SLIPS + 1), chances.double()
         spared = (self.lengths[:, None] - slips).clamp(min=0)
@@ -181,9 +166,3 @@ class Speech:
                 near = (chances > 0) & (slips > 0) & (slips <= MAX_SLIPS)
                 found.append((np.full(near.sum(), word), real[near], slips[near], chances[near]))
         return tuple(map(np.concatenate, zip(*found, strict=True)))
-
-
-def _outcomes(words: Tensor, nonwords: Tensor) -> Tensor:
-    outcomes = torch.nn.functional.pad(words, (0, len(OUTCOMES) - words.shape[-1]))
-    outcomes[..., NONWORD] = nonwords
-    return outcomes

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from simlab.dislex.assessment import activation
-from simlab.dislex.assessment.activation import Damage, language_of
+from simlab.dislex.assessment.activation import WordDamage, language_of
 from simlab.dislex.assessment.contract import ReadOut, Responses, outcomes_of
 from simlab.dislex.assessment.forms import forms_of, read_real_words
 from simlab.dislex.assessment.outcomes import (
@@ -75,14 +75,14 @@ class Selection:
     neighbours: tuple[Tensor, Tensor]  # as `activation.neighbours` gives them
     same: Tensor  # [words, words]: which responses are right for each target
     phonemes: Tensor  # [words]; 0 where nothing is spoken
-    damage: Damage
+    damage: WordDamage
     threshold: float
     caution: float
 
     def under(self, lesion: Impairment) -> "Selection":
         """The task of the speaker after `impair`, worked out without touching the network."""
         before, spoken = self.damage, bool(self.phonemes.any())
-        after = Damage(
+        after = WordDamage(
             before.gain * HEALTHY_GAIN**-lesion.lexical,
             before.retrieval * (1 - lesion.retrieval * spoken),
             before.semantic_noise + lesion.semantic**2,
@@ -113,11 +113,11 @@ class Selection:
         return chosen * self.retrieved(self.damage.retrieval)[:, None]
 
     def retrieved(self, connections: Tensor) -> Tensor:
-        """The chance that each word comes, given `connections[..., words]` as in `Damage`."""
+        """The chance that each word comes, given `connections[..., words]` as in `WordDamage`."""
         return connections ** (self.difficulty / TYPICAL)
 
     def slips(self, noise: Tensor) -> Tensor:
-        """Each phoneme's chance of a slip, given `noise[..., words]` as in `Damage`."""
+        """Each phoneme's chance of a slip, given `noise[..., words]` as in `WordDamage`."""
         hazard = HEALTHY_HAZARD + LESION_HAZARD * noise / PHONETIC_NOISE**2
         return -torch.expm1(-hazard * self.difficulty)
 
@@ -203,7 +203,7 @@ class Spreading(ReadOut):
         speech = self.speech(lexicon, language_of(speaker, route))
         chances = task.slips(task.damage.phonetic_noise)
         draws = torch.from_numpy(stream.random(len(words)))
-        slipping = (chosen >= 0) & (draws >= speech.intact(chances)[chosen.clamp(min=0)])
+        slipping = (chosen >= 0) & (draws >= ((1 - chances) ** task.phonemes)[chosen.clamp(min=0)])
         real, slips = chosen.clone(), {}
         for trial in slipping.nonzero()[:, 0].tolist():
             word = int(chosen[trial])

@@ -77,18 +77,13 @@ class Coding:
     ) -> dict[str, np.ndarray]:
         """The RMSD, the deviance with its p, and the fitted shares.
 
+        `attempts` has the model's chances of those columns in any unit, and `failures` its shares
+        of all trials. `tests` has its shares for `TESTS`, if it was fitted to them too.
         A profile with no attempt has no RMSD and no test, as every model would fit it perfectly.
-
-        Args:
-            profiles: The counts.
-            attempts: The model's chances of the columns of attempts, in any unit.
-            failures: Its shares of all trials for the columns of failures.
-            parameters: How many it fitted to the attempts.
-            tests: Its shares for `TESTS`, if any scores that are given were fitted too.
         """
         among = (attempts / attempts.sum(1, keepdim=True).clamp(min=1e-30)).double().numpy()
         failed = failures.double().numpy()
-        fitted = np.hstack([among * (1 - failed.sum(1, keepdims=True)), failed])
+        fitted = np.hstack([among * (1 - failed.sum(1, keepdims=True)).clip(min=0), failed])
         compared = torch.block_diag(self.classes, torch.eye(len(self.failures))).numpy()
         gaps = (self.shares(profiles) - fitted) @ compared
         counts = self.counts(profiles).double().numpy()
@@ -134,11 +129,7 @@ def held_out_loss(weights: Tensor, chances: Tensor, counts: Tensor) -> Tensor:
 
     The chance of a response, averaged over the posterior given all the *other* trials, is the
     harmonic mean of its chances over the posterior given all of them. So no fit is repeated.
-
-    Args:
-        weights: The posterior of each profile in any unit, `[profiles, lesions]`.
-        chances: Those of each class of response, `[lesions, classes]`.
-        counts: `[profiles, classes]`.
+    `weights[profiles, lesions]` is that posterior in any unit, beside `chances[lesions, classes]`.
     """
     losses = (weights @ chances.reciprocal() / weights.sum(1, keepdim=True)).log()
     return (counts * losses).sum(1) / counts.sum(1)

@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 
 from simlab.dislex.assessment.spreading import LESIONS, switch_chance
-from simlab.dislex.lesions.attempts import fit_counts, fit_trials
-from simlab.dislex.lesions.coding import TESTS, Coding, Trials
+from simlab.dislex.lesions.coding import OTHER, TESTS, Coding, Trials
 from simlab.dislex.lesions.grid import LEVELS, STEP, LesionGrid, at
+from simlab.dislex.lesions.search import Estimates, fit_accuracy, fit_counts, fit_trials
 from simlab.stats.intervals import critical_value
 
 LIMIT = float(critical_value()) ** 2  # the deviance at the ends of a 95% interval
@@ -39,40 +39,32 @@ def fit_lesions(
     The attempts give the semantic, lexical and phonological lesions. Any failures then give the
     retrieval lesion, and any intrusions the switching. What the table cannot show is NaN.
 
-    Args:
-        profiles: Counts under the columns of a `Coding`, and optionally shares under `TESTS`.
-        grid: The speakers who stand for these patients before the lesion, in the language tested.
-        trials: Each profile's own responses, by its index, if they are known.
-        elsewhere: The deviance of each semantic lesion in the patient's other languages at the
-            same visit, `[profiles, LEVELS]`.
-
-    Returns:
-        The lesions with their 95% intervals, the fitted shares, the RMSD, a test of fit and the
-        held-out loss; and the chance of naming each word.
+    `trials` has each profile's own responses by its index. `elsewhere[profiles, LEVELS]` is the
+    deviance of each semantic lesion in the patient's other language at the same visit.
     """
     coding = Coding.of(profiles, grid.knows_real_words)
     own = [trials[row] for row in profiles.index] if trials else []
     others = np.zeros((len(profiles), len(LEVELS))) if elsewhere is None else elsewhere
     given = profiles, grid, coding, torch.tensor(others, dtype=torch.float32)
-    found = fit_trials(*given, own) if own else fit_counts(*given)
-    retrieval, deviances, missed = _retrieval(profiles, grid, coding, found.lesions, own)
+    if coding.attempts[1:] == [OTHER] and not coding.failures:
+        found = fit_accuracy(*given, own)
+        missed = torch.zeros_like(found.words)
+    else:
+        found = fit_trials(*given, own) if own else fit_counts(*given)
+        found, missed = _with_retrieval(profiles, grid, coding, found, own)
     switching, failures = _switching(profiles, grid, coding, missed)
-    attempted = coding.counts(profiles).any(1, keepdim=True)
-    estimates = torch.cat([found.lesions.where(attempted, torch.nan), retrieval[:, None]], 1)
-    deviances = torch.cat([found.deviances, deviances[:, None]], 1)
-    predicted = at(grid.tests, found.lesions).where(attempted, torch.nan).double()
+    predicted, mute = at(grid.tests, found.lesions).double(), ~coding.counts(profiles).any(1)
+    found.lesions[mute, :3] = predicted[mute] = torch.nan
     columns = {
-        **_intervals(estimates, deviances),
+        **_intervals(found.lesions, found.deviances),
         "caution": 0.0,  # omissions are the retrieval lesion's
         "switching": switching.double().round(decimals=4),
         "held_out_loss": found.losses.double(),
         **coding.agreement(profiles, found.shares @ coding.columns, failures, 3, predicted),
         **{f"predicted_{test}": predicted[:, n] for n, test in enumerate(TESTS)},
     }
-    # As in the fitted shares, responses of a kind that is not coded count for nothing.
-    coded = found.shares[:, :-1] @ coding.pool[:-1].sum(1) + found.shares[:, -1]
-    words = (found.right / coded[:, None] * grid.retrieved(retrieval.nan_to_num())).clamp(max=1)
-    return LesionFits(pd.DataFrame(columns, index=profiles.index), words.numpy(), deviances.numpy())
+    table = pd.DataFrame(columns, index=profiles.index)
+    return LesionFits(table, found.words.numpy(), found.deviances.numpy())
 
 
 def change_interval(before: np.ndarray, after: np.ndarray) -> tuple[float, float]:
@@ -82,33 +74,37 @@ def change_interval(before: np.ndarray, after: np.ndarray) -> tuple[float, float
     return max((steps.min() - 0.5) * STEP, -1), min((steps.max() + 0.5) * STEP, 1)
 
 
-def _retrieval(
+def _with_retrieval(
     profiles: pd.DataFrame,
     grid: LesionGrid,
     coding: Coding,
-    lesions: Tensor,
+    found: Estimates,
     trials: Sequence[Trials],
-) -> tuple[Tensor, Tensor, Tensor]:
-    """The lesion, its deviances, and the share of the trials that fail on each word."""
-    ready, retrieved = 1 - at(grid.naming[..., -1], lesions), grid.retrieved(RETRIEVALS)
-    if not coding.failures:
-        return ready[:, 0] * torch.nan, torch.zeros(len(ready), len(LEVELS)), 0 * ready
-    tested = torch.ones_like(ready)
-    if trials:
-        likelihoods = torch.empty(len(ready), len(RETRIEVALS))
+) -> tuple[Estimates, Tensor]:
+    """Add the fourth lesion; and give the share of the trials that fail on each word."""
+    ready, retrieved = 1 - at(grid.naming[..., -1], found.lesions), grid.retrieved(RETRIEVALS)
+    tested, likelihoods = torch.ones_like(ready), torch.zeros(len(ready), len(RETRIEVALS))
+    if coding.failures and trials:
         for row, (words, columns) in enumerate(trials):
             chances = (ready[row] * retrieved)[:, words].clamp(1e-9, 1 - 1e-6)
             made = columns < len(coding.attempts)
             likelihoods[row] = chances.where(made, 1 - chances).log().sum(1)
             tested[row] = words.bincount(minlength=ready.shape[1])
-    else:
+    elif coding.failures:
         chances = (ready @ retrieved.T / ready.shape[1]).clamp(1e-9, 1 - 1e-6)
         made = coding.counts(profiles).sum(1, keepdim=True)
         failed = torch.tensor(profiles[coding.failures].to_numpy(float)).sum(1, keepdim=True)
         likelihoods = made * chances.log() + failed.float() * (1 - chances).log()
-    best, coarse = likelihoods.argmax(1), likelihoods[:, ::10]
-    missed = tested * (1 - ready * retrieved[best]) / tested.sum(1, keepdim=True)
-    return RETRIEVALS[best], 2 * (coarse.amax(1, keepdim=True) - coarse), missed
+    best, coarse = likelihoods.argmax(1), likelihoods[:, None, ::10]
+    retrieval = RETRIEVALS[best] * (1 if coding.failures else torch.nan)
+    # As in the fitted shares, responses of a kind that is not coded count for nothing.
+    coded = found.shares[:, :-1] @ coding.pool[:-1].sum(1) + found.shares[:, -1]
+    found = found._replace(
+        lesions=torch.column_stack([found.lesions, retrieval]),
+        deviances=torch.cat([found.deviances, 2 * (coarse.amax(2, keepdim=True) - coarse)], 1),
+        words=(found.words / coded[:, None] * retrieved[best]).clamp(max=1),
+    )
+    return found, tested * (1 - ready * retrieved[best]) / tested.sum(1, keepdim=True)
 
 
 def _switching(

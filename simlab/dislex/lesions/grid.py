@@ -75,7 +75,7 @@ class LesionGrid:
 def at(table: Tensor, lesions: Tensor) -> Tensor:
     """A `table[2, lexical, phonological, values]` at any lesions, as `[lesions, values]`.
 
-    Each row of `lesions` is a semantic, a lexical and a phonological one.
+    Each row of `lesions` begins with a semantic, a lexical and a phonological one.
     """
     if not table.numel():  # as when no word was attempted
         return lesions[:, :0]

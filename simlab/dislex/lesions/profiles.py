@@ -40,19 +40,9 @@ LABELS = [
     Column("language", "label", required=False),
 ]
 _NUMBERS = [
-    *(
-        Column(
-            kind,
-            "number",
-            required=kind == "correct",
-            blank=True,
-            minimum=0,
-            aliases=ALIASES.get(kind, ()),
-        )
-        for kind in (*KINDS, *FAILURES)
-    ),
-    Column("trials", "count", required=False, minimum=1, aliases=("total", "n")),
-]
+    Column(kind, "number", kind == "correct", blank=True, minimum=0, aliases=ALIASES.get(kind, ()))
+    for kind in (*KINDS, *FAILURES)
+] + [Column("trials", "count", required=False, minimum=1, aliases=("total", "n"))]
 _TESTS = [Column(test, "proportion", required=False, blank=True) for test in TESTS]
 
 
@@ -66,18 +56,9 @@ def read_profiles(
 ) -> tuple[pd.DataFrame, Account]:
     """Read a table with a row for each patient, and optionally each visit and language.
 
-    Args:
-        source: A file or data frame with counts or proportions of correct, semantic, formal, mixed,
-            unrelated and nonword responses, and optionally of no_response and wrong_language. A
-            kind of error that it lacks is not coded. It may add the shares of `TESTS`.
-        languages: The codes that the lexicon has. A cell may give a language's name instead.
-        trials: What proportions are out of, unless the table has a column `trials`.
-        keys: What the user said about the table.
-        omissions: The headers of further columns to add to no_response, such as descriptions.
-
-    Returns:
-        The profiles as counts, by patient and in the order of their visits, with '' for a visit or
-        a language that the table does not give; and the account of its rows and columns.
+    Proportions are out of `trials` unless a column says otherwise, and the columns that `omissions`
+    names are added to no_response. The profiles come as counts, in the order of each patient's
+    visits, with '' for a visit or a language that the table does not give.
     """
     sheet = read_sheet(source, [*LABELS, *_NUMBERS, *_TESTS], keys or Keys()).where()
     labels, numbers = read_labels(sheet, languages), sheet.select(_NUMBERS)
@@ -224,11 +205,8 @@ def _ask_about_unknown_kinds(
     It could if its numbers are of the same sort, and fit in each row's `spare` trials.
     """
     for name in sheet.unused():
-        if (
-            name in sheet.keys.mentioned
-            or DESCRIPTIONS.fullmatch(name)
-            or not sheet.is_numeric(name)
-        ):
+        settled = name in sheet.keys.mentioned or DESCRIPTIONS.fullmatch(name)
+        if settled or not sheet.is_numeric(name):
             continue
         cells = sheet.cells[name].str.replace(",", ".")
         values = pd.to_numeric(cells.str.rstrip("% "), errors="coerce").fillna(0)
@@ -240,19 +218,14 @@ def _ask_about_unknown_kinds(
                 f"{header} is not a known kind of response, but could count some (rows "
                 f"{listing(sheet.cells.index[values > 0])}).",
                 Option("omissions", "to count them as no_response", choices=(header,), many=True),
-                *(
-                    Option(f"columns.{kind}", "if they are of that kind", header)
-                    for kind in lacking
-                ),
+                *(Option(f"columns.{kind}", "if they are that kind", header) for kind in lacking),
                 sheet.keys.ignoring(header, effect="if it holds no responses"),
                 name=name,
             )
 
 
 def _codes(sheet: Sheet, cells: pd.Series, languages: Sequence[str]) -> pd.Series:
-    codes = {"": ""} | {match_key(code): code for code in languages}
-    if not set(map(match_key, cells.unique())) <= set(codes):
-        codes |= {match_key(language_name(code)): code for code in languages}
+    codes = {"": ""} | {match_key(n): c for c in languages for n in (language_name(c), c)}
     found = cells.map({cell: codes.get(match_key(cell)) for cell in cells.unique()})
     if found.isna().any():
         name = cells[found.isna()].iloc[0]

@@ -13,10 +13,8 @@ from simlab.dislex.network.speaker import Speaker
 class Disease:
     """The damage at the last stage. Each lesion is as in `Impairment`, and grows in equal steps.
 
-    Attributes:
-        spread: With `diffuse` or `focal`, `semantic` is instead the share of the semantic map's
-            units that are lost, at random or outwards from one place. Each stage takes the same
-            share of those that are left.
+    With a `spread`, `semantic` is instead the share of the semantic map's units that are lost:
+    at random (`diffuse`) or outwards from one place (`focal`), the same share at each stage.
     """
 
     semantic: float = 0.0
@@ -41,30 +39,20 @@ ATROPHY = Disease(semantic=0.95, spread="diffuse")  # the semantic variant as a 
 
 
 def decline(speaker: Speaker, disease: Disease, stages: int, epochs: int) -> Iterator[Speaker]:
-    """Follow a speaker through a disease.
+    """The healthy speaker, who stays as they are, and then the patient after each stage.
 
-    At each stage the damage grows, and the speaker then lives on, hearing their languages as they
-    last did and learning from them. Learning may work round lost units. The other lesions are
-    those that it leaves standing, so they are applied when the speaker is tested.
-
-    Args:
-        speaker: Who falls ill. They are left as they are.
-        disease: The damage at the last stage.
-        stages: The number of stages.
-        epochs: The length of each.
-
-    Yields:
-        The healthy speaker, and then the speaker at the end of each stage.
+    At each stage the damage grows, and the speaker then lives on for `epochs`, hearing their
+    languages as they last did. Learning may work round lost units. The other lesions are those
+    that it leaves standing, so they are applied when the speaker is tested.
     """
     yield speaker
     for stage in range(1, stages + 1):
         reached = stage / stages
-        lost = 1 - (1 - disease.semantic) ** reached
-        speaker = (
-            lesion(speaker, "semantic_map", disease.spread, lost)
-            if disease.spread
-            else speaker.clone()
-        )
+        if disease.spread:
+            lost = 1 - (1 - disease.semantic) ** reached
+            speaker = lesion(speaker, "semantic_map", disease.spread, lost)
+        else:
+            speaker = speaker.clone()
         speaker.live(speaker.life.epochs + epochs)
         impairment = disease.impairment(reached)
         yield speaker if impairment == Impairment() else impair(speaker, impairment)

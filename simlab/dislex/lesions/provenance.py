@@ -18,12 +18,8 @@ def history_label(history: History | None) -> str:
     if history is None:
         return "none"
     periods = [
-        (
-            float(each.from_age),
-            float(each.exposure),
-            sorted((c, u) for c, u in each.use.items() if u),
-        )
-        for each in history.periods
+        (float(p.from_age), float(p.exposure), sorted(use for use in p.use.items() if use[1]))
+        for p in history.periods
     ]
     return f"own-{hashlib.sha256(repr(periods).encode()).hexdigest()[:8]}"
 

@@ -12,12 +12,7 @@ FEWEST, MOST = 3, 5  # the candidates, in multiples of a set's size
 
 
 class WordChooser:
-    """Chooses sets from one lexicon.
-
-    Args:
-        lexicon: Its meanings keep the two sets apart.
-        traits: What the sets are matched in beside difficulty, such as length, `[words, traits]`.
-    """
+    """Chooses sets matched in difficulty and in `traits[words, traits]`, such as length."""
 
     def __init__(self, lexicon: Lexicon, traits: np.ndarray) -> None:
         self.traits = traits / traits.std(0).clip(min=1e-9)
@@ -30,11 +25,7 @@ class WordChooser:
 
         The hardest words are split in two along the main axis of their meanings. Pairs are then
         matched across that split, and those taken that keep the sets' means closest.
-
-        Args:
-            chances: Of naming each word, `[words]`.
-            seen: For each word, 1 if the patient was seen to name it, −1 to fail it, or else 0.
-            size: The words in each set.
+        `chances[words]` are of naming each; `seen` is 1 if it was named, −1 if failed, or else 0.
         """
         unlikely = (seen > 0) | ((seen == 0) & (chances >= LIKELY))
         count = np.clip((~unlikely).sum(), FEWEST * size, MOST * size)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from simlab.dislex.lexicon import embeddings, espeak
 from simlab.dislex.lexicon.languages import base_code
-from simlab.dislex.lexicon.meanings import folded, read_features, refuse_duplicates
+from simlab.dislex.lexicon.meanings import folded, read_features, refuse_duplicates, without_sense
 from simlab.dislex.lexicon.phonology import pronounce
 from simlab.dislex.lexicon.usage import RAREST, corpus_zipf, has_other_uses, read_zipf
 from simlab.dislex.lexicon.words import FEATURES, WORDS, lexicon_template, refuse_too_many
@@ -22,7 +22,6 @@ GIVEN, EMBEDDED = "given", "embedded"
 MAX_LETTERS = 60
 
 _CODE = re.compile(r"[a-z]{2,3}([_-]([a-z]{2}|\d{3}))?")
-_SENSE = re.compile(r"\s*[(\[].*?[)\]]")  # as in "bat (animal)"
 _HETERONYM = re.compile(
     "bass|bow|buffet|close|console|desert|dove|lead|live|minute|mobile|object|polish|present|"
     "produce|read|record|refuse|resume|row|sewer|sow|tear|wind|wound"
@@ -165,7 +164,7 @@ def _add_pronunciations(draft: DraftLexicon, sheet: Sheet, code: str, voice: str
                 f"Give the IPA in a column {code}_ipa, or borrow a like language's voice with "
                 f"voices.{code}=VOICE. If {code} is no language, set ignore={code}.",
             )
-        drafts = espeak.transcribe(_without_sense(spellings), voice)
+        drafts = espeak.transcribe(spellings.map(without_sense).tolist(), voice)
         ipa[spellings.index] = [each.ipa for each in drafts]
         sources[spellings.index] = f"espeak-ng {voice}"
     draft.words[f"{code}_ipa"], draft.words[f"{code}_ipa_source"] = ipa, sources
@@ -184,12 +183,8 @@ def _add_pronunciations(draft: DraftLexicon, sheet: Sheet, code: str, voice: str
                 draft.doubts.append(Doubt(row, code, reason))
 
 
-def _without_sense(spellings: pd.Series) -> list[str]:
-    return [_SENSE.sub("", spelling) for spelling in spellings]
-
-
 def _doubt_of_spelling(spelling: str, code: str) -> str:
-    word = _SENSE.sub("", spelling)
+    word = without_sense(spelling)
     if re.search("[/,;|]", word):
         return "it may be two names, which were read as one"
     if re.search(r"[\d.&]", word) or (word.isupper() and len(word) <= 3):
@@ -207,22 +202,20 @@ def _add_frequencies(draft: DraftLexicon, sheet: Sheet, code: str) -> None:
             draft.words[header] = sheet.select([Column(header, "number")])[header]
             return
     zipf, sources = _given(sheet, Column(name, "number", required=False, blank=True, minimum=0))
-    spellings = draft.words[code][zipf.isna()]
+    spellings = draft.words[code][zipf.isna()].map(without_sense)
     if len(spellings):
         try:
-            found = corpus_zipf(_without_sense(spellings), code).double().numpy().round(2)
+            found = corpus_zipf(spellings.tolist(), code).double().numpy().round(2)
         except UserError as error:
             if sheet.has(name):
                 raise sheet.error(spellings.index, f"{name} is empty. {error}") from None
             draft.notices.append(f"Only `dislex=spreading` needs word frequencies. {error}")
             return
         zipf[spellings.index], sources[spellings.index] = found, "wordfreq"
-        for row, word, value in zip(spellings.index, _without_sense(spellings), found, strict=True):
+        for (row, word), value in zip(spellings.items(), found, strict=True):
             # A sense in brackets says that this spelling has others.
-            concept = draft.words.concept[row]
-            told_apart = word != spellings[row] or fold(_SENSE.sub("", concept)) == fold(
-                word
-            ) != fold(concept)
+            names = draft.words.loc[row, ["concept", code]]
+            told_apart = any(fold(without_sense(n)) == fold(word) != fold(n) for n in names)
             if value <= RAREST:
                 draft.doubts.append(Doubt(row, code, "it is very rare, or misspelt"))
             elif told_apart or has_other_uses(word, code, value):
@@ -271,10 +264,10 @@ def _embedded_texts(draft: DraftLexicon, model: str | None) -> tuple[pd.DataFram
 
 def _meaning_column(draft: DraftLexicon) -> tuple[str, bool]:
     """The column that says best what each word means, and whether it is in English."""
-    concepts = pd.Series(_without_sense(draft.words.concept)).str.replace("_", " ")
+    concepts = draft.words.concept.map(without_sense).str.replace("_", " ")
     english = _english(draft.languages)
     for code in sorted(draft.languages, key=lambda code: code != english):
-        if np.mean(folded(concepts) == folded(pd.Series(_without_sense(draft.words[code])))) > 0.5:
+        if np.mean(folded(concepts) == folded(draft.words[code].map(without_sense))) > 0.5:
             # Such concepts are the spellings, with the senses of those that have two.
             return ("concept", code == english) if english in (None, code) else (english, True)
     if english:

@@ -14,7 +14,7 @@ QUESTION = "What kind of thing is a {}?"
 SQUARED_DISTANCE = 36.0  # the mean between two words of the embedded lexicon
 
 
-def embed(texts: Sequence[str], model: str, device: str = "cpu") -> np.ndarray:
+def embed(texts: Sequence[str], model: str) -> np.ndarray:
     """Vectors `[texts, dimensions]` from a model of the Hugging Face hub, or in a folder."""
     try:
         from sentence_transformers import SentenceTransformer
@@ -25,7 +25,7 @@ def embed(texts: Sequence[str], model: str, device: str = "cpu") -> np.ndarray:
             "`embeddings`; or give features= a table of your own."
         ) from None
     try:
-        encoder = SentenceTransformer(model, device=device, trust_remote_code=False)
+        encoder = SentenceTransformer(model, device="cpu", trust_remote_code=False)
     except (OSError, ValueError) as error:
         raise UserError(
             f"embedding={model} could not be loaded: {str(error).splitlines()[0]} Give the name of "

@@ -1,5 +1,6 @@
 """Reads a table of semantic features, long or wide."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -14,11 +15,6 @@ MAX_FEATURES = 5_000
 CONCEPT = Column("concept")
 _NOT_FEATURES = {"category", "source", "note", "notes", "remarks", "comment", "comments"}
 _VALUE = Column("value", "number", required=False, blank=True, minimum=0, maximum=1)
-
-
-def read_meanings(source: Source, concepts: list[str]) -> np.ndarray:
-    """The values of `read_features`, `[concepts, features]`."""
-    return read_features(source, concepts).to_numpy(np.float32).copy(order="C")
 
 
 def read_features(source: Source, concepts: list[str]) -> pd.DataFrame:
@@ -50,6 +46,11 @@ def refuse_duplicates(sheet: Sheet, concepts: pd.Series) -> None:
             f"duplicate concepts: {listing(concepts[twice].unique())}. "
             "Give each one row, or tell them apart by name, as in 'bat (animal)'.",
         )
+
+
+def without_sense(name: str) -> str:
+    """`bat` for `bat (animal)`."""
+    return re.sub(r"\s*[(\[].*?[)\]]", "", name)
 
 
 def folded(names: pd.Series, key: Callable[[str], str] = match_key) -> pd.Series:

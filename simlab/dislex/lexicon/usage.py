@@ -12,6 +12,7 @@ from simlab.tables import Column, Sheet
 
 RAREST = 2.0  # on the Zipf scale: corpora say little of words under 0.1 per million
 UNSPACED = ("zh", "ja", "ko")
+WORDFREQ_CODES = {"cmn": "zh", "no": "nb", "tl": "fil", "hr": "sh", "sr": "sh", "bs": "sh"}
 COMMON = 5.5  # few things that can be pictured are named so often
 COMMONEST = 8.0  # above any word of any language
 
@@ -21,10 +22,7 @@ def corpus_zipf(words: Sequence[str], language: str) -> Tensor:
     import wordfreq
 
     # wordfreq would answer for a language that it lacks with the nearest that it has.
-    base = base_code(language)
-    base = {"cmn": "zh", "no": "nb", "tl": "fil", "hr": "sh", "sr": "sh", "bs": "sh"}.get(
-        base, base
-    )
+    base = WORDFREQ_CODES.get(base_code(language), base_code(language))
     if base not in wordfreq.available_languages():
         raise UserError(
             f"wordfreq has no frequencies for the language {language}. Set "

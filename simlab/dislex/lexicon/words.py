@@ -1,7 +1,6 @@
 """The words that a speaker learns: their meanings, and their sounds in up to five languages."""
 
 import hashlib
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,7 +10,7 @@ import torch
 
 from simlab.data import FOLDER
 from simlab.dislex.lexicon.languages import habits_of
-from simlab.dislex.lexicon.meanings import CONCEPT, read_meanings, refuse_duplicates
+from simlab.dislex.lexicon.meanings import CONCEPT, read_features, refuse_duplicates
 from simlab.dislex.lexicon.phonology import encode, pronounce
 from simlab.dislex.lexicon.syllables import Pronunciation
 from simlab.dislex.lexicon.usage import corpus_zipf, read_ages, read_zipf
@@ -91,17 +90,10 @@ class Lexicon:
         )
         rows = []
         for name, vectors, spellings in maps:
-            groups = defaultdict(list)
-            for word, vector in enumerate(vectors.numpy(force=True)):
-                groups[vector.tobytes()].append(word)
-            rows += [
-                [
-                    name,
-                    *(", ".join(names[w] for w in group) for names in (self.concepts, spellings)),
-                ]
-                for group in groups.values()
-                if len(group) > 1
-            ]
+            words = pd.DataFrame({"concepts": self.concepts, "words": spellings})
+            keys = pd.Series([vector.tobytes() for vector in vectors.numpy(force=True)])
+            groups = words[keys.duplicated(keep=False)].groupby(keys, sort=False)
+            rows += [[name, *group.agg(", ".join)] for _, group in groups]
         return pd.DataFrame(rows, columns=["map", "concepts", "words"], dtype="str")
 
 
@@ -136,6 +128,8 @@ def load_lexicon(
         [CONCEPT, _CATEGORY, *(Column(c + s) for c in codes for s in ("", "_ipa"))]
     )
     refuse_duplicates(sheet, table.concept)
+    for name in {"meaning", "sounds", "spellings"}.intersection(vectors or ()):
+        raise UserError(f"lexicon.vectors.{name}: the lexicon has its own {name}. Rename yours.")
     zipf = {code: read_zipf(sheet, code) for code in codes if frequencies}
     learnt = {code: read_ages(sheet, code) for code in codes if ages}
     read = {*table, *_CATEGORY.aliases, *(name for _, name in (*zipf.values(), *learnt.values()))}
@@ -144,25 +138,24 @@ def load_lexicon(
         categories=_categories(table),
         languages=codes,
         words=tuple(tuple(table[code]) for code in codes),
-        meanings=_meanings(sheet, table.concept, features),
+        meanings=_vectors(sheet, table.concept, features, "the features table"),
         sounds=tuple(_sounds(sheet, table, code, rules) for code in codes),
         ipa=tuple(tuple(table[f"{code}_ipa"]) for code in codes),
         stress=rules,
         frequencies={code: values for code, (values, _) in zipf.items() if values is not None},
         ages={code: values for code, (values, _) in learnt.items() if values is not None},
         unused=_unused(sheet, read, codes),
-        vectors={name: _vectors(name, own, table.concept) for name, own in (vectors or {}).items()},
+        vectors={
+            name: _vectors(sheet, table.concept, own, f"lexicon.vectors.{name}")
+            for name, own in (vectors or {}).items()
+        },
     )
 
 
 def lexicon_languages(words: Source | None = None) -> tuple[str, ...]:
-    """The codes of the languages that a words table has: those with a column `<code>_ipa`.
+    """The codes of a words table's languages: those with a column `<code>_ipa`.
 
-    Args:
-        words: A file or data frame; by default, the embedded words.
-
-    Returns:
-        The codes.
+    `words` is a file or a data frame; by default, the embedded words.
     """
     return _languages(_read_words(words))
 
@@ -237,27 +230,18 @@ def _categories(table: pd.DataFrame) -> tuple[tuple[str, ...], ...]:
     )
 
 
-def _meanings(sheet: Sheet, concepts: pd.Series, features: Source | None) -> torch.Tensor:
-    meanings = read_meanings(FEATURES if features is None else features, concepts.tolist())
-    bare = concepts[~meanings.any(axis=1)]
-    if len(bare):
+def _vectors(sheet: Sheet, concepts: pd.Series, source: Source | None, key: str) -> torch.Tensor:
+    """The features of each concept, `[words, features]`, from the table that `key` names."""
+    values = read_features(FEATURES if source is None else source, concepts.tolist())
+    if len(bare := concepts[~values.to_numpy().any(axis=1)]):
         remedy = (
             "The embedded features cover the embedded concepts only: keep their names, or give a "
             "features table too."
-            if features is None
-            else "Each concept needs a value above 0 in the features table, under the same name."
+            if source is None
+            else f"Each concept needs a value above 0 in {key}, under the same name."
         )
         raise sheet.error(bare.index, f"no features for {listing(bare)}. {remedy}")
-    return torch.from_numpy(meanings)
-
-
-def _vectors(name: str, source: Source, concepts: pd.Series) -> torch.Tensor:
-    if name in ("meaning", "sounds", "spellings"):
-        raise UserError(f"lexicon.vectors.{name}: the lexicon has its own {name}. Rename yours.")
-    vectors = read_meanings(source, concepts.tolist())
-    if len(bare := concepts[~vectors.any(axis=1)]):
-        raise UserError(f"lexicon.vectors.{name} has no value above 0 for {listing(bare)}. Add it.")
-    return torch.from_numpy(vectors)
+    return torch.from_numpy(values.to_numpy("float32").copy(order="C"))
 
 
 def _sounds(sheet: Sheet, table: pd.DataFrame, code: str, rules: dict[str, str]) -> torch.Tensor:

@@ -5,13 +5,14 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from simlab.dislex.lesions.coding import KINDS
 from simlab.dislex.lesions.profiles import PROFILE
 from simlab.errors import listing
 from simlab.phrases import count
 from simlab.stats.intervals import mean_interval
 from simlab.studies.lesion_fit import plots
 from simlab.studies.lesion_fit.keys import LesionFitConfig
-from simlab.studies.lesion_fit.patients import MISFIT, CohortFit
+from simlab.studies.lesion_fit.patients import MISFIT, Clinic, CohortFit
 from simlab.studies.result import Part, Plot, Section, Table
 
 MODELS = {"Fitted lesion": "", "Foygel and Dell": "_dell", "Trivial": "_trivial"}
@@ -22,13 +23,12 @@ METHOD = (
     "the others of that sitting, averaged over its parameters under a flat prior. Omissions and "
     "intrusions play no part in it, and the other models were granted each patient's own. The "
     "test of fit refers the deviance of the attempts, and of any other scores, to χ² with a "
-    "degree of freedom less for each parameter. "
-    "Three constants of the read-out were chosen, from 27 settings, "
-    "on 93 published profiles of 45 people."
+    "degree of freedom less for each parameter. Four constants of the read-out were chosen on 93 "
+    "published profiles of 45 people."
 )
 
 
-def part(cohort: CohortFit, config: LesionFitConfig, simulated: bool) -> Part:
+def part(cohort: CohortFit, clinic: Clinic, config: LesionFitConfig, simulated: bool) -> Part:
     """The three models' fits, the profiles that are not fitted, and each patient's errors."""
     fits, models = cohort.fits, _models(cohort.fits)
     items: list[str | Table | Plot] = [
@@ -63,7 +63,7 @@ def part(cohort: CohortFit, config: LesionFitConfig, simulated: bool) -> Part:
     metrics |= fits[["held_out_loss", "held_out_loss_dell"]].mean().to_dict()
     return Part(
         Section("How well the lesions fit", [*items, *_bars(fits, config.plots)]),
-        _finding(fits.dropna(subset="rmsd"), models, simulated),
+        _finding(fits.dropna(subset="rmsd"), models, simulated, bool(clinic.trials)),
         METHOD,
         notice,
         metrics | {"profiles": len(fits), "misfits": int(fits.misfit.sum())},
@@ -74,22 +74,21 @@ def _models(fits: pd.DataFrame) -> pd.DataFrame:
     """Each model's loss, and its excess over the lesion's, with patients as the sample."""
     excess = (fits.held_out_loss_dell - fits.held_out_loss).groupby(fits.patient).mean().dropna()
     rmsd = fits[[f"rmsd{end}" for end in MODELS.values()]].set_axis(list(MODELS), axis=1)
-    table = pd.DataFrame({"mean_rmsd": rmsd.mean(), "worst_rmsd": rmsd.max()})
-    table.insert(
-        0, "held_out_loss", [fits.held_out_loss.mean(), fits.held_out_loss_dell.mean(), np.nan]
-    )
-    ends = mean_interval(excess) if len(excess) else [np.nan] * 3
-    for place, (name, end) in enumerate(
-        zip(("excess", "excess_low", "excess_high"), ends, strict=True), 1
-    ):
-        table.insert(place, name, [np.nan, end, np.nan])
+    losses = [fits.held_out_loss.mean(), fits.held_out_loss_dell.mean(), np.nan]
+    table = pd.DataFrame({"held_out_loss": losses}, rmsd.columns)
+    ends = mean_interval(excess) if len(excess) else np.nan
+    table.loc["Foygel and Dell", ["excess", "excess_low", "excess_high"]] = ends
+    table = table.assign(mean_rmsd=rmsd.mean(), worst_rmsd=rmsd.max())
     table["misfits"] = pd.array([*(fits[["p_fit", "p_fit_dell"]] < MISFIT).sum(), None], "Int64")
     return table.dropna(how="all").reset_index(names="model")
 
 
-def _finding(fits: pd.DataFrame, models: pd.DataFrame, simulated: bool) -> str:
+def _finding(fits: pd.DataFrame, models: pd.DataFrame, simulated: bool, by_word: bool) -> str:
     if fits.empty:
         return "No word was attempted, so the models cannot be compared."
+    uncoded = {"observed_" + kind for kind in KINDS[1:]}.isdisjoint(fits)
+    if uncoded and not by_word:
+        return "Any model fits a share correct, so the models cannot be compared."
     ours, dell, *_ = models.itertuples()
     patients = count(fits.patient.nunique(), "simulated patient" if simulated else "patient")
     text = (
@@ -105,8 +104,8 @@ def _finding(fits: pd.DataFrame, models: pd.DataFrame, simulated: bool) -> str:
         text += "Foygel and Dell's model predicts better."
     else:
         text += "These data do not show which of the two models predicts better."
-    if "observed_other_error" in fits and len(plots.kinds_in(fits)) <= 3:
-        return text  # any model fits a share correct
+    if uncoded:
+        return text + " Theirs treats all words alike."
     text += f" The mean RMSD is {ours.mean_rmsd:.3f} against {dell.mean_rmsd:.3f}. "
     if not fits.misfit.any():
         return text + f"No profile departs from its fit at p < {MISFIT:g}."

@@ -62,7 +62,10 @@ class LesionFitConfig(SpeakersConfig, TableKeys):
     trials: int = Field(175, ge=1, le=10**6, description="What proportions are out of.")
     omissions: Many[str] = Field(
         default_factory=list,
-        description="Further columns to count as no_response, such as descriptions.",
+        description="Further columns, or kinds of response, to count as no_response.",
+    )
+    uncoded: Many[str] = Field(
+        default_factory=list, description="Kinds of error that a table of responses never codes."
     )
     history: Path | None = Field(
         None, description="Periods of language use: each patient's, or one history for all."

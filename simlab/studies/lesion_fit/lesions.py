@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from simlab.dislex.assessment.spreading import LESIONS
-from simlab.dislex.lesions.coding import TEST_TRIALS, TESTS
+from simlab.dislex.lesions.coding import FAILURES, KINDS, TEST_TRIALS, TESTS
 from simlab.dislex.lesions.fitting import change_interval
 from simlab.dislex.lesions.grid import LEVELS, OPTIONS
 from simlab.dislex.lesions.profiles import PROFILE
@@ -26,11 +26,17 @@ MEANING = (
     "and formal errors. The retrieval one keeps a word from coming, and gives omissions. They are "
     "damage to the model's network, not to a place in the brain."
 )
+OTHER_TESTS = (
+    f"The shares correct that each lesion gives in word–picture matching, among {OPTIONS} related "
+    "pictures, and in the repetition of words. A score that was given has helped to fit the "
+    f"lesion, as {TEST_TRIALS} trials would; the others are predictions from naming."
+)
 METHOD = (
     f"The expected responses were computed exactly at {len(LEVELS)} levels of each lesion. The "
     "semantic, lexical and phonological lesions are those under which the attempts are likeliest, "
     "trial by trial where the items are known. Any failures then give the retrieval lesion, and "
-    "any intrusions the switching. The languages of one visit share their semantic lesion. "
+    "any intrusions the switching. With right and wrong alone, all four lesions are fitted "
+    "together to the share correct. The languages of one visit share their semantic lesion. "
     "Intervals are from the profile likelihood, and reflect the number of trials alone."
 )
 
@@ -64,25 +70,18 @@ def part(cohort: CohortFit, config: LesionFitConfig) -> Part:
             "A profile with no attempt at a word shows only that retrieval fails, and is left out "
             f"of the comparison of models: {names}."
         )
-    return Part(Section("The lesions", items), _finding(fits[~fits.misfit]), METHOD, notice)
-
-
-def tests_part(fits: pd.DataFrame) -> Part:
-    """Matching and repetition, as predicted and as given."""
     columns = [name for test in TESTS for name in (f"predicted_{test}", test) if name in fits]
-    caption = (
-        f"The shares correct that each lesion gives in word–picture matching, among {OPTIONS} "
-        "related pictures, and in the repetition of words. A score that was given has helped to "
-        f"fit the lesion, as {TEST_TRIALS} trials would; the others are predictions from naming."
-    )
-    table = Table("other_tests", fits[[*PROFILE, *columns]].round(3), caption)
-    return Part(Section("Matching and repetition", [table]))
+    tests = Table("other_tests", fits[[*PROFILE, *columns]].round(3), OTHER_TESTS)
+    sections = [Section("The lesions", items), Section("Matching and repetition", [tests])]
+    return Part(sections, _finding(fits[~fits.misfit]), METHOD, notice)
 
 
 def _finding(fits: pd.DataFrame) -> str:
     known = [name for name in LESIONS if fits[name].notna().any()]
     if not known:
         return ""
+    if {*TESTS, *(f"observed_{kind}" for kind in (*KINDS[1:], *FAILURES))}.isdisjoint(fits):
+        return "Right and wrong show how severe each lesion may be, but not which a patient has."
     if len(fits) == 1:
         row = fits.iloc[0]
         sizes = (

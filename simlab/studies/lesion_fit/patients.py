@@ -35,7 +35,7 @@ MISFIT = 0.01  # the p below which a profile is not fitted
 
 
 @dataclass(frozen=True)
-class Background:
+class Premorbid:
     """What a patient was before the lesion."""
 
     languages: tuple[str, ...]
@@ -50,7 +50,7 @@ class Clinic:
 
     profiles: pd.DataFrame
     trials: Mapping[Hashable, Trials]  # by the profiles' index, if they were given trial by trial
-    patients: Mapping[str, Background]
+    patients: Mapping[str, Premorbid]
     accounts: Sequence[Account]
 
 
@@ -68,7 +68,7 @@ class CohortFit:
 
 def backgrounds(
     config: LesionFitConfig, profiles: pd.DataFrame, offered: Sequence[str]
-) -> dict[str, Background]:
+) -> dict[str, Premorbid]:
     """Each patient's languages and life: from their history, or else from the `speaker` keys."""
     histories = read_histories(config.history, model_of(config)) if config.history else {}
     by_key = {name and match_key(name): history for name, history in histories.items()}
@@ -90,7 +90,7 @@ def backgrounds(
         if key not in shared:
             life = lives_of(speaking(config, languages), config.speaker, history)[0]
             notices = history_notices(history, languages) if history else []
-            shared[key] = Background(languages, life, history, tuple(notices))
+            shared[key] = Premorbid(languages, life, history, tuple(notices))
         found[patient] = shared[key]
     if histories and not any(each.history for each in found.values()):
         raise UserError(

@@ -64,13 +64,8 @@ def plot_cohort(fits: pd.DataFrame, show_ids: bool) -> Figure:
     """Each profile in the space of lesions, with a path through each patient's visits."""
     figure, ((left, right),) = panels(1, 2, height=4.2)
     _plot_plane(left, fits, "semantic", "phonological", show_ids)
-    _plot_plane(
-        right,
-        fits,
-        "lexical",
-        "retrieval" if fits.retrieval.notna().any() else "phonological",
-        show_ids,
-    )
+    fourth = "retrieval" if fits.retrieval.notna().any() else "phonological"
+    _plot_plane(right, fits, "lexical", fourth, show_ids)
     shared_legend(figure, 3)
     return figure
 
@@ -80,18 +75,16 @@ def _plot_plane(panel: Axes, fits: pd.DataFrame, x: str, y: str, show_ids: bool)
     for code, ink in language_colours(fits.language).items():
         own = fits[fits.language == code]
         if len(fits) <= CROWD:
-            ends = [f"{x}_low", y, f"{x}_high", y], [x, f"{y}_low", x, f"{y}_high"]
-            bars = np.concatenate([own[columns].to_numpy().reshape(-1, 2, 2) for columns in ends])
-            panel.add_collection(LineCollection(list(bars), colors=ink, lw=0.6, alpha=0.25))
+            faint = {"colors": ink, "lw": 0.6, "alpha": 0.25}
+            panel.hlines(own[y], own[f"{x}_low"], own[f"{x}_high"], **faint)
+            panel.vlines(own[x], own[f"{y}_low"], own[f"{y}_high"], **faint)
             paths = [path.to_numpy() for _, path in own.groupby("patient", sort=False)[[x, y]]]
             panel.add_collection(LineCollection(paths, colors=ink, lw=1, alpha=0.8))
         earlier, name = own.duplicated("patient", keep="last"), language_name(code)
         last = f"{name}, last visit" if earlier.any() else name
         for rows, face, label in ((earlier, "white", f"{name}, earlier"), (~earlier, ink, last)):
             if rows.any():
-                panel.plot(
-                    own[x][rows], own[y][rows], "o", color=ink, mfc=face, ms=4.5, label=label
-                )
+                panel.plot(x, y, "o", data=own[rows], color=ink, mfc=face, ms=4.5, label=label)
     if (poor := fits[fits.misfit]).size:
         panel.plot(poor[x], poor[y], "kx", ms=7, label="Not fitted well")
     if show_ids:
@@ -111,10 +104,9 @@ def plot_profiles(fits: pd.DataFrame) -> Figure:
         left = np.zeros(len(fits))
         for kind in kinds_in(fits)[1:]:
             widths = fits[prefix + kind].to_numpy()
-            bars = np.stack([np.c_[left, places + shift], np.c_[left + widths, places + shift]], 1)
             ink, name = KIND_COLOURS[kind], kind_name(kind)
-            panel.add_collection(
-                LineCollection(list(bars), colors=ink, lw=7, capstyle="butt", label=name)
+            panel.hlines(
+                places + shift, left, left + widths, ink, lw=7, capstyle="butt", label=name
             )
             left = left + widths
     several = fits.language.nunique() > 1

@@ -53,7 +53,7 @@ def _coding_notices(profiles: pd.DataFrame, pooled: list[str]) -> list[str]:
     if len(uncoded) == len(KINDS) - 1:
         found.append(
             "The errors are not coded by kind, so they say little of which lesion a patient has: "
-            "read the intervals. The words' chances hold all the same."
+            "code them, or add scores of matching and repetition. The words' chances still hold."
         )
     elif uncoded:
         how = "the rest of the trials" if OTHER in profiles else "not coded, rather than as absent"

@@ -26,7 +26,9 @@ def read(config: LesionFitConfig) -> Clinic:
         raise UserError("Lesions are fitted with the spreading read-out. Set dislex=spreading.")
     chosen = [fold(code) for code in config.lexicon.languages]
     offered, keys = chosen or list(lexicon_languages(config.lexicon.words)), Keys.of(config)
-    responses = read_responses(config.responses, offered, keys) if config.responses else None
+    responses = config.responses and read_responses(
+        config.responses, offered, keys, config.omissions, config.uncoded
+    )
     if responses:
         profiles, accounts = responses.profiles, [responses.sheet.account]
         if config.profiles:
@@ -50,9 +52,8 @@ def run(config: LesionFitConfig, context: Context) -> Result:
     simulated = not (config.profiles or config.responses)
     parts = [
         report.speakers(config, clinic, cohort, simulated),
-        comparison.part(cohort, config, simulated),
+        comparison.part(cohort, clinic, config, simulated),
         lesions.part(cohort, config),
-        lesions.tests_part(cohort.fits),
         words.part(cohort, clinic, config),
         report.data(clinic.accounts),
     ]

@@ -80,33 +80,26 @@ def _predicted(cohort: CohortFit) -> pd.DataFrame:
 
 def _word_sets(cohort: CohortFit, clinic: Clinic, config: LesionFitConfig) -> pd.DataFrame:
     """The two sets of each patient and language, at the last visit."""
-    last, tables = cohort.fits.drop_duplicates(["patient", "language"], keep="last"), []
+    last, records = cohort.fits.drop_duplicates(["patient", "language"], keep="last"), {}
     for code, rows in last.groupby("language", sort=False):
         lexicon = cohort.lexicons[str(code)]
         traits = _traits(lexicon, str(code), frequencies=config.model.frequency_power > 0)
-        chooser, found = WordChooser(lexicon, traits.drop(columns="word").to_numpy()), []
-        for row, patient in rows.patient.items():
+        chooser = WordChooser(lexicon, traits.drop(columns="word").to_numpy())
+        columns = {name: column.to_numpy() for name, column in traits.items()}
+        for row, labels in rows[PROFILE].to_dict("index").items():
             seen = _seen(clinic.trials.get(clinic.profiles.index[row]), len(lexicon))
-            pairs = chooser.choose(cohort.chances[row], seen, config.set_size)
-            pairs = numpy_stream(config.seed, "word sets", patient, str(code)).permutation(pairs)
-            found.append(
-                np.stack([np.full_like(pairs, row), *np.indices(pairs.shape), pairs, seen[pairs]])
-            )
-        places, sides, numbers, words, marks = np.stack(found, 1).reshape(5, -1)
-        chances = cohort.chances[places, words].astype(float)
-        table = (
-            cohort.fits[PROFILE]
-            .iloc[places]
-            .assign(
-                set=np.array(SETS)[sides],
-                pair=numbers + 1,
-                **{name: column.to_numpy()[words] for name, column in traits.items()},
-                p_correct=chances.round(4),
-                likely_to_fail=np.where(marks == 0, chances < LIKELY, marks < 0),
-            )
-        )
-        tables.append(table)
-    return pd.concat(tables).sort_index(kind="stable").reset_index(drop=True)
+            chances = cohort.chances[row].astype(float)
+            coin = numpy_stream(config.seed, "word sets", labels["patient"], str(code))
+            pairs = coin.permutation(chooser.choose(chances, seen, config.set_size))
+            failing = np.where(seen == 0, chances < LIKELY, seen < 0)
+            columns |= {"p_correct": chances.round(4), "likely_to_fail": failing}
+            records[row] = [
+                labels
+                | {"set": SETS[side], "pair": n + 1}
+                | {k: v[word] for k, v in columns.items()}
+                for (side, n), word in np.ndenumerate(pairs)
+            ]
+    return pd.DataFrame([record for row in last.index for record in records[row]])
 
 
 def _traits(lexicon: Lexicon, code: str, frequencies: bool) -> pd.DataFrame:

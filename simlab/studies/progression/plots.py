@@ -51,9 +51,7 @@ def plot_errors(means: pd.DataFrame) -> Figure:
     """The kinds of naming error, stacked, with a panel for each language."""
     figure, axes = _by_language(means)
     for code, panel in axes.items():
-        shares = means[means.language == code].pivot(
-            index="stage", columns="outcome", values="mean"
-        )
+        shares = means[means.language == code].pivot_table("mean", "stage", "outcome")
         shares = shares.rename(columns={"phonological": "formal"})
         kinds = [kind for kind in KIND_COLOURS if kind in shares]
         inks, labels = [KIND_COLOURS[kind] for kind in kinds], map(kind_name, kinds)

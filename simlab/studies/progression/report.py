@@ -25,6 +25,10 @@ ASSUMED = (
     "These speakers are simulated. The damage at the last stage, its steady growth and the years "
     "that it takes are assumptions: read the order of the losses, not their timing."
 )
+NO_SPEECH = (
+    "The picture is not described, as no healthy description has words of this lexicon. "
+    "Give some in one of its languages with description.transcripts."
+)
 ERROR_NAMES = {
     "phonological": "formal errors",
     "no_response": "omissions",
@@ -52,38 +56,25 @@ def _finding(accuracy: pd.DataFrame, errors: pd.DataFrame, config: ProgressionCo
     )
 
 
-def tests(
-    accuracy: pd.DataFrame,
-    errors: pd.DataFrame,
-    profiles: pd.DataFrame,
-    disease: Disease,
-    config: ProgressionConfig,
-) -> Part:
+def tests(tables: dict[str, pd.DataFrame], disease: Disease, config: ProgressionConfig) -> Part:
     """Accuracy in each task, and the kinds of naming error."""
+    accuracy, errors = tables["accuracy"], tables["errors"]
     means = over_instances(accuracy, ["task", "language"], "accuracy")
     shares = over_instances(errors, ["language", "outcome"], "share")
-    draw = partial(plots.plot_tests, means, config.options)
-    section = Section(
-        "Naming and the other tests",
-        [
-            Plot(
-                "progression",
-                draw,
-                f"{BAND} Association needs no words, so it is one test for all languages. "
-                "A forced choice can be guessed and a name cannot, which widens their gap.",
-            ),
-            Table("stages", _by_stage(means, "task", config), "Mean accuracy at each stage."),
-            Plot("errors", partial(plots.plot_errors, shares), ERRORS),
-            Table(
-                "error_stages",
-                _by_stage(shares, "outcome", config),
-                "The errors' mean shares of trials.",
-            ),
-            Table("progression", accuracy, "Each speaker's accuracy.", rows=0),
-            Table("errors", errors, "Each speaker's errors.", rows=0),
-            Table("profiles", profiles, "One naming test at each stage, for lesion_fit.", rows=0),
-        ],
+    caption = (
+        f"{BAND} Association needs no words, so it is one test for all languages. A forced choice "
+        "can be guessed and a name cannot, which widens their gap."
     )
+    items: list[Plot | Table] = [
+        Plot("progression", partial(plots.plot_tests, means, config.options), caption),
+        Table("stages", _by_stage(means, "task", config), "Mean accuracy at each stage."),
+        Plot("errors", partial(plots.plot_errors, shares), ERRORS),
+        Table("error_stages", _by_stage(shares, "outcome", config), "Mean shares of the trials."),
+        Table("progression", accuracy, "Each speaker's accuracy.", rows=0),
+        Table("errors", errors, "Each speaker's errors.", rows=0),
+        Table("profiles", tables["profiles"], "A test at each stage, for lesion_fit.", rows=0),
+    ]
+    section = Section("Naming and the other tests", items)
     method = [
         f"After that life, damage grew in {config.stages} steps to {_damage(disease)}. At each "
         f"step the speaker lived and learnt for {epoch_at(config.years / config.stages)} epochs, "
@@ -147,15 +138,6 @@ def speech(
     )
     own = config.description.transcripts is not None
     return Part(Section("Describing the picture", items), finding, method, "" if own else notice)
-
-
-def no_speech(config: ProgressionConfig) -> Part:
-    """Why the picture is not described, if it was asked for."""
-    notice = (
-        "The picture is not described, as no healthy description has words of this lexicon. "
-        "Give some in one of its languages with description.transcripts."
-    )
-    return Part(notices=notice if config.tellings else "")
 
 
 def _damage(disease: Disease) -> str:

@@ -1,7 +1,7 @@
 """The tests that a speaker takes at each stage of a disease."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -22,75 +22,59 @@ KINDS = [name.replace("phonological", "formal") for name in OUTCOMES]  # as in `
 WHEN = ["instance", "stage"]
 
 
-@dataclass
-class Record:
-    """The rows of the study's tables, as the tests add to them."""
+def take_tests(speaker: Speaker, stage: int, options: int) -> dict[str, pd.DataFrame]:
+    """One stage's rows of the tables: accuracy, errors, naming by frequency, and one sitting."""
+    lexicon, readout, routes = speaker.lexicon, speaker.model.readout, tasks.naming_routes(speaker)
+    named = tasks.expected(speaker, routes).double()
+    matched = forced_choice.matching(speaker, options).double().mean(1)
+    sitting = tasks.score(speaker, routes, trial=stage)
+    accuracy, errors, frequency, profiles = [], [], [], []
+    for side, code in enumerate(lexicon.languages):
+        correct, *shares = named[side].mean(0).tolist()
+        accuracy += [("naming", code, correct), ("matching", code, float(matched[side]))]
+        if isinstance(readout, Spreading):
+            task = readout.task(speaker, routes[side])
+            repeated = task.repetition(task.damage.phonetic_noise)
+            accuracy.append(("repetition", code, float(repeated.mean())))
+        errors += [(code, *each) for each in zip(OUTCOMES[1:], shares, strict=True)]
+        counts = sitting[side].bincount(minlength=len(KINDS)).tolist()
+        profiles.append((f"sim{speaker.life.instance + 1}", stage, code, *counts))
+        if speaker.model.frequency_power:
+            ranked = named[side, lexicon.zipf[side].argsort(stable=True), CORRECT]
+            for band, words in zip(BANDS, ranked.tensor_split(len(BANDS)), strict=True):
+                frequency.append((code, band, float(words.mean())))
+    associated = forced_choice.association(speaker, options).double().mean()
+    accuracy.append(("association", "", float(associated)))
+    return {
+        "accuracy": _rows(speaker, stage, accuracy, "task", "language", "accuracy"),
+        "errors": _rows(speaker, stage, errors, "language", "outcome", "share"),
+        "frequency": _rows(speaker, stage, frequency, "language", "words", "accuracy"),
+        "profiles": pd.DataFrame(profiles, columns=["patient", "visit", "language", *KINDS]),
+    }
 
-    accuracy: list[tuple[int, int, str, str, float]] = field(default_factory=list)
-    errors: list[tuple[int, int, str, str, float]] = field(default_factory=list)
-    frequency: list[tuple[int, int, str, str, float]] = field(default_factory=list)
-    profiles: list[dict[str, object]] = field(default_factory=list)
-    texts: list[tuple[int, int, str, str]] = field(default_factory=list)
 
-    def test(self, speaker: Speaker, stage: int, options: int) -> None:
-        """Add naming, with its errors and by frequency, and the other tests."""
-        lexicon, when = speaker.lexicon, (speaker.life.instance, stage)
-        routes = tasks.naming_routes(speaker)
-        named = tasks.expected(speaker, routes).double()
-        matched = forced_choice.matching(speaker, options).double().mean(1)
-        sitting, readout = tasks.score(speaker, routes, trial=stage), speaker.model.readout
-        for side, code in enumerate(lexicon.languages):
-            shares = named[side].mean(0).tolist()
-            scores = {"naming": shares[CORRECT], "matching": float(matched[side])}
-            if isinstance(readout, Spreading):
-                task = readout.task(speaker, routes[side])
-                scores["repetition"] = float(task.repetition(task.damage.phonetic_noise).mean())
-            self.accuracy += [(*when, name, code, score) for name, score in scores.items()]
-            counts = zip(KINDS, sitting[side].bincount(minlength=len(KINDS)).tolist(), strict=True)
-            labels = {"patient": f"sim{when[0] + 1}", "visit": stage, "language": code}
-            self.profiles.append(labels | dict(counts))
-            self.errors += [
-                (*when, code, *each) for each in zip(OUTCOMES[1:], shares[1:], strict=True)
-            ]
-            if speaker.model.frequency_power:
-                thirds = named[side, lexicon.zipf[side].argsort(stable=True), CORRECT].tensor_split(
-                    3
-                )
-                for band, words in zip(BANDS, thirds, strict=True):
-                    self.frequency.append((*when, code, band, float(words.mean())))
-        associated = float(forced_choice.association(speaker, options).double().mean())
-        self.accuracy.append((*when, "association", "", associated))
+def describe(speaker: Speaker, stage: int, healthy: Descriptions, tellings: int) -> pd.DataFrame:
+    """The speaker's descriptions. Sources and chance are the same at every stage."""
+    life, texts = speaker.life, []
+    for number in range(tellings):
+        source = healthy.sources[(life.instance * tellings + number) % len(healthy.sources)]
+        naming, wording = numpy_stream(life.seed, life.instance, "telling", number).spawn(2)
+        answers = tasks.attempt(speaker, healthy.route, healthy.words_in(source), naming)
+        texts.append((source.id, healthy.retold(source, answers, wording)))
+    return _rows(speaker, stage, texts, "source", "text")
 
-    def describe(self, speaker: Speaker, stage: int, healthy: Descriptions, tellings: int) -> None:
-        """Add the speaker's descriptions. Sources and chance are the same at every stage."""
-        life, sources = speaker.life, healthy.sources
-        own = [sources[(life.instance * tellings + n) % len(sources)] for n in range(tellings)]
-        for number, source in enumerate(own):
-            naming, wording = numpy_stream(life.seed, life.instance, "telling", number).spawn(2)
-            answers = tasks.attempt(speaker, healthy.route, healthy.words_in(source), naming)
-            text = healthy.retold(source, answers, wording)
-            self.texts.append((life.instance, stage, source.id, text))
 
-    def tables(self) -> tuple[pd.DataFrame, ...]:
-        """Accuracy by task, the errors, naming by frequency, and the texts."""
-        parts = (
-            (self.accuracy, ["task", "language", "accuracy"]),
-            (self.errors, ["language", "outcome", "share"]),
-            (self.frequency, ["language", "words", "accuracy"]),
-            (self.texts, ["source", "text"]),
-        )
-        return tuple(pd.DataFrame(rows, columns=[*WHEN, *names]) for rows, names in parts)
+def _rows(
+    speaker: Speaker, stage: int, rows: Sequence[tuple[object, ...]], *names: str
+) -> pd.DataFrame:
+    labelled = [(speaker.life.instance, stage, *row) for row in rows]
+    return pd.DataFrame(labelled, columns=[*WHEN, *names])
 
 
 def score_descriptions(
     texts: pd.DataFrame, healthy: Descriptions, config: ProgressionConfig
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Score the speakers' descriptions, and the same sources as Pakhomov et al. degrade them.
-
-    Returns:
-        `texts` with `MEASURES`; and their means at each of Pakhomov et al.'s levels, of which there
-        are none in a language that has no substitutes for lost words.
-    """
+    """`texts` with `MEASURES`; and their sources' means at each of Pakhomov et al.'s levels."""
     reading = discourse.Reading(language=healthy.language)
     norms = discourse.Norms.build(healthy.reference, seed=config.seed, reading=reading)
     table = pd.DataFrame({"id": np.arange(len(texts)).astype(str), "text": texts.text})

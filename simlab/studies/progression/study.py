@@ -1,17 +1,18 @@
 """The work of `progression`."""
 
+from collections import defaultdict
 from dataclasses import asdict, replace
 
 import pandas as pd
 
-from simlab.dislex.assessment.spreading import Impairment
+from simlab.dislex.assessment.spreading import LESIONS, Impairment
 from simlab.dislex.lesions.progression import ATROPHY, VARIANTS, Disease, decline
 from simlab.dislex.lexicon.words import Lexicon
 from simlab.dislex.network.histories import epoch_at
 from simlab.errors import UserError
 from simlab.studies.progression import report
 from simlab.studies.progression.keys import ProgressionConfig
-from simlab.studies.progression.stages import MEASURES, Record, score_descriptions
+from simlab.studies.progression.stages import MEASURES, describe, score_descriptions, take_tests
 from simlab.studies.result import Context, Part, Result, Series
 from simlab.studies.shared.descriptions import Descriptions
 from simlab.studies.shared.speakers.inputs import design_of, trained
@@ -24,37 +25,34 @@ def run(config: ProgressionConfig, context: Context) -> Result:
     """Train speakers, let the disease take its course, and test them at every stage."""
     design, disease = design_of(config), _disease(config)
     lexicon, lives, healthy = design.lexicon, design.lives, _descriptions(config, design.lexicon)
-    record, epochs = Record(), epoch_at(config.years / config.stages)
+    found, epochs = defaultdict(list), epoch_at(config.years / config.stages)
     for batch in trained(config, context, lexicon, lives):
         for speaker in batch:
             for stage, patient in enumerate(decline(speaker, disease, config.stages, epochs)):
-                record.test(patient, stage, config.options)
+                for name, rows in take_tests(patient, stage, config.options).items():
+                    found[name].append(rows)
                 if healthy:
-                    record.describe(patient, stage, healthy, config.tellings)
+                    found["texts"].append(describe(patient, stage, healthy, config.tellings))
             context.progress("Following the disease", speaker.life.instance + 1, config.instances)
-    accuracy, errors, frequency, texts = record.tables()
-    curves, speech = _curves(accuracy, lexicon.languages), report.no_speech(config)
+    tables = {name: pd.concat(rows, ignore_index=True) for name, rows in found.items()}
+    curves, speech = (
+        _curves(tables["accuracy"], lexicon.languages),
+        Part(notices=report.NO_SPEECH if config.tellings else ""),
+    )
     if healthy:
-        texts, levels = score_descriptions(texts, healthy, config)
+        texts, levels = score_descriptions(tables["texts"], healthy, config)
         curves |= {name: texts.groupby("stage")[name].mean() for name in MEASURES}
         speech = report.speech(texts, levels, healthy, config)
-    speakers = speakers_part(config, design)
     parts = [
-        Part(method=speakers.method),
-        report.tests(accuracy, errors, pd.DataFrame(record.profiles), disease, config),
-        report.frequency(frequency, config),
+        report.tests(tables, disease, config),
+        report.frequency(tables["frequency"], config),
         speech,
-        Part(
-            notices=speakers.notices,
-            metrics={f"last_{name}": float(curve.iloc[-1]) for name, curve in curves.items()},
-        ),
+        Part(metrics={f"last_{name}": float(curve.iloc[-1]) for name, curve in curves.items()}),
     ]
-    given = any(
-        value is not None for name, value in vars(config.disease).items() if name != "spread"
-    )
+    given = any(getattr(config.disease, name) is not None for name in LESIONS)
     kind = "damage as given" if given else f"{config.variant} variant"
     return Result.from_parts(
-        parts,
+        [speakers_part(config, design), *parts],
         title=f"Progression of a simulated aphasia ({kind})",
         main_table="progression",
         objective="last_naming_l1",

@@ -9,13 +9,13 @@ from simlab.dislex.assessment import tasks
 from simlab.dislex.assessment.forced_choice import matching
 from simlab.dislex.assessment.outcomes import OUTCOMES
 from simlab.dislex.assessment.spreading import LESIONS, Impairment
-from simlab.dislex.lesions import foygel_dell
 from simlab.dislex.lesions.coding import KINDS, Coding, Trials, held_out_loss
 from simlab.dislex.lesions.fitting import change_interval, fit_lesions
 from simlab.dislex.lesions.grid import LesionGrid
 from simlab.dislex.lesions.impairment import impair
-from simlab.dislex.lesions.peers import fit_foygel_dell, fit_trivial
+from simlab.dislex.lesions.peers import WEIGHTS, dell_profiles, fit_foygel_dell, fit_trivial
 from tests.dislex.assessment.speakers import english_dominant, monolingual
+from tests.dislex.lesions import foygel_dell
 
 NAMES = [name.replace("phonological", "formal") for name in OUTCOMES]
 TRUTHS = [
@@ -56,14 +56,13 @@ def test_dells_model_gives_its_published_profiles(monkeypatch):
     assert healthy.tolist() == pytest.approx([0.966, 0.021, 0, 0.012, 0, 0.001], abs=0.004)
     # With no weights, each of a neighbourhood's 24 syllables is as likely as the next.
     random = torch.tensor([1, 1, 1.8, 0.2, 2, 18]) / 24
-    assert foygel_dell.profiles(101)[0, 0] == pytest.approx(random, abs=0.01)
+    assert dell_profiles()[0, 0] == pytest.approx(random, abs=0.01)
 
 
 @pytest.mark.parametrize(("s", "p"), [(31, 47), (56, 35), (44, 90)])
 def test_dells_table_agrees_with_fresh_trials_between_its_points(s, p):
-    weights = foygel_dell.weights(101)
-    fresh = foygel_dell.simulate(weights[s], weights[p], 10_000, seed=1)
-    assert foygel_dell.profiles(101)[s, p] == pytest.approx(fresh, abs=0.02)
+    fresh = foygel_dell.simulate(WEIGHTS[s], WEIGHTS[p], 10_000, seed=1)
+    assert dell_profiles()[s, p] == pytest.approx(fresh, abs=0.02)
 
 
 def test_an_exact_profile_gives_back_its_lesion_and_its_words():
@@ -147,7 +146,7 @@ def test_the_held_out_loss_is_that_of_laplaces_rule_of_succession():
 
 
 def test_the_held_out_loss_favours_whichever_model_made_the_data():
-    stream, shares = np.random.default_rng(0), foygel_dell.profiles(101)[40, 50].double().numpy()
+    stream, shares = np.random.default_rng(0), dell_profiles()[40, 50].double().numpy()
     theirs = pd.DataFrame(stream.multinomial(175, shares / shares.sum(), 40), columns=KINDS)
     for profiles, sign in (theirs, -1), (sittings(TRUTHS[10], 40)[list(KINDS)], 1):
         dell = fit_foygel_dell(profiles, Coding.of(profiles, True)).held_out_loss
@@ -155,9 +154,28 @@ def test_the_held_out_loss_favours_whichever_model_made_the_data():
 
 
 def test_the_other_models_fit_what_is_their_own():
-    theirs = pd.DataFrame([175 * foygel_dell.profiles(101)[40, 50].numpy()], columns=KINDS)
+    theirs = pd.DataFrame([175 * dell_profiles()[40, 50].numpy()], columns=KINDS)
     fit = fit_foygel_dell(theirs, coding := Coding.of(theirs, True)).iloc[0]
-    assert [fit.s, fit.p] == foygel_dell.weights(101)[[40, 50]].tolist() and fit.rmsd < 1e-6
+    assert [fit.s, fit.p] == WEIGHTS[[40, 50]].tolist() and fit.rmsd < 1e-6
     cohort = pd.DataFrame([[50, 50, 0, 0, 0, 0], [50, 0, 0, 0, 0, 50]], columns=KINDS)
     rmsd = fit_trivial(cohort, cohort, coding).rmsd
     assert rmsd.tolist() == pytest.approx([(0.125 / 6) ** 0.5] * 2)
+
+
+def test_right_and_wrong_allow_for_omissions():
+    anomic = pd.DataFrame({"correct": [18], "other_error": 42, "matching": 1, "repetition": 1})
+    fit = fit_lesions(anomic, grid()).table.iloc[0]
+    assert fit.p_fit > 0.05 and fit.retrieval > 0.3 > fit.semantic
+    assert fit.fitted_correct == pytest.approx(0.3, abs=0.02)
+
+
+@pytest.mark.parametrize("name", LESIONS)
+def test_intervals_from_right_and_wrong_cover_any_one_lesion(name):
+    truth, stream = Impairment(**{name: 0.42}), torch.Generator().manual_seed(0)
+    wrong = (torch.rand(40, 175, generator=stream) > chances(truth)[:175, 0]).long()
+    profiles = pd.DataFrame({"correct": 175 - wrong.sum(1), "other_error": wrong.sum(1)})
+    trials = {row: Trials(torch.arange(175), own) for row, own in enumerate(wrong)}
+    fits = fit_lesions(profiles, grid(), trials).table
+    for each in LESIONS:
+        true = getattr(truth, each)
+        assert ((fits[f"{each}_low"] <= true) & (true <= fits[f"{each}_high"])).mean() >= 0.9

@@ -140,9 +140,9 @@ def test_a_kind_under_another_header_is_asked_about(tmp_path):
         read(tmp_path, "patient,correct\na,70")
 
 
-def trials(tmp_path, text):
+def trials(tmp_path, text, **options):
     (tmp_path / "trials.csv").write_text(text, "utf-8")
-    responses = read_responses(tmp_path / "trials.csv", ["en"])
+    responses = read_responses(tmp_path / "trials.csv", ["en"], **options)
     responses.profiles["language"] = "en"
     return responses.profiles, responses.trials({"en": english()})
 
@@ -167,3 +167,14 @@ def test_trials_are_counted_by_sitting_and_placed_in_the_lexicon(tmp_path):
 def test_a_bad_trial_is_named(tmp_path, text, message):
     with pytest.raises(UserError, match=message):
         trials(tmp_path, f"patient,item,{text}")
+
+
+def test_a_clinics_own_kinds_may_be_omissions_and_ours_may_be_uncoded(tmp_path):
+    text = "patient,item,response\na,dog,Description\na,cat,semantic\na,cow,correct"
+    with pytest.raises(UserError, match="omissions=Description"):
+        trials(tmp_path, text)
+    profiles, _ = trials(tmp_path, text, omissions=["description"], uncoded=["mixed|semantic"])
+    assert profiles.iloc[0, 3:].to_dict() == {
+        **dict.fromkeys(["correct", "semantic", "no_response"], 1),
+        **dict.fromkeys(["formal", "unrelated", "nonword"], 0),
+    }

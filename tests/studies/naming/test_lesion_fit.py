@@ -145,7 +145,7 @@ def test_the_same_errors_need_less_damage_in_a_language_that_was_weak(fit):
 def test_without_real_words_formal_errors_and_nonwords_are_fitted_together(fit):
     result = fit("a,fr,110,6,40,5,4,10", "b,fr,110,6,10,5,4,40", "c,fr,135,0,5,35,0,0")
     first, second, _ = result.tables["fits"][["lexical", "phonological", "rmsd"]].to_numpy()
-    assert result.tables["misfits"].kind.iloc[-1] == "unrelated"  # mixed errors never come alone
+    assert result.tables["misfits"].kind.iloc[-1] == "semantic"  # mixed errors never come alone
     assert first == pytest.approx(second)
     assert any("cannot be told apart from nonwords" in notice for notice in result.notices)
 
@@ -155,7 +155,7 @@ def test_one_patient_who_does_not_fit_is_named_and_no_model_wins(fit):
     assert result.tables["misfits"][["patient", "language", "kind"]].iloc[0].tolist() == [
         "odd",
         "en",
-        "unrelated",
+        "semantic",
     ]
     assert "do not show which" in result.finding and np.isnan(result.metrics["mean_rmsd_trivial"])
     draw_all(result)
@@ -179,3 +179,9 @@ def test_what_cannot_be_fitted_is_refused(fit, rows, keys, message):
 def test_two_chosen_languages_need_a_column_that_tells_them_apart(fit):
     with pytest.raises(UserError, match="Add a column language"):
         fit(f"a,{COUNTS}", header=HEADER.replace("language,", ""), languages=["es", "en"])
+
+
+def test_shares_correct_name_no_better_model_and_no_lesion(fit):
+    result = fit(*(f"p{n},{n},60" for n in range(20, 40)), header="patient,correct,trials")
+    assert "cannot be compared" in result.finding and "not which" in result.finding
+    draw_all(result)

@@ -1,7 +1,6 @@
-"""Foygel and Dell's (2000) semantic–phonological model of naming, the field's standard.
+"""A simulation of Foygel and Dell's (2000) model, from which the embedded table is made.
 
-It has no lexicon and learns nothing, so its profiles are the same for every study. They are
-simulated once, by `tabulate`, and embedded.
+python -m tests.dislex.lesions.foygel_dell
 """
 
 from functools import cache
@@ -12,12 +11,9 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from simlab.data import FOLDER
 from simlab.dislex.lesions.coding import KINDS
+from simlab.dislex.lesions.peers import TABLE, WEIGHTS
 from simlab.seeds import torch_stream
-
-TABLE = FOLDER / "naming" / "foygel_dell.csv"
-LIGHTEST, HEAVIEST = 0.0001, 0.1  # the weights that are fitted
 
 FEATURES, SHARED = 10, 3  # of a word's meaning, and of those, with a semantic neighbour
 STEPS, JOLT = 8, 100.0
@@ -69,26 +65,10 @@ def simulate(
 
 
 def tabulate(points: int = 25, trials: int = 20_000) -> pd.DataFrame:
-    """The embedded table: the profile at each pair of `weights(points)`."""
-    pairs = [(s, p) for s in weights(points) for p in weights(points)]
+    """The embedded table: the profile at each pair of so many weights."""
+    pairs = product(np.linspace(*WEIGHTS[[0, -1]] ** 0.5, points) ** 2, repeat=2)
     rows = [(s, p, *simulate(s, p, trials).tolist()) for s, p in pairs]
     return pd.DataFrame(rows, columns=["s", "p", *KINDS]).round(6)
-
-
-def weights(points: int) -> np.ndarray:
-    """Weights from `LIGHTEST` to `HEAVIEST`, closest where they are small and matter most."""
-    return np.linspace(LIGHTEST**0.5, HEAVIEST**0.5, points) ** 2
-
-
-@cache
-def profiles(points: int) -> Tensor:
-    """The table, interpolated to each pair of `weights(points)`: `[s, p, KINDS]`."""
-    table = torch.from_numpy(np.loadtxt(TABLE, delimiter=",", skiprows=1)[:, 2:])
-    side = round(len(table) ** 0.5)
-    roots = table.T.reshape(1, len(KINDS), side, side).sqrt()
-    finer = torch.nn.functional.interpolate(roots, points, mode="bicubic", align_corners=True)
-    shares = finer[0].permute(1, 2, 0).square().float()
-    return shares / shares.sum(2, keepdim=True)
 
 
 def _spread(active: Tensor, weights: Tensor, decay: float, noises: Tensor) -> Tensor:
@@ -130,3 +110,7 @@ def _kinds(words: tuple[str, ...]) -> Tensor:
     syllables = map("".join, product(*parts))
     kinds = [KINDS.index(WORD_KINDS[each] if each in words else "nonword") for each in syllables]
     return torch.tensor(kinds).view([len(part) for part in parts])
+
+
+if __name__ == "__main__":
+    tabulate().to_csv(TABLE, index=False)

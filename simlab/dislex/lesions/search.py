@@ -1,4 +1,4 @@
-"""The semantic, lexical and phonological lesions, as a patient's attempts at words show them."""
+"""The search for the likeliest lesions: from counts, from trials, or from right and wrong alone."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -21,24 +21,25 @@ from simlab.dislex.lesions.grid import LEVELS, STEP, LesionGrid, at
 
 CELLS = torch.cartesian_prod(LEVELS, LEVELS, LEVELS)  # semantic, lexical and phonological lesions
 NUDGES = STEP * torch.cartesian_prod(torch.arange(-2.0, 3), *[torch.linspace(-1, 1, 9)] * 2)
+COARSE = (50 * torch.linspace(0, 1, 14) ** 1.5).round().long()  # places among `LEVELS`
 FAILURE_STEP = 0.1  # profiles are tabulated at shares of failures this far apart
 WINDOW = 12  # trials are fitted where the log likelihood of their counts is this near its best
 BATCH = 8  # profiles, whose likelihoods then fit in the processor's cache
 
 
-class AttemptFits(NamedTuple):
-    """The first axis of each is the profiles'."""
+class Estimates(NamedTuple):
+    """The first axis of each is the profiles'. The attempts show the first three lesions."""
 
-    lesions: Tensor  # as in `CELLS`
-    deviances: Tensor  # [profiles, 3, LEVELS]: each lesion's profile likelihood
+    lesions: Tensor  # [profiles, 3 or 4], in the order of `LESIONS`
+    deviances: Tensor  # [profiles, 3 or 4, LEVELS]: each lesion's profile likelihood
     losses: Tensor  # held out
     shares: Tensor  # [profiles, kinds], as in `LesionGrid.profiles`
-    right: Tensor  # [profiles, words]: the chance of naming a word that comes
+    words: Tensor  # [profiles, words]: the chance of naming each under these lesions
 
 
 def fit_counts(
     profiles: pd.DataFrame, grid: LesionGrid, coding: Coding, elsewhere: Tensor
-) -> AttemptFits:
+) -> Estimates:
     """By the multinomial likelihood of each profile. The arguments are as in `fit_lesions`."""
     attempts, scores = coding.counts(profiles), score_counts(profiles)
     counts, parts = torch.cat([attempts, scores], 1), []
@@ -53,7 +54,9 @@ def fit_counts(
         everywhere, found = chances(table, CELLS).T.contiguous(), []
         logs, naming = everywhere.log(), everywhere[: attempts.shape[1]].T
         for batch in rows.split(BATCH):
-            best, deviances, weights = _search(counts[batch] @ logs, elsewhere[batch], coding)
+            best, deviances, weights = _search(
+                counts[batch] @ logs, CELLS, elsewhere[batch], coding
+            )
             found.append((best, deviances, held_out_loss(weights, naming, attempts[batch])))
         best, deviances, losses = map(torch.cat, zip(*found, strict=True))
         # A step of `LEVELS` can change naming by five points, so the best lies between them.
@@ -64,7 +67,7 @@ def fit_counts(
         best = near[torch.arange(len(rows)), (logs * counts[rows, None]).sum(2).argmax(1)]
         parts.append((best, deviances, losses, at(table, best), at(grid.naming[..., 0], best)))
     places = steps.argsort(stable=True).argsort()
-    return AttemptFits(*(torch.cat(each)[places] for each in zip(*parts, strict=True)))
+    return Estimates(*(torch.cat(each)[places] for each in zip(*parts, strict=True)))
 
 
 def fit_trials(
@@ -73,7 +76,7 @@ def fit_trials(
     coding: Coding,
     elsewhere: Tensor,
     trials: Sequence[Trials],
-) -> AttemptFits:
+) -> Estimates:
     """By the likelihood of each response to its own word."""
     attempts, scores, parts = coding.counts(profiles), score_counts(profiles), []
     pooled, test_logs = grid.naming @ coding.pool, _test_chances(grid, CELLS, scores).log()
@@ -90,28 +93,77 @@ def fit_trials(
         chances = (hits / totals + FLOOR) / (1 + FLOOR * attempts.shape[1])
         likelihoods = torch.full((1, len(CELLS)), -1e4)
         likelihoods[0, window] = chances.log().sum(1) + tests[window]
-        best, deviances, weights = _search(likelihoods, elsewhere[row, None], coding)
+        best, deviances, weights = _search(likelihoods, CELLS, elsewhere[row, None], coding)
         loss = held_out_loss(weights[:, window], chances, torch.ones(1, len(tried)))
-        # Right and wrong leave the kind of lesion open, so the words' chances are averaged.
+        # The words' chances are averaged over all the lesions that may be the patient's.
         cases = torch.stack([1 - LEVELS.square(), LEVELS.square()]) @ weights.view(len(LEVELS), -1)
         right = cases.view(1, -1) @ grid.naming[..., 0].flatten(0, 2) / weights.sum()
         parts.append((best, deviances, loss, at(table, best), right))
-    return AttemptFits(*map(torch.cat, zip(*parts, strict=True)))
+    return Estimates(*map(torch.cat, zip(*parts, strict=True)))
 
 
-def _search(likelihoods: Tensor, elsewhere: Tensor, coding: Coding) -> tuple[Tensor, ...]:
-    """From log likelihoods `[profiles, CELLS]`: the best cell, the deviances and the posterior."""
-    cube = likelihoods.view(-1, len(LEVELS), len(LEVELS), len(LEVELS))
+def fit_accuracy(
+    profiles: pd.DataFrame,
+    grid: LesionGrid,
+    coding: Coding,
+    elsewhere: Tensor,
+    trials: Sequence[Trials],
+) -> Estimates:
+    """By right and wrong alone. An error may be an omission, so all four lesions are searched.
+
+    Many of their mixtures fit alike, so a few levels of each are enough. Which words fail is too
+    weak a sign to tell them apart: it shapes the words' chances, and the lesions rest on the share.
+    """
+    levels, scores, parts = LEVELS[COARSE], score_counts(profiles), []
+    cells = torch.cartesian_prod(*[levels] * 4)
+    right = at(grid.naming[..., 0], cells[:: len(levels)])[:, None] * grid.retrieved(levels)
+    right = right.flatten(0, 1).clamp_(FLOOR, 1 - FLOOR)
+    size, totals, tests = (
+        right.shape[1],
+        coding.counts(profiles),
+        _test_chances(grid, cells, scores),
+    )
+    named, counts, asked = right.mean(1, keepdim=True), totals, torch.ones(len(totals), size)
+    if trials:  # each word's right and wrong answers are then counted apart
+        answers = [(words + size * wrong).bincount(minlength=2 * size) for words, wrong in trials]
+        named, counts = right, torch.stack(answers).float()
+        asked = counts[:, :size] + counts[:, size:]
+    chances, counts = torch.cat([named, 1 - named], 1)[:, counts.any(0)], counts[:, counts.any(0)]
+    logs, asked = chances.log().T, asked / asked.sum(1, keepdim=True)
+    for rows in torch.arange(len(profiles)).split(10 * BATCH):
+        share, tested = asked[rows] @ right.T, scores[rows] @ tests.log().T
+        by_share = totals[rows, :1] * share.log() + totals[rows, 1:] * (1 - share).log()
+        best, deviances, _ = _search(by_share + tested, cells, elsewhere[rows][:, COARSE], coding)
+        weights = posterior(counts[rows] @ logs + tested)
+        words = weights @ right / weights.sum(1, keepdim=True)
+        parts.append((best, deviances, held_out_loss(weights, chances, counts[rows]), words))
+    best, deviances, losses, words = map(torch.cat, zip(*parts, strict=True))
+    # A level that was not searched is as likely as the likelier of its two neighbours.
+    below, above = torch.bucketize(LEVELS, levels, right=True) - 1, torch.bucketize(LEVELS, levels)
+    deviances, correct = (
+        deviances[..., below].minimum(deviances[..., above]),
+        (words * asked).sum(1),
+    )
+    shares = torch.column_stack([correct, torch.zeros(len(best), 5), 1 - correct])
+    return Estimates(best, deviances, losses, shares, words)
+
+
+def _search(
+    likelihoods: Tensor, cells: Tensor, elsewhere: Tensor, coding: Coding
+) -> tuple[Tensor, ...]:
+    """From log likelihoods `[profiles, cells]`: the best cell, the deviances and the posterior."""
+    cube, margins = likelihoods.view(-1, *[elsewhere.shape[1]] * cells.shape[1]), []
     if elsewhere.any():
-        cube -= elsewhere[:, :, None, None] / 2
-    face = cube.amax(1)
-    margins = torch.stack([cube.flatten(2).amax(2), face.amax(2), face.amax(1)], 1)
-    deviances = 2 * (margins.amax(2, keepdim=True) - margins)
+        cube.flatten(2).sub_(elsewhere[..., None] / 2)
+    while cube.dim() > 1:
+        margins.append(cube.view(*cube.shape[:2], -1).amax(2))
+        cube = cube.amax(1)
+    deviances = 2 * (cube[:, None, None] - torch.stack(margins, 1))
     preference = weights = posterior(likelihoods)
     if coding.classes.shape[1] <= 3:  # many lesions fit alike, so one near their mean is taken
-        means = weights @ CELLS / weights.sum(1, keepdim=True)
-        preference = weights.log() - (torch.cdist(means, CELLS) / 0.1).square()
-    return CELLS[preference.numpy().argmax(1)], deviances, weights
+        means = weights @ cells / weights.sum(1, keepdim=True)
+        preference = weights.log() - (torch.cdist(means, cells) / 0.1).square()
+    return cells[preference.numpy().argmax(1)], deviances, weights
 
 
 def _test_chances(grid: LesionGrid, lesions: Tensor, counts: Tensor) -> Tensor:
