@@ -66,7 +66,8 @@ def test_words_go_where_the_pathway_sends_them():
     weights = speaker.pathways[0, 1].copy_weights()
     weights[:, units[[0, 100]]] = weights[:, units[[100, 0]]]
     speaker.pathways[0, 1] = speaker.pathways[0, 1].with_weights(weights)
-    assert tasks.respond(speaker, [(0, 1)])[0, [0, 100]].tolist() == [100, 0]
+    choices = speaker.model.readout.task(speaker, (0, 1)).choices()
+    assert choices[[0, 100]].argmax(1).tolist() == [100, 0]
     noisy = profile(lesion(monolingual(), "production", "noise", 0.3))
     assert noisy["correct"] < 0.5 and share_of_errors(noisy, "no_response", "nonword") < 0.1
 
