@@ -1,6 +1,6 @@
 """The time for 1,000 series of counts, and the verdicts' error rates and power in simulation.
 
-python -m benchmarks.effect_sizes [rates]
+python -m benchmarks.effect_sizes [rates | designs]
 """
 
 import resource
@@ -16,6 +16,7 @@ from simlab.dislex.probes.verdicts import verdicts
 from simlab.studies.effect_sizes.keys import EffectSizesConfig
 from simlab.studies.effect_sizes.study import run
 from simlab.studies.result import Context
+from tests.dislex.probes.designs import DESIGNS, RECOVERIES, studies
 from tests.dislex.probes.simulation import NO_EFFECT, PLANS, simulate, true_gains
 
 SEED = 100  # of no simulation on which a rule was chosen
@@ -47,11 +48,11 @@ def times():
 
 
 def rates():
-    print("Percent credited / covered, of 1,000 patients, by the control's plan:", *PLANS, "none")
+    print("Percent credited / covered, of 500 patients, by the control's plan:", *PLANS, "none")
     for name, truth in (NO_EFFECT | EFFECTS).items():
         cells = []
         for plan in (*PLANS, "none"):
-            probes, truths = simulate(1000, plan=plan, seed=SEED, **truth)
+            probes, truths = simulate(500, plan=plan, seed=SEED, **truth)
             found = verdicts(probes)
             gains = true_gains(found, truths)
             covered = np.mean((found.gain_low <= gains) & (gains <= found.gain_high))
@@ -59,4 +60,25 @@ def rates():
         print(f"{name:<38}", *cells, sep="  ")
 
 
-rates() if sys.argv[1:] == ["rates"] else times()
+def designs():
+    truths = {name: {"recovery": name} for name in RECOVERIES}
+    truths |= {"days": {"days": 0.4}, "effect": {"effect": 0.8}}
+    print("Percent credited / covered, of 200 studies:", *truths)
+    for name, design in DESIGNS.items():
+        cells = {}
+        for truth in truths.values():
+            probes = pd.concat(studies(design, 200, seed=SEED, **truth))
+            found, series = verdicts(probes), dict(iter(probes.groupby(["patient", "set"])))
+            gains = found["items"] * [
+                np.interp(v.session, *series[v.patient, v.set][["session", "true_gain"]].T.values)
+                for v in found.itertuples()
+            ]
+            found["covered"] = (found.gain_low <= gains) & (gains <= found.gain_high)
+            for basis, own in found.groupby("basis"):
+                cell = f"{100 * own.credited.mean():5.1f} / {100 * own.covered.mean():5.1f}"
+                cells.setdefault(basis, []).append(cell)
+        for basis, row in cells.items():
+            print(f"{name + ': ' + basis:<52}", *row, sep="  ")
+
+
+{"times": times, "rates": rates, "designs": designs}[sys.argv[1] if sys.argv[1:] else "times"]()

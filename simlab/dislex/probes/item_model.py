@@ -14,6 +14,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.special import expit
 
 from simlab.dislex.probes.design import NAMES, ProbeSeries
@@ -79,8 +80,10 @@ def model_rows(series: Sequence[ProbeSeries], answers: pd.DataFrame) -> pd.DataF
     """The answers up to the end of each set's first treatment, with the model's variables."""
     parts = []
     for number, each in enumerate(series):
-        rows, days = each.probes if each.role == "control" else each.periods.get(0, ([], []))
-        course = dict.fromkeys(COURSE, 0.0)
+        if each.role != "control" and 0 not in each.periods:
+            continue
+        rows, days = each.probes if each.role == "control" else each.periods[0]
+        course: dict[str, ArrayLike] = dict.fromkeys(COURSE, 0.0)
         if each.role != "control" and each.measurable:
             begins, last = days[-1], each.periods[1].last().days
             rows, days = each.probes.take(each.probes.days <= last[-1])
@@ -89,7 +92,7 @@ def model_rows(series: Sequence[ProbeSeries], answers: pd.DataFrame) -> pd.DataF
             course = {"treated": treated, "progress": progress, "early": treated * (days < last[0])}
         labels = dict(zip(NAMES, each, strict=False)) | {"series": number}
         parts.append(pd.DataFrame({**labels, "probe": rows, "session": days, **course}))
-    probes = pd.concat([part for part in parts if len(part)], ignore_index=True)
+    probes = pd.concat(parts, ignore_index=True)
     begun = probes.session.where(probes.treated == 1).groupby(probes.patient)
     start, end = begun.transform("min"), begun.transform("max")
     time = (probes.session - start) / ((end - start).mean() + 1)

@@ -36,6 +36,7 @@ WHOLE_SET = "all"  # the set of a table that names none
 TRAINED_SETS = ("trained", "treated", WHOLE_SET)  # what probes of the practised words are called
 UNSTATED = ""  # the language of a table that names none
 MAX_PROBES = 2_000  # in one series
+MAX_CONDITIONS = 24  # every pair is compared
 MAX_SETS = 4  # a column that sorts the items into so few kinds may be the set
 
 PATIENT = Column("patient", "label", aliases=("participant", "subject", "case", "person", "id"))
@@ -202,14 +203,15 @@ def _ask_about_conditions(sheet: Sheet, rows: pd.DataFrame) -> None:
     phases = pd.DataFrame({phase: rows.phase == phase for phase in ("baseline", "treatment")})
     has = phases.groupby([rows[name] for name in series_columns(rows)]).transform("any")
     stranded = (has.baseline & ~has.treatment).groupby([rows[n] for n in SERIES]).transform("any")
-    if (parted := stranded & ~has.baseline).any():
-        name = str(sheet.find(_CONDITION))
+    name, parted = str(sheet.find(_CONDITION)), stranded & ~has.baseline
+    ignore = sheet.keys.ignoring(sheet.headers[name], effect="to take them as one treatment")
+    if rows.condition.nunique() > MAX_CONDITIONS:
+        sheet.ask(f"There are over {MAX_CONDITIONS} conditions to compare.", ignore, name=name)
+    elif parted.any():
         sheet.ask(
             f"The condition {listing(rows.condition[parted].unique())} has no baseline, though its "
             "set has one. If that is a treatment, give each set's baseline rows its condition too.",
-            sheet.keys.ignoring(
-                sheet.headers[name], effect="to take the conditions as one treatment"
-            ),
+            ignore,
             name=name,
         )
 

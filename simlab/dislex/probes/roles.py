@@ -8,7 +8,7 @@ import pandas as pd
 from simlab.dislex.probes.reading import TRAINED_SETS
 from simlab.errors import UserError, listing, suggestion
 from simlab.questions import Option, Question, ask
-from simlab.tables import match_key
+from simlab.tables import Account, match_key
 from simlab.tables.keys import alternatives
 
 ROLES = {
@@ -43,16 +43,24 @@ def roles_of(probes: pd.DataFrame, sets: Sets | None = None, source: str = "") -
     return found.mask((found == "trained") & (treated != probes.language), TRANSLATION)
 
 
-def check_words(probes: pd.DataFrame, answers: pd.DataFrame, source: str) -> None:
-    """No word of a patient is both trained and a control."""
+def check_words(probes: pd.DataFrame, answers: pd.DataFrame, account: Account) -> None:
+    """No word of a patient is both trained and a control, though two sets may be numbered alike."""
     word = ["patient", "language", "item"]
     words = answers.join(probes[["patient", "language", "role"]], on="probe")[[*word, "role"]]
     words = words[words.role.isin(["trained", "control"])].drop_duplicates()
-    if len(both := words[words.duplicated(word)]):
+    shared = words.duplicated(word, keep=False)
+    numbered = shared & words["item"].str.contains(r"\d$")
+    whole = numbered.groupby([words.patient, words.role]).transform("all")
+    if len(both := words[shared & ~whole.groupby(words.patient).transform("any")]):
         raise UserError(
-            f"{source}: {listing(both['item'].unique())} of {listing(both.patient.unique())} are "
-            "in both a trained set and a control set. Put each word in one set. If the sets only "
-            "number their pictures alike, give each picture a name of its own."
+            f"{account.name}: {listing(both['item'].unique())} of {listing(both.patient.unique())} "
+            "are in both a trained set and a control set. Put each word in one set. A set that is "
+            "treated later is trained throughout, and is a control while its phase is baseline."
+        )
+    if shared.any():
+        account.remark(
+            "the trained and control items have the same numbers, and are taken to be different "
+            "words. If they are the same words, they are no control."
         )
 
 

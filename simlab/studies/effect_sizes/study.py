@@ -27,7 +27,7 @@ def read(config: EffectSizesConfig) -> ProbeTable:
         probes["treated_language"] = stated.fillna(config.treated_language.lower())
     probes["role"] = roles_of(probes, asdict(config.sets), account.name)
     if answers is not None:
-        check_words(probes, answers, account.name)
+        check_words(probes, answers, account)
     return ProbeTable(probes, answers, account)
 
 

@@ -55,24 +55,29 @@ def verdicts_part(cases: CaseSeries, config: EffectSizesConfig) -> Part:
     """Which gains are credited to treatment, and on what basis."""
     verdicts, pooled = cases.verdicts.drop(columns="allowance"), pool_verdicts(cases)
     verdicts = verdicts.sort_values("role", key=lambda role: role != "trained", kind="stable")
-    captions = {
-        "verdicts": "Each trained or related series, with its gain in items and the 95% interval. "
-        "The basis is what it was compared with, and the session is when.",
-        "forest": "A square is one patient and a diamond the mean of several, with 95% intervals. "
-        "On the right, a ring is the rise of that patient's controls." + groups_shown(len(pooled)),
-        "pooled": "The mean over the patients who share a basis. clear_gains counts those who are "
-        "credited on their own probes. A trend is in log odds.",
-        "trend_models": "Each series against its own baseline alone. Gain, rise and step are in "
-        "items, and the rest in log odds.",
-    }
-    title = "" if config.probes else "Simulated probes"
-    draw = partial(plot_forest, in_pools(verdicts), pooled, title, config.show_ids)
-    items = [
-        Table("verdicts", verdicts, captions["verdicts"]),
-        *([Plot("forest", draw, captions["forest"])] if len(pooled) else []),
-        Table("pooled", pooled.drop(columns="regresses"), captions["pooled"]),
-        Table("trend_models", cases.models.loc[:, :"dispersion"], captions["trend_models"], rows=0),
+    items: list[Table | Plot] = [
+        Table(
+            "verdicts",
+            verdicts,
+            "Each trained or related series, with its gain in items and the 95% interval. The "
+            "basis is what it was compared with, and the session is when.",
+        ),
+        Table(
+            "pooled",
+            pooled.drop(columns="regresses"),
+            "The mean over the patients who share a basis. Clear gains are the patients who are "
+            "credited on their own probes. A trend is in log odds.",
+        ),
+        Table("trend_models", cases.models.loc[:, :"dispersion"], "Each series alone.", rows=0),
     ]
+    if len(pooled):
+        title = "" if config.probes else "Simulated probes"
+        draw = partial(plot_forest, in_pools(verdicts), pooled, title, config.show_ids)
+        caption = (
+            "A square is one patient and a diamond the mean of several, with 95% intervals. On the "
+            "right, a ring is the rise of that patient's controls."
+        )
+        items.insert(1, Plot("forest", draw, caption + groups_shown(len(pooled))))
     methods = [CONTROL_METHOD if any(pooled.basis != TREND) else "", TREND_METHOD]
     metrics = pooled[INTERVAL].add_prefix("pooled_").reindex([0]).iloc[0].astype(float).to_dict()
     return Part(

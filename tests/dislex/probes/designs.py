@@ -1,4 +1,4 @@
-"""Multiple baselines and other designs, word by word. Written after `simulation.py`, to test it."""
+"""Multiple baselines and other designs, on a scale and with noise unlike `simulation.py`'s."""
 
 from typing import NamedTuple
 
@@ -55,7 +55,7 @@ RECOVERIES = {  # in probits, by day
 
 
 def studies(design, count, recovery="none", days=0.0, effect=0.0, spread=0.6, seed=0):
-    """Yield tables of probes, with each probe's true gain as a share.
+    """Yield tables of probes with each one's true gain, each study in a language of its own.
 
     A patient's days follow a heavy-tailed autoregression with the deviation `days`, and patients
     recover at their own rates. Treatment teaches the share `effect` of the words in ten days.

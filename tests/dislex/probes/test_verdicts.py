@@ -11,6 +11,7 @@ from simlab.dislex.probes.roles import roles_of
 from simlab.dislex.probes.verdicts import CaseSeries, verdicts
 from simlab.errors import UserError
 from simlab.tables import Keys
+from tests.dislex.probes.designs import DESIGNS, studies
 from tests.dislex.probes.simulation import NO_EFFECT, PLANS, simulate, true_gains
 
 PHASES = {"A": "baseline", "B": "treatment", "P": "post", "F": "follow-up"}
@@ -40,6 +41,18 @@ def test_what_is_no_effect_is_seldom_credited(truth, plan):
     # The bounds are 6% and 92%, and a standard error more for so few patients.
     assert found.credited.mean() <= 0.075
     assert ((found.gain_low <= 0) & (found.gain_high >= 0)).mean() >= 0.90
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("design", [name for name in DESIGNS if "lone" not in name])
+@pytest.mark.parametrize("truth", [{"recovery": "trend"}, {"recovery": "jump"}, {"days": 0.4}])
+def test_other_designs_seldom_credit_what_is_no_effect(design, truth):
+    assert verdicts(pd.concat(studies(DESIGNS[design], 150, **truth))).credited.mean() <= 0.06
+
+
+def test_too_many_conditions_are_asked_about():
+    with pytest.raises(UserError, match="over 24 conditions"):
+        cases_of(*(series("AB", [1, 9], patient=n, condition=f"c{n}") for n in range(25)))
 
 
 @pytest.mark.parametrize("plan", ["same", "seldom"])

@@ -144,6 +144,14 @@ def test_a_word_is_not_both_trained_and_a_control(answers, tmp_path):
         run(EffectSizesConfig(probes=tmp_path / "words.csv"), Context())
 
 
+def test_sets_may_number_their_pictures_alike(answers, tmp_path):
+    table = pd.read_csv(answers / "item_probes.csv").query("patient == 'p0'")
+    table.assign(item=table["item"] % 10).to_csv(tmp_path / "words.csv", index=False)
+    result = run(EffectSizesConfig(probes=tmp_path / "words.csv"), Context())
+    assert result.tables["verdicts"].basis[0] == "control set"
+    assert "have the same numbers" in str(result.notices)
+
+
 def test_real_item_probes_credit_the_sets_that_were_treated_first(outside):
     result = run(EffectSizesConfig(probes=outside / "treatment" / "item_probes.csv"), Context())
     first = result.tables["verdicts"].query("set == 'trained' and basis == 'set not yet treated'")
