@@ -125,9 +125,9 @@ def plot_forest(
         if ids and step == 1:
             labels |= dict(zip(places, own.patient.str[:30], strict=True))
         label = group_label(*(group[name] for name in names))
-        label += " (untreated)" if group.get("role") == TRANSLATION else ""
+        label += ", untreated language" if group.get("role") == TRANSLATION else ""
         lead = "Pooled" if len(own) > 1 else labels.get(foot, "One patient")
-        labels[foot] = f"{lead}: {label}" + (f"\n({group['basis']})" if "basis" in group else "")
+        labels[foot] = f"{lead}: {label}" + (f"\nBasis: {group['basis']}" if "basis" in group else "")
         top = foot + 2.6
     for axes, heading in zip(
         row, ("Gain beyond what was expected", "Rise from baseline"), strict=True

@@ -14,6 +14,7 @@ from scipy.special import expit
 
 from simlab.dislex.probes.design import NAMES
 from simlab.dislex.probes.differences import INTERVAL
+from simlab.dislex.probes.roles import TRANSLATION
 from simlab.dislex.probes.timeline import series_columns
 from simlab.dislex.probes.trend_model import allow_for_chance, beyond_trend
 from simlab.dislex.probes.verdicts import BASES, NO_BASIS, TREND, CaseSeries
@@ -93,7 +94,8 @@ def pool_verdicts(cases: CaseSeries) -> pd.DataFrame:
         counts = {"patients": len(own), "clear_gains": own.credited.sum(), "clear_losses": losses}
         rows.append(row | labels | counts)
     table = pd.DataFrame(rows, columns=[*POOL, "credited", *COLUMNS, "control_rise", "regresses"])
-    order = np.lexsort((table.basis.map(BASES.index), -table.patients, table.role != "trained"))
+    roles = table.role.map(["trained", TRANSLATION, "related"].index)
+    order = np.lexsort((table.basis.map(BASES.index), -table.patients, roles))
     return table.iloc[order].reset_index(drop=True)
 
 
