@@ -127,7 +127,9 @@ def plot_forest(
         label = group_label(*(group[name] for name in names))
         label += ", untreated language" if group.get("role") == TRANSLATION else ""
         lead = "Pooled" if len(own) > 1 else labels.get(foot, "One patient")
-        labels[foot] = f"{lead}: {label}" + (f"\nBasis: {group['basis']}" if "basis" in group else "")
+        labels[foot] = f"{lead}: {label}" + (
+            f"\nBasis: {group['basis']}" if "basis" in group else ""
+        )
         top = foot + 2.6
     for axes, heading in zip(
         row, ("Gain beyond what was expected", "Rise from baseline"), strict=True
