@@ -5,8 +5,8 @@ question, or suggest its answer.
 """
 
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,32 +15,29 @@ from simlab.errors import listing
 from simlab.questions import Option
 from simlab.tables.account import ROW_NUMBERS, USED
 from simlab.tables.columns import is_number
-from simlab.tables.dates import day_of
+from simlab.tables.dates import TIMESTAMP, day_of
 from simlab.tables.keys import where_key
 from simlab.tables.matching import first_spellings, fold
-from simlab.tables.sheet import DISPLACED, FILE, SHEET, Sheet
-from simlab.tables.visits import VISIT_HEADER, VISIT_MARK
+from simlab.tables.sheet import DISPLACED, ORIGINS, Sheet
+from simlab.tables.visits import VISIT_HEADER, VISIT_NAME
 
 MAX_LEVELS = 20  # for one person; a column with more holds stimuli, responses or measurements
-SAMPLE = 30_000  # rows in which repeated answers are looked for
+SAMPLE = 30_000  # rows that are enough to raise a question
 PRACTICE = re.compile(
     r"(?i:(?<![a-z])(practi[cs]e|warm[ _-]?up|familiari[sz]ation))(?![a-z])|Practi[cs]e(?![a-z])"
     r"|^(?i:prac|pract|train(?=[ _-]?(?:trial|block|proc|list))|training|example|demo|tutorial"
     r"|pr[aá]c?tica|(ü|ue)bung|entra[iî]nement|oefen(ing)?)(?![a-z])"
 )
-_PREVIEW = re.compile(r"(?i)(survey )?preview")  # the mark of a survey's author, trying it out
 _RATER = re.compile(r"(rater|scorer|coder|judge|annotator)(_?(id|no|name))?")
-_VISIT = re.compile(rf"(?i){VISIT_MARK}|t\d")
 
 
-@dataclass(frozen=True, eq=False)
-class _Column:
+class _Column(NamedTuple):
     """A column that plays no role yet."""
 
     name: str
     codes: np.ndarray  # [rows], places in `levels`
     levels: np.ndarray
-    dated: bool  # if so its levels are days, whatever the times
+    incidental: bool  # a date or a file's name, which often says again what another column says
 
 
 def ask_about_columns(
@@ -63,27 +60,20 @@ def ask_about_columns(
     person, cell = group_numbers(unit.iloc[:, :1]), group_numbers(unit)
     sitting = group_numbers(unit.drop(columns="item", errors="ignore"))
     # The rows that the user's keys, and the questions so far, tell apart.
-    apart = combine(cell, *(_codes(sheet, name) for name in sheet.pooled))
+    apart = combine(cell, *map(sheet.codes, sheet.pooled))
     if one_row_each:
-        columns.sort(key=lambda c: (repeats(combine(apart, c.codes)), len(c.levels)))
-    # A file's name or a date often says again what another column says.
-    columns.sort(key=lambda c: (not _suggests_visits(c), c.dated, c.name in (FILE, SHEET)))
+        columns.sort(key=lambda c: (combine(apart, c.codes).max() + 1 < len(cell), len(c.levels)))
+    columns.sort(key=lambda c: (not _suggests_visits(c), c.incidental, c.name not in ORIGINS))
     asked = []
     for column in columns:
-        derived = one_row_each or column.dated or column.name in (FILE, SHEET)
+        any_levels = one_row_each or column.incidental
         if marks := _practice(sheet, column, person):
             _ask(sheet, column, correct, "seems to mark practice or a trial run", marks)
         elif _suggests_visits(column) and varies_within(column.codes, sitting):
-            _ask(sheet, column, correct, "seems to name visits", as_visits=True)
-        elif not varies_within(column.codes, apart if derived else cell):
-            continue
-        elif derived or _RATER.fullmatch(column.name):
-            dated = column.dated or column.name in (FILE, SHEET)
-            _ask(sheet, column, correct, "differs among rows that would be pooled", (), dated)
-        elif correct is not None and _repeats_answers(column, person, cell, correct.to_numpy()):
-            copies = "has the same answers at each level, so that each would count several times"
-            _ask(sheet, column, correct, copies, column.levels[:1])
-        elif _could_be_condition(sheet, column):
+            _ask(sheet, column, correct, "seems to name visits")
+        elif varies_within(column.codes, apart if any_levels else cell) and (
+            any_levels or _RATER.fullmatch(column.name) or _could_be_condition(sheet, column)
+        ):
             _ask(sheet, column, correct, "differs among rows that would be pooled")
         else:
             continue
@@ -111,11 +101,6 @@ def varies_within(codes: np.ndarray, groups: np.ndarray) -> bool:
     return bool((last[groups] != codes).any())
 
 
-def repeats(groups: np.ndarray) -> bool:
-    """Whether any of the groups, which are numbered from 0, has several rows."""
-    return bool(groups.max() + 1 < len(groups))
-
-
 def some_people(person: np.ndarray) -> np.ndarray:
     """The rows of evenly spaced people, about `SAMPLE` in all, as a mask."""
     return person % -(-len(person) // SAMPLE) == 0
@@ -127,39 +112,33 @@ def practice_marks(values: Iterable[str]) -> list[str]:
     return [value for value in words if value.count(" ") < 3 and PRACTICE.search(value)]
 
 
-def _codes(sheet: Sheet, name: str) -> np.ndarray:
-    return pd.factorize(sheet.cells[name].to_numpy())[0]
-
-
 def _open_columns(sheet: Sheet) -> Iterator[_Column]:
     """The columns with several values that have no role, and that no key has settled."""
-    roles = {sheet.headers[role] for role in sheet.keys.named}
     narrowed = set(map(fold, sheet.keys.where))  # leaving out one level says nothing of the others
     for name, typed in sheet.headers.items():
         used = sheet.account.columns.get(typed) in (USED, ROW_NUMBERS) and name not in narrowed
-        if used or name in sheet.pooled or typed in roles:
+        if used or name in sheet.pooled or sheet.has_role(name):
             continue
-        first = sheet.cells[name][:5000].unique()
-        if len(first) > 2500 and is_number(first[0]):  # a measurement, which is slow to number
-            continue
+        first = [cell for cell in sheet.texts(name)[:5000].unique() if cell] or ["0"]
+        stamped = all(map(TIMESTAMP.fullmatch, first))
+        if len(first) > 2500 and is_number(first[0]) and not stamped:
+            continue  # a measurement, which is slow to number
         codes, levels = pd.factorize(sheet.texts(name).to_numpy())
-        if dated := bool(day_of(levels[0] or levels[-1])):
-            days = [
-                f"{day}*" if (day := day_of(cell)) not in ("", cell) else cell for cell in levels
-            ]
-            places, levels = pd.factorize(np.array(days, dtype=object))
-            codes = places[codes]
+        merged = list(levels)
+        if dated := stamped or bool(day_of(first[0])):  # a day is one level, whatever the times
+            days = {cell: cell[:5] if stamped else day_of(cell) for cell in levels}
+            merged = [cell if day in ("", cell) else f"{day}*" for cell, day in days.items()]
         elif len(levels) <= 10 * MAX_LEVELS:  # Test and test are one level
-            places, levels = pd.factorize(np.array([*first_spellings(levels).values()], object))
-            codes = places[codes]
+            merged = list(first_spellings(levels).values())
+        places, levels = pd.factorize(np.array(merged, dtype=object))
         if len(levels) > 1:
-            yield _Column(name, codes, levels, dated)
+            yield _Column(name, places[codes], levels, dated or name in ORIGINS)
 
 
 def _practice(sheet: Sheet, column: _Column, person: np.ndarray) -> list[str]:
-    """The value of `where` that would leave out practice, if the column suggests any."""
+    """The value of `where` that would leave out practice or a survey's preview, if any is seen."""
     levels = column.levels
-    marks = list(filter(_PREVIEW.fullmatch, levels[:MAX_LEVELS]))
+    marks = [each for each in levels[:MAX_LEVELS] if fold(each) in ("preview", "survey_preview")]
     if not marks and varies_within(column.codes, person):
         marks = practice_marks(levels)
         flag = PRACTICE.search(sheet.headers[column.name]) and (len(levels) == 2 or "" in levels)
@@ -172,7 +151,7 @@ def _practice(sheet: Sheet, column: _Column, person: np.ndarray) -> list[str]:
 def _suggests_visits(column: _Column) -> bool:
     few = len(column.levels) <= MAX_LEVELS
     named = VISIT_HEADER.fullmatch(column.name) and (few or column.name != "time")
-    return bool(named or (few and any(map(_VISIT.fullmatch, column.levels))))
+    return bool(named or (few and any(map(VISIT_NAME.fullmatch, column.levels))))
 
 
 def _could_be_condition(sheet: Sheet, column: _Column) -> bool:
@@ -181,59 +160,42 @@ def _could_be_condition(sheet: Sheet, column: _Column) -> bool:
     if numbering or column.name in (f"{DISPLACED}item", "sentence_type"):
         return False
     rows = sheet.whole if column.name in sheet.whole else sheet.cells
-    if sheet.identifier not in rows:
-        return len(column.levels) <= MAX_LEVELS
-    person = pd.factorize(rows[sheet.identifier].to_numpy())[0]
+    person = pd.factorize(rows.get(sheet.identifier, np.zeros(len(rows))))[0]
     own = rows[column.name][taken := some_people(person)].groupby(person[taken])
     return bool(own.nunique().mean() <= np.clip(own.size().mean() / 2, 4, MAX_LEVELS))
 
 
-def _repeats_answers(
-    column: _Column, person: np.ndarray, cell: np.ndarray, correct: np.ndarray
-) -> bool:
-    """Whether all the levels of each cell have the same share correct, beyond chance."""
-    taken = some_people(person)
-    answers, cell = pd.Series(correct[taken], dtype=float), cell[taken]
-    shares = answers.groupby([cell, column.codes[taken]]).mean().groupby(level=0)
-    several = shares.size() > 1
-    # With one trial for each cell, its answer is all that could differ.
-    telling = several.sum() >= 40 and 0.15 < answers.mean() < 0.85
-    telling |= (several & shares.first().between(0.01, 0.99)).sum() >= 8
-    return bool(telling and (shares.nunique() == 1).all())
-
-
 def _ask(
-    sheet: Sheet,
-    column: _Column,
-    correct: pd.Series | None,
-    cause: str,
-    likely: Iterable[str] = (),
-    as_visits: bool = False,
+    sheet: Sheet, column: _Column, correct: pd.Series | None, cause: str, likely: Sequence[str] = ()
 ) -> None:
     name, keys, levels = column.name, sheet.keys, column.levels
-    free = [r for r in ("visit", "task") if r in keys.columns and r not in keys.named]
-    if any(level.endswith("*") for level in levels[:MAX_LEVELS]):  # times would each be a visit
-        free = []
-    roles = [Option(f"columns.{role}", f"if its levels are {role}s", name) for role in free]
-    choices = (*map(str, levels[: 10 * MAX_LEVELS]), "*")
-    keeping = "to keep some levels; ! before one leaves it out, and * pools all"
-    where = Option(where_key(name), keeping, None, choices, True, tuple(likely))
-    options = [*roles, where] if as_visits else [where, *roles]
-    if name in (FILE, SHEET) and "person" in keys.columns:
-        options.append(Option("columns.person", "if its levels are different people", name))
-    options.append(keys.ignoring(name, effect="to pool its levels"))
     sizes = np.bincount(column.codes)
     evidence = [
         f"{level or 'empty'}: {size:,} rows"
-        for level, size in zip(levels[:12], sizes, strict=False)
+        for level, size in zip(levels, sizes[:12], strict=False)
     ]
     if correct is not None:
         shares = np.bincount(column.codes, correct.fillna(0)) / sizes
         evidence = [
             f"{line}, {share:.0%} correct" for line, share in zip(evidence, shares, strict=False)
         ]
+        if len(sizes) > 2 and len(set(zip(sizes, shares, strict=True))) == 1 and 0 < shares[0] < 1:
+            cause = "has the same answers at each level, so that each would count several times"
     evidence += [f"and {len(levels) - 12:,} more"] * (len(levels) > 12)
+
+    free = [role for role in ("visit", "task") if role in keys.columns and role not in keys.named]
+    if any(level.endswith("*") for level in levels[:MAX_LEVELS]):  # times would each be a visit
+        free = []
+    if name in ORIGINS and "person" in keys.columns:
+        free.append("person")
+    roles = [Option(f"columns.{role}", f"if each level is a {role}", name) for role in free]
+    keeping = "to keep some levels; ! before one leaves it out, and * pools all"
+    choices = (*map(str, levels[: 10 * MAX_LEVELS]), "*")
+    where = Option(where_key(name), keeping, None, choices, True, tuple(likely))
+    as_visits = not likely and (column.incidental or _suggests_visits(column))
+    options = [*roles, where] if as_visits else [where, *roles]
+    options.append(keys.ignoring(name, effect="to pool its levels"))
     text = f"{sheet.headers[name]} ({listing(levels, 4)}) {cause}. What is it?"
     sheet.ask(text, *options, name=name, evidence=evidence)
-    if as_visits and "visit" in free and _suggests_visits(column):
+    if "visit" in free and not likely and _suggests_visits(column):
         sheet.in_time_order(filter(None, levels), name)

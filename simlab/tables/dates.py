@@ -10,6 +10,8 @@ from simlab.questions import Option, Question, ask
 
 #: The form of a date in a file's name.
 ISO_DATE = r"\d{4}-\d\d-\d\d"
+#: A time as a number: a spreadsheet's days, or Unix time. Its first five digits change daily.
+TIMESTAMP = re.compile(r"4\d{4}\.\d+|1[2-9]\d{8}(\d{3}|\.\d+)?")
 DATE_ORDERS = ("day_first", "month_first", "year_first")
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"

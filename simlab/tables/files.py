@@ -55,6 +55,11 @@ class Grid:
         rows: list[list[str]] = self.texts[self.codes[:HEADER_ROWS]].tolist()
         return rows
 
+    def row(self, place: int) -> list[str]:
+        """The cells of a row, which are empty outside the grid."""
+        inside = 0 <= place < len(self.codes)
+        return self.texts[self.codes[place]].tolist() if inside else [""] * self.codes.shape[1]
+
 
 def read_text(path: str | Path) -> str:
     """The text of a file saved as UTF-8, UTF-16 or Windows-1252, with its accents composed."""
@@ -147,38 +152,21 @@ def _delimited(path: Path, find_header: FindHeader) -> Grid:
     top = list(islice(parse(delimiter), 2))
     if _ROW_NAME.match(text) and len(top[-1]) == len(top[0]) + 1:
         lines = io.StringIO(delimiter + text, newline=None)
-    grid = _unquote(path, lambda **dialect: parse(delimiter, **dialect), headers[delimiter][1])
-    return replace(grid, decimal="," if delimiter == ";" else ".")
-
-
-def _unquote(path: Path, parse: Callable[..., Any], header: int) -> Grid:
-    """Read quotation marks as CSV has them, or else in the way that leaves every row whole."""
-
-    def whole_rows(grid: Grid) -> bool:
-        lengths = grid.lengths[header:]
-        return len(set(lengths[lengths > 0])) == 1
-
-    rows = parse(strict=True)
+    rows = parse(delimiter, strict=True)
     try:
-        standard = _grid(path, rows)
+        grid = _grid(path, rows)
     except csv.Error:
-        broken_row = rows.line_num
-        try:
-            if whole_rows(escaped := _grid(path, parse(strict=True, escapechar="\\"))):
-                return escaped
-        except csv.Error:
-            pass
-        standard = _grid(path, parse())
-        standard = replace(standard, broken_row=min(broken_row, len(standard.codes)))
-    else:
-        # Two stray marks, such as dittos, would swallow the rows between them.
-        if rows.line_num == len(standard.codes) or standard.codes.shape[1] < 3:
-            return standard
-    plain = _grid(path, parse(quoting=csv.QUOTE_NONE))
-    if not whole_rows(plain):
-        return standard
-    texts = [re.sub(r'^"(.*)"$', r"\1", text) for text in plain.texts]
-    return replace(plain, texts=np.array(texts, dtype=object), stray_quotes=True)
+        grid = _grid(path, parse(delimiter))
+        grid = replace(grid, broken_row=min(rows.line_num, len(grid.codes)))
+    # Two stray quotation marks, such as dittos, would swallow the rows between them.
+    if grid.broken_row or (rows.line_num > len(grid.codes) and grid.codes.shape[1] > 2):
+        escaped = bool(grid.broken_row) and '\\"' in text
+        dialect = {"escapechar": "\\"} if escaped else {"quoting": csv.QUOTE_NONE}
+        other = _grid(path, parse(delimiter, **dialect))
+        if len(set(other.lengths[headers[delimiter][1] :]) - {0}) == 1:  # every row is whole
+            texts = [cell if escaped else re.sub(r'^"(.*)"$', r"\1", cell) for cell in other.texts]
+            grid = replace(other, texts=np.array(texts, dtype=object), stray_quotes=not escaped)
+    return replace(grid, decimal="," if delimiter == ";" else ".")
 
 
 def _worksheets(path: Path) -> list[Grid]:
@@ -247,13 +235,19 @@ def _statistical(path: Path) -> Grid:
         raise UserError(f"{path} cannot be read: {error}. Save it again, or as CSV.") from None
     labels = {}
     for name, own in about.variable_value_labels.items():
-        used = {code: label for code, label in own.items() if (frame[name] == code).any()}
-        meanings = {_as_text(code): TRUTH.get(label.casefold()) for code, label in used.items()}
-        if len(used) <= 2 and any(truth not in (None, code) for code, truth in meanings.items()):
-            frame[name] = frame[name].astype(object).replace(used)  # 1 is correct, 2 is incorrect
-        elif len(used) == frame[name].nunique():  # a few labels alone only annotate a measure
-            labels[frame.columns.get_loc(name)] = {_as_text(c): _tidy(used[c]) for c in used}
+        if _recodes_answers(own):
+            frame[name] = frame[name].astype(object).replace(own)
+        elif frame[name].dropna().isin(list(own)).all():  # a few labels only annotate a measure
+            labels[frame.columns.get_loc(name)] = {_as_text(c): _tidy(own[c]) for c in own}
     return replace(frame_grid(frame), labels=labels)
+
+
+def _recodes_answers(labels: dict[Any, str]) -> bool:
+    """Whether right and wrong have codes other than 1 and 0, and are no ends of a longer scale."""
+    codes = sorted(code for code in labels if not isinstance(code, str) and code >= 0)
+    truths = [TRUTH.get(labels[code].strip().casefold()) for code in codes]
+    agree = (truth in (None, _as_text(code)) for code, truth in zip(codes, truths, strict=True))
+    return not all(agree) and "1" not in truths[2:]
 
 
 def _fill_merged(codes: np.ndarray, xml: bytes) -> None:

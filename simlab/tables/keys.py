@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import shlex
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from fnmatch import fnmatchcase
@@ -92,9 +93,9 @@ class Keys:
 
     def spelt_as(self, headers: Collection[str]) -> Keys:
         """These keys, with `where.trials_thisn` taken to mean the header `trials.thisn`."""
-        plain = {_plain(header): header for header in headers}
+        plain = {where_key(header): header for header in headers}
         where = {
-            name if fold(name) in headers else plain.get(_plain(name), name): given
+            name if fold(name) in headers else plain.get(where_key(name), name): given
             for name, given in self.where.items()
         }
         return self if where == self.where else replace(self, where=where)
@@ -111,15 +112,12 @@ def alternatives(given: str | Sequence[str]) -> list[str]:
 
 def setting(key: str, *values: str) -> str:
     """A key with its values, as it can be pasted into a shell."""
-    text = f"{key}={'|'.join(values)}"
-    if not text.endswith("=") and all(letter.isalnum() or letter in "_.=-" for letter in text):
-        return text
-    return "{}='{}'".format(key, "|".join(values).replace("'", "'\\''"))
+    return f"{key}={shlex.quote('|'.join(values))}"
 
 
 def where_key(header: str) -> str:
     """The `where` key of a header, whose punctuation a key cannot hold."""
-    return f"where.{_plain(header)}"
+    return "where." + re.sub(r"[\W_]+", "_", fold(header)).strip("_")
 
 
 def chosen_cells(
@@ -145,7 +143,3 @@ def chosen_cells(
 def _excludes(given: str | Sequence[str]) -> bool:
     """Whether a `where` only leaves values out."""
     return all(value.startswith("!") for value in alternatives(given))
-
-
-def _plain(header: str) -> str:
-    return re.sub(r"[\W_]+", "_", fold(header)).strip("_")

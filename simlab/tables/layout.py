@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 
@@ -11,24 +11,13 @@ from simlab.errors import UserError, listing
 from simlab.tables.columns import MISSING, is_number
 from simlab.tables.files import Grid
 from simlab.tables.matching import fold
-from simlab.tables.writing import unguard
 
-DATA = ""
-NOTE = "note"
+DATA, NOTE, FURTHER_HEADER = "", "note", "further header"
 SAMPLE = 200  # rows that show what a column holds
 MAX_FURTHER_HEADERS = 3
 
-_FENCE = re.compile(r"(```+|~~~+)\w*")
+_FENCE = re.compile(r"```+|~~~+")  # the end of a table that was copied from Markdown
 _PROSE = re.compile(r"[#*].*|\W+|.*[:=].*|\S+\s+\S+\s.*", re.DOTALL)
-
-
-@dataclass(frozen=True, eq=False)
-class Layout:
-    """The parts of a grid."""
-
-    titles: list[str]  # each column's header
-    bands: list[str]  # the header above that, which spans several columns
-    kinds: np.ndarray  # [rows]: `DATA`, or why the row is not
 
 
 def find_header(
@@ -52,68 +41,41 @@ def find_header(
 
 def find_layout(
     source: str, grid: Grid, header: int, names: Collection[str], id_column: int | None
-) -> Layout:
-    """Sort the rows of a grid, whose header is at a place and may hold some of the `names`."""
+) -> tuple[list[str], list[str], np.ndarray]:
+    """Sort the rows of a grid, whose header is at a place and may hold some of the `names`.
+
+    Returns each column's title, and its band (a header above that, which spans several columns);
+    and for each row, `DATA` or why it is not.
+    """
     filled = (grid.texts != "")[grid.codes]
     kinds = np.where(filled.any(axis=1), DATA, "empty").astype(object)
     kinds[:header] = "above the header"
     kinds[header] = "header"
     titles, bands = _headers(grid, header, names, kinds)
-    _mark_outside_fences(grid, header, filled, kinds)
     _mark_further_headers(grid, id_column, kinds)
     _mark_repeated_headers(source, grid, header, names, kinds)
     _mark_notes(grid, filled, kinds)
-    return Layout([unguard(title) for title in titles], bands, kinds)
-
-
-def _row(grid: Grid, place: int) -> list[str]:
-    inside = 0 <= place < len(grid.codes)
-    return grid.texts[grid.codes[place]].tolist() if inside else [""] * grid.codes.shape[1]
+    return titles, bands, kinds
 
 
 def _headers(
     grid: Grid, header: int, names: Collection[str], kinds: np.ndarray
 ) -> tuple[list[str], list[str]]:
     """Each column's title and band. The row with the known names may be the lower or the upper."""
-    above, own, below = (_row(grid, header + step) for step in (-1, 0, 1))
-    known = [place for place, title in enumerate(own) if fold(title) in names]
-    fills_gaps = any(below[place] and not own[place] for place in range(1, len(own)))
-    if known and fills_gaps and not any(below[place] for place in known):
-        kinds[header + 1] = "header"
-        titles = [lower or upper for upper, lower in zip(own, below, strict=True)]
-        return titles, [
-            band if lower else "" for band, lower in zip(_spread(own), below, strict=True)
-        ]
-    bands = _spread(
-        ["" if upper == lower else upper for upper, lower in zip(above, own, strict=True)]
-    )
-    bands = [
-        band if title and fold(title) not in names else ""
-        for band, title in zip(bands, own, strict=True)
-    ]
+    upper, lower = grid.row(header), grid.row(header + 1)
+    known = [place for place, title in enumerate(upper) if fold(title) in names]
+    fills_gaps = any(lower[place] and not upper[place] for place in range(1, len(upper)))
+    if not (two_rows := known and fills_gaps and not any(lower[place] for place in known)):
+        upper, lower = grid.row(header - 1), upper
+    pairs = list(zip(upper, lower, strict=True))
+    # A merged cell is saved as its text and then empty cells.
+    spread = accumulate((top * (top != low) for top, low in pairs), lambda last, new: new or last)
+    bands = [b if t and fold(t) not in names else "" for b, t in zip(spread, lower, strict=True)]
     spans = Counter(band for band in bands if band and not band.endswith(":"))
-    if sum(span > 1 for span in spans.values()) < 2:  # a title, however it is set out
-        return own, [""] * len(own)
-    kinds[header - 1] = "header"
-    return own, bands
-
-
-def _spread(row: list[str]) -> list[str]:
-    """A merged cell is saved as its text and then empty cells."""
-    spread: list[str] = []
-    for cell in row:
-        spread.append(cell or (spread[-1] if spread else ""))
-    return spread
-
-
-def _mark_outside_fences(grid: Grid, header: int, filled: np.ndarray, kinds: np.ndarray) -> None:
-    """A table that was copied from Markdown ends at its code fence, but for any further rows."""
-    alone = np.flatnonzero(filled[:, 0] & (filled.sum(axis=1) == 1) & (kinds == DATA))
-    fences = [place for place in alone if _FENCE.fullmatch(grid.texts[grid.codes[place, 0]])]
-    if fences:
-        after = np.arange(len(kinds)) >= fences[0]
-        short = filled.sum(axis=1) <= max(1, filled[header].sum() / 2)
-        kinds[after & short & (kinds == DATA)] = NOTE
+    if not two_rows and sum(span > 1 for span in spans.values()) < 2:  # a title, however set out
+        return lower, [""] * len(lower)
+    kinds[header + 1 if two_rows else header - 1] = "header"
+    return [low or top for top, low in pairs] if two_rows else lower, bands
 
 
 def _mark_further_headers(grid: Grid, id_column: int | None, kinds: np.ndarray) -> None:
@@ -124,50 +86,48 @@ def _mark_further_headers(grid: Grid, id_column: int | None, kinds: np.ndarray) 
         row, rest = cells[count], cells[count + 1 :]
         if any(map(is_number, row)) or ((rest == row) & (row != ""))[2:].any():
             return
-        above_numbers = {
-            cell
-            for cell, column in zip(row, rest.T, strict=True)
-            if cell.casefold() not in MISSING
-            and 2 * sum(map(is_number, column)) >= max(len(column), 1)
-        }
+        numeric = [2 * sum(map(is_number, column)) >= max(len(rest), 1) for column in rest.T]
+        words = {cell.casefold() for cell in row[numeric]} - MISSING
         # One word throughout, in a row that is somebody's, is a code such as `absent`.
         nobody = id_column is not None and not row[id_column]
-        if len(above_numbers) < 2 and not (nobody and (above_numbers or {*row} <= MISSING)):
+        if len(words) < 2 and not (nobody and (words or {*row} <= MISSING)):
             return
-        kinds[place] = "further header"
+        kinds[place] = FURTHER_HEADER
 
 
 def _mark_repeated_headers(
     source: str, grid: Grid, header: int, names: Collection[str], kinds: np.ndarray
 ) -> None:
     """Files that were joined repeat their header, and must keep its order."""
-    titles = [fold(title) for title in _row(grid, header)]
+    titles = [fold(title) for title in grid.row(header)]
     words = {title for title in titles if title and not is_number(title)}
     marks = words.intersection(names) or words
     is_mark = np.array([text.casefold().replace(" ", "_") in marks for text in grid.texts])
     for place in np.flatnonzero(is_mark[grid.codes].any(axis=1) & (kinds == DATA)).tolist():
-        row = [fold(cell) for cell in _row(grid, place)]
+        row = [fold(cell) for cell in grid.row(place)]
+        mostly_titles = 2 * len(words.intersection(row)) > max(sum(map(bool, row)), 2)
         if row == titles:
             kinds[place] = "repeated header"
-        elif 2 * len(words.intersection(row)) > max(sum(map(bool, row)), 2) or (
-            row[0] == titles[0] in marks and not any(map(is_number, row))
-        ):
+        elif mostly_titles or (row[0] == titles[0] in marks and not any(map(is_number, row))):
             raise UserError(
                 f"{source}, row {place + 1} is a second header, and its columns "
-                f"({listing(filter(None, _row(grid, place)))}) are not those of row {header + 1}. "
+                f"({listing(filter(None, grid.row(place)))}) are not those of row {header + 1}. "
                 "Give both tables the same columns in the same order, or save each as its own "
                 "file. If the row is data, reword the cells that match the header."
             )
 
 
 def _mark_notes(grid: Grid, filled: np.ndarray, kinds: np.ndarray) -> None:
-    """Words under the table that fill few of its columns."""
+    """Under the table, rows with few cells and no number, from the first that reads as a note."""
     places = np.flatnonzero(kinds == DATA)
     width = filled[places[:SAMPLE]].any(axis=0).sum()
-    for place in places[:0:-1]:
-        cells = [cell for cell in _row(grid, place) if cell]
+    for place in places[:0:-1][:SAMPLE]:
+        cells = [cell for cell in grid.row(place) if cell]
+        if 2 * len(cells) > max(width, 2) or any(map(is_number, cells)):
+            return
         set_apart = kinds[place - 1] == "empty" and len(cells) == 1 and cells[0].isalpha()
         prose = filled[place, : 1 + filled[places[0]].argmax()].any() and _PROSE.fullmatch(cells[0])
-        if 2 * len(cells) > width or any(map(is_number, cells)) or not (prose or set_apart):
+        if _FENCE.fullmatch(cells[0]) or (width > 1 and (prose or set_apart)):
+            kinds[places[places >= place]] = NOTE
+        elif len(cells) > 1:
             return
-        kinds[place] = NOTE

@@ -99,8 +99,7 @@ class Participants:
 
     def check_ids(self, people: Sequence[str]) -> None:
         """Refuse a table that has none of the people, or whose ids are nearly the data's."""
-        absent = self.absent(people)
-        spare = self.ids[~self._keys.isin(set(map(match_key, people)))]
+        absent, spare = self.absent(people), self.ids[~self._keys.isin(set(map(match_key, people)))]
         near = {_bare(name): name for name in spare}
         for person in absent:
             if (twin := near.get(_bare(person))) is not None:
@@ -167,37 +166,28 @@ def read_participants(
     parts = read_parts(source, [identifier, Column("group")], NO_KEYS)
     sheet = join_sheets(parts, source, None)
     if (header := sheet.find(identifier)) is None:
-        remedy = f"name it with {id_key}=HEADER" if id_key else "add or rename one"
-        raise UserError(
-            f"{sheet.source} has no column id. Its columns are "
-            f"{listing(sheet.headers.values(), 15)}; {remedy}."
-        )
+        key = f" Or name it with {id_key}=HEADER." if id_key else ""
+        raise UserError(f"{sheet.lacks(Column('id'))}{key}")
     sheet = replace(sheet, keys=Keys(missing=missing))
     sheet = sheet.without(sheet.cells[header] == "", "no id")
     spreads = sheet.cells.apply(lambda cells: cells.str.contains(r"\d\s*(?:\(\d|±)")).any(axis=1)
     sheet = sheet.without(spreads & sheet.cells[header].map(suggests_summary), "mean and SD")
     names = sheet.select([identifier])[first]
-    values, unreadable = describe(sheet, sheet.unused())
-    for name, message in unreadable.items():
-        sheet.note(name, "unreadable")
-        if not name.startswith("column_"):  # one with no header is seldom missed
-            sheet.account.remark(f"{sheet.headers[name]} was set aside. {message}")
-    return Participants(sheet, names, values, unreadable)
-
-
-def describe(sheet: Sheet, names: Iterable[str]) -> tuple[pd.DataFrame, dict[str, str]]:
-    """Read columns that nobody declared: as numbers where most cells are, and else as labels.
-
-    Returns those that can be read, and for each of the others the message that says why not.
-    """
     values, unreadable = {}, {}
-    for name in names:
-        column = Column(name, "label", blank=True)
-        if name != "group" and sheet.is_numeric(name):
-            column = Column(name, "number", blank=True, suspect_nines=True)
+    for name in sheet.unused():
         try:
-            sheet.use(name)
-            values[name] = sheet.convert(name, column, asking=False)
+            values[name] = describe(sheet, name)
         except UserError as error:
             unreadable[name] = str(error)
-    return pd.DataFrame(values, index=sheet.cells.index), unreadable
+            sheet.note(name, "unreadable")
+            if not name.startswith("column_"):  # one with no header is seldom missed
+                sheet.account.remark(f"{sheet.headers[name]} was set aside. {error}")
+    return Participants(sheet, names, pd.DataFrame(values, index=names.index), unreadable)
+
+
+def describe(sheet: Sheet, name: str) -> pd.Series:
+    """Read a column that nobody declared: as numbers where most cells are, and else as labels."""
+    sheet.use(name)
+    numeric = name != "group" and sheet.is_numeric(name)
+    column = Column(name, "number" if numeric else "label", blank=True, suspect_nines=True)
+    return sheet.convert(name, column, asking=False).rename(name)

@@ -1,10 +1,10 @@
 """From a file, a workbook's sheets, a folder or a data frame to one table of text."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import pandas as pd
 
@@ -13,7 +13,7 @@ from simlab.errors import UserError, listing, suggestion
 from simlab.questions import OpenQuestions, Option, Preview, Question, stopping_once
 from simlab.tables.account import USED, Account
 from simlab.tables.columns import Column
-from simlab.tables.files import FORMATS, Grid, frame_grid, read_grids
+from simlab.tables.files import FORMATS, frame_grid, read_grids
 from simlab.tables.keys import ALL_SHEETS, NO_KEYS, Keys, alternatives
 from simlab.tables.layout import find_header
 from simlab.tables.matching import fold, match_key
@@ -27,8 +27,7 @@ SUFFIXES = (".csv", ".tsv", ".txt", *FORMATS)
 PREVIEW_ROWS = 20
 
 
-@dataclass(frozen=True)
-class _Expected:
+class _Expected(NamedTuple):
     """The folded headers that a reader looks for."""
 
     ids: list[str]  # the possible headers of the column that identifies a row
@@ -36,12 +35,7 @@ class _Expected:
     names: set[str]
 
     def found(self, part: Part) -> set[int]:
-        titles = set(part.titles)
-        return {place for place, names in enumerate(self.required) if titles.intersection(names)}
-
-    def with_ids(self, part: Part) -> Part:
-        places = (part.titles.index(name) for name in self.ids if name in part.titles)
-        return replace(part, id_column=next(places, None))
+        return {place for place, names in enumerate(self.required) if {*part.titles} & {*names}}
 
 
 def read_table(source: Source, columns: Sequence[Column]) -> pd.DataFrame:
@@ -75,19 +69,12 @@ def read_sheet(source: Source, expected: Iterable[str | Column], keys: Keys = NO
     return join_sheets(read_parts(source, columns, keys), source, names_words)
 
 
-def is_own(source: Source) -> bool:
-    """Whether a file is a result of simlab's, as it was written. It raises no question."""
-    path = Path("" if isinstance(source, pd.DataFrame) else source)
-    digest = ledger.entries(path.parent).get(path.name)
-    return digest is not None and ledger.is_unchanged(path, digest)
-
-
 def read_parts(source: Source, columns: Sequence[Column], keys: Keys) -> list[Sheet]:
     """As `read_sheet`, but a table for each file or worksheet, to be given to `join_sheets`."""
     looked_for = _expected(columns, keys)
     if isinstance(source, pd.DataFrame):
         account = Account("The data frame")
-        parts = [looked_for.with_ids(Part("the data frame", "", frame_grid(source), 0))]
+        parts = [Part("the data frame", "", frame_grid(source), 0, looked_for.ids)]
     else:
         account = Account("[folder]" if Path(source).is_dir() else Path(source).name)
         read = _folder_parts if Path(source).is_dir() else _file_parts
@@ -99,7 +86,7 @@ def read_parts(source: Source, columns: Sequence[Column], keys: Keys) -> list[Sh
             _start_preview(sheet, source)
         for role, header in keys.named.items():
             sheet.require(header, f"columns.{role}")
-        sheet = sheet.with_roles({**keys.named}) if keys.named else sheet
+        sheet = sheet.with_roles(keys.named) if keys.named else sheet
         identifier = sheet.find(columns[0]) if columns else None
         sheets.append(replace(sheet, identifier=identifier or ""))
     return sheets
@@ -126,9 +113,8 @@ def join_sheets(sheets: Sequence[Sheet], source: Source, names_words: bool | Non
     joined = sheets[0]
     if len(sheets) > 1:
         headers = {
-            name: typed for sheet in reversed(sheets) for name, typed in sheet.headers.items()
-        }
-        headers = joined.headers | headers
+            name: own.headers[name] for own in sheets for name in own.headers
+        } | joined.headers
         cells = []
         faults: dict[str, str] = {}
         for sheet in sheets:
@@ -152,11 +138,11 @@ def join_sheets(sheets: Sequence[Sheet], source: Source, names_words: bool | Non
         joined.require(header, "ignore")
         joined.note(fold(header), "named in ignore")
     joined = replace(joined, keys=joined.keys.spelt_as(joined.headers), whole=joined.cells)
-    return (
-        joined
-        if names_words is None or is_own(source)
-        else ask_about_summaries(joined, names_words)
-    )
+    if isinstance(source, str | Path):  # a result of simlab's, as it was written, is not doubted
+        digest = ledger.entries(Path(source).parent).get(Path(source).name)
+        if digest is not None and ledger.is_unchanged(Path(source), digest):
+            return joined
+    return joined if names_words is None else ask_about_summaries(joined, names_words)
 
 
 def _expected(columns: Sequence[Column], keys: Keys) -> _Expected:
@@ -175,9 +161,10 @@ def _file_parts(path: Path, expected: _Expected, keys: Keys, account: Account) -
     """The sheets of a file that are to be read. Several are read only if the user asks."""
     find = partial(find_header, names=expected.names, row=keys.header_row)
     grids = read_grids(path, find)
-    parts = [_part(path, grid, len(grids) > 1, find(grid.top())[1], expected) for grid in grids]
-    if FILE in keys.mentioned:
-        parts = [replace(part, origin={FILE: path.name}) for part in parts]
+    parts, origin = [], {FILE: path.name} if FILE in keys.mentioned else {}
+    for grid in grids:
+        names = (f"{path}, sheet {grid.title}", grid.title) if grids[1:] else (str(path), path.name)
+        parts.append(Part(*names, grid, find(grid.top())[1], expected.ids, origin))
     asked = {match_key(name): name for name in alternatives(keys.sheet)}
     titles = {match_key(part.grid.title): part for part in parts}
     if asked.keys() - {ALL_SHEETS} and any(grid.title for grid in grids):
@@ -188,22 +175,14 @@ def _file_parts(path: Path, expected: _Expected, keys: Keys, account: Account) -
         chosen = [titles[key] for key in asked]
     else:
         account.parts |= {part.name: "hidden" for part in parts}
-        chosen = _like_the_table(
-            [p for p in parts if not p.grid.hidden] or parts, expected, account
-        )
+        visible = [part for part in parts if not part.grid.hidden]
+        chosen = _like_the_table(visible or parts, expected, account)
         if len(chosen) > 1 and not asked and SHEET not in keys.mentioned:
             raise OpenQuestions([_which_sheet(path, chosen, keys)])
     account.parts |= {part.name: USED for part in chosen}
     if len(chosen) > 1 or SHEET in keys.mentioned:
         return [replace(part, origin=part.origin | {SHEET: part.grid.title}) for part in chosen]
     return chosen
-
-
-def _part(path: Path, grid: Grid, one_of_several: bool, header: int, expected: _Expected) -> Part:
-    source, name = (
-        (f"{path}, sheet {grid.title}", grid.title) if one_of_several else (str(path), path.name)
-    )
-    return expected.with_ids(Part(source, name, grid, header))
 
 
 def _which_sheet(path: Path, parts: list[Part], keys: Keys) -> Question:
@@ -271,16 +250,4 @@ def _folder_parts(folder: Path, expected: _Expected, keys: Keys, account: Accoun
         raise UserError(f"{folder} holds no table. Check the folder.")
     parts = _like_the_table(parts, expected, account)
     account.parts |= {part.name: USED for part in parts}
-    if FOLDER not in keys.mentioned:
-        _refuse_copies(folder, [part for part in parts if part.id_column is not None])
     return parts
-
-
-def _refuse_copies(folder: Path, parts: list[Part]) -> None:
-    first: dict[tuple[bytes, tuple[str, ...]], str] = {}
-    for part in parts:
-        original = first.setdefault((part.grid.codes.tobytes(), tuple(part.grid.texts)), part.name)
-        if original != part.name:
-            raise UserError(
-                f"{folder}: {part.name} is a copy of {original}. Move one out of the folder."
-            )

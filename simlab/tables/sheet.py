@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
@@ -12,21 +12,13 @@ import pandas as pd
 from simlab.errors import UserError, listing, suggestion
 from simlab.questions import OpenQuestions, Option, Question, ask
 from simlab.tables.account import NOT_NEEDED, USED, Account
-from simlab.tables.columns import (
-    MISSING,
-    BadCell,
-    Column,
-    PossibleCode,
-    convert,
-    is_missing,
-    is_number,
-)
+from simlab.tables.columns import BadCell, Column, PossibleCode, convert, is_missing, is_number
 from simlab.tables.keys import NO_KEYS, Keys, alternatives, chosen_cells, setting
 from simlab.tables.matching import fold
 from simlab.tables.visits import in_time_order
 
 #: Columns that rows gain when several parts are joined: where each came from.
-FILE, FOLDER, SHEET = "file", "folder", "sheet"
+FILE, FOLDER, SHEET = ORIGINS = ("file", "folder", "sheet")
 DISPLACED = "other_"  # before the header of a column whose name `columns` gives to another
 UNKNOWN = {"", "?", "unknown", "na", "n/a"}  # as the group of a person
 MAX_CODES = 10  # for a missing value, that are asked about in one column
@@ -92,6 +84,14 @@ class Sheet:
         labels = self.labels.get(self.headers[name])
         return self.cells[name].replace(labels) if labels else self.cells[name]
 
+    def codes(self, name: str) -> np.ndarray:
+        """A number for each distinct cell under a folded header `[rows]`."""
+        return pd.factorize(self.cells[name].to_numpy())[0]
+
+    def has_role(self, name: str) -> bool:
+        """Whether `keys.columns` names a column, given its folded header or its role."""
+        return any(self.headers.get(role) == self.headers[name] for role in self.keys.named)
+
     def is_selected(self, name: str) -> bool:
         """Whether `where` lists the values to keep of a column, under its header or its role."""
         typed = self.headers.get(name)
@@ -100,9 +100,8 @@ class Sheet:
     @property
     def pooled(self) -> list[str]:
         """The folded headers of the columns with no role that the user ignored or selected by."""
-        roles = {self.headers[role] for role in self.keys.named}
         decided = sorted(self.keys.ignored | self.keys.selected)
-        return [name for name in decided if self.has(name) and self.headers[name] not in roles]
+        return [name for name in decided if self.has(name) and not self.has_role(name)]
 
     def require(self, header: str, key: str, others: Iterable[str] = ()) -> None:
         """Refuse a `key` whose header is not here, offering these and `others`."""
@@ -141,7 +140,6 @@ class Sheet:
 
     def lacks(self, *columns: Column) -> UserError:
         """The stop for declared columns that are not here: questions, if keys can name them."""
-        self.require_table()
         for column in (each for each in columns if each.name not in self.keys.columns):
             return UserError(
                 f"{self.source} has no column {' or '.join((column.name, *column.aliases))}. Its "
@@ -149,27 +147,21 @@ class Sheet:
             )
         return OpenQuestions([self.which_column(column.name) for column in columns])
 
-    def require_table(self) -> None:
-        """Refuse a file that lacks the columns because it has none."""
-        if (self.cells[:200] != "").sum(axis=1).median() < 2 and len(self.cells) > 9:
+    def which_column(self, role: str, *others: Option, likely: Sequence[str] = ()) -> Question:
+        """The question of which column plays a role, with each one's first values."""
+        if len(self.cells) > 9 and (self.cells[:200] != "").sum(axis=1).median() < 2:
             raise UserError(
                 f"{self.source} is no table, as most of its lines hold one cell. If it is a "
                 "program's log, export it as a table, with a header and a row for each trial."
             )
-
-    def which_column(self, role: str, *others: Option, likely: str | None = None) -> Question:
-        """The question of which column plays a role, with each one's first values."""
-        roles = {self.headers.get(each) for each in self.keys.named}
-        names = [name for name in self.unused() if self.headers[name] not in roles]
-        headers = tuple(self.headers[name] for name in names)
-        suggested = (self.headers[likely],) if likely else ()
-        naming = Option(f"columns.{role}", "to name it", choices=headers, suggested=suggested)
+        first = {self.headers[n]: listing(self.texts(n)[:200].unique(), 4) for n in self.unused()}
+        suggested = (self.headers[likely[0]],) if len(likely) == 1 else ()
+        naming = Option(f"columns.{role}", "to name it", choices=tuple(first), suggested=suggested)
         if not self.identifier:
             others += (Option("header_row", "if these are not the table's headers"),)
-        first = (listing(self.texts(name)[:200].unique(), 4) for name in names[:40])
-        evidence = (f"{header}: {cells:.70}" for header, cells in zip(headers, first, strict=False))
+        evidence = tuple(f"{header}: {cells:.70}" for header, cells in first.items())
         text = f"It has no column {role}. Which column is that?"
-        return Question(self.source, text, (naming, *others), tuple(evidence))
+        return Question(self.source, text, (naming, *others), evidence[:40])
 
     def use(self, name: str, role: str = "") -> None:
         """Count a column as used, by its folded header. One with a fault stops the run here."""
@@ -190,7 +182,7 @@ class Sheet:
             name
             for name, typed in self.headers.items()
             if self.account.columns.get(typed) == NOT_NEEDED and name == fold(typed)
-            if name not in self.keys.named
+            if not self.has_role(name)
         ]
 
     def remaining(self) -> list[str]:
@@ -204,6 +196,10 @@ class Sheet:
         """Whether each row's cell in a column is empty or a code for a missing value `[rows]`."""
         codes, texts = pd.factorize(self.cells[fold(name)].to_numpy())
         return np.array(is_missing(texts, self.keys.missing), dtype=bool)[codes]
+
+    def filled(self, name: str) -> pd.Series:
+        """The cells under a folded header, apart from those that are missing."""
+        return self.cells[name][~self.is_missing(name)]
 
     def is_numeric(self, name: str) -> bool:
         """Whether most filled cells are numbers; `select` then names those that are not."""
@@ -235,35 +231,28 @@ class Sheet:
                 self.note(fold(header), USED)
                 cells = self.texts(fold(header))
             chosen = chosen_cells(cells, header, given, self.source)
-            if not self.has(header) or fold(header) == "group":
-                unknown = {""} if fold(header) in self.keys.selected else UNKNOWN
-                own = cells[sheet.cells.index]
-                marks = [cell for cell in own.unique() if cell.casefold() in unknown]
-                sheet = sheet._without_unknown(own.isin(marks), header)
+            if self.identifier and (not self.has(header) or fold(header) == "group"):
+                marks = {""} if fold(header) in self.keys.selected else UNKNOWN
+                unknown = cells[sheet.cells.index].str.casefold().isin(marks)
+                if people := listing(filter(None, sheet.cells[self.identifier][unknown].unique())):
+                    self.account.remark(f"left out, as their {header} is not known: {people}.")
+                sheet = sheet.without(unknown, f"{header} not known")
             sheet = sheet.without(~chosen[sheet.cells.index], f"left out by where.{header}")
         return sheet
 
     def with_roles(self, roles: dict[str, str]) -> Sheet:
         """The table with some columns under declared names too, as `keys.columns` puts them."""
         sources = {role: fold(header) for role, header in roles.items()}
-        faults = {name: fault for name, fault in self.faults.items() if name not in sources}
         moved = [role for role in roles if self.has(role) and role not in sources.values()]
         sources |= {DISPLACED + role: role for role in moved if role not in self.keys.named}
+        origins = {name: name for name in self.faults} | sources
         return replace(
             self,
             cells=self.cells.assign(**{role: self.cells[name] for role, name in sources.items()}),
             headers=self.headers | {role: self.headers[name] for role, name in sources.items()},
             keys=replace(self.keys, columns={**self.keys.columns, **roles}),
-            faults=faults
-            | {r: self.faults[name] for r, name in sources.items() if name in self.faults},
+            faults={new: self.faults[old] for new, old in origins.items() if old in self.faults},
         )
-
-    def _without_unknown(self, unknown: pd.Series, header: str) -> Sheet:
-        if unknown.any() and self.has(self.identifier):
-            people = listing(filter(None, self.cells[self.identifier][unknown].unique()), 20)
-            if people:
-                self.account.remark(f"left out, as their {header} is not known: {people}.")
-        return self.without(unknown, f"{header} not known")
 
     def convert(self, name: str, column: Column, asking: bool = True) -> pd.Series:
         """The column's values. Cells that may be codes for a missing value are asked about."""
@@ -287,18 +276,11 @@ class Sheet:
                 doubts.append(str(error).removeprefix(f"{self.source}, "))
                 missing.append(value)
         if doubts:
-            option = Option(
-                "missing", "if so; otherwise mend the cells", "|".join(missing), (), True
-            )
-            text = "Do these cells mark a missing value?"
-            self.ask(text, option, name=name, evidence=doubts)
-        elif column.blank and self.keys.missing:
-            coded = [
-                cell for cell in cells[values.isna()].unique() if cell.casefold() not in MISSING
-            ]
-            if coded:
-                place = f"under {header}, " if header in self.account.columns else ""
-                self.account.remark(f"{place}took {listing(coded)} as missing.")
+            effect = "only if so. A wrong answer, or a slip, must be mended in the file"
+            codes = Option("missing", effect, "|".join(missing), many=True)
+            self.ask("Do these cells mark a missing value?", codes, name=name, evidence=doubts)
+        elif coded := missing and [c for c in cells[values.isna()].unique() if c in missing]:
+            self.account.remark(f"under {header}, took {listing(coded)} as missing.")
         if respelt:
             changes = listing((f"{typed} as {first}" for typed, first in respelt.items()), 12)
             self.account.remark(f"under {header}, read {changes}.")

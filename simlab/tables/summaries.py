@@ -7,9 +7,9 @@ from dataclasses import replace
 import pandas as pd
 
 from simlab.errors import listing
-from simlab.questions import Option, Question, ask
+from simlab.questions import Question, ask
 from simlab.tables.columns import as_number
-from simlab.tables.keys import NO_KEYS, chosen_cells, where_key
+from simlab.tables.keys import NO_KEYS, chosen_cells
 from simlab.tables.matching import fold
 from simlab.tables.sheet import Sheet
 
@@ -44,18 +44,23 @@ def ask_about_summaries(sheet: Sheet, names_words: bool) -> Sheet:
     cells = sheet.cells
     first = sheet.identifier or next(iter(cells))
     unnamed = cells[cells[first].to_numpy() == ""]
-    columns = {first: cells[first]}
-    if len(unnamed):
-        starts = (unnamed != "").idxmax(axis=1)
-        columns |= {name: unnamed[name][starts == name] for name in set(starts) - {first}}
-    for name, labels in sorted(columns.items()):
+    starts = (unnamed != "").idxmax(axis=1)
+    others = {name: unnamed[name][starts == name] for name in starts.unique()}
+    for name, labels in (others | {first: cells[first]}).items():
         strictly = names_words or sheet.keys is NO_KEYS
         doubted = _at_the_foot(cells, labels) if strictly else _doubted(cells, labels, first)
-        rows = cells.loc[labels.index[labels.isin(doubted)]] if doubted else cells[:0]
-        rows = _unsettled(sheet, rows, name)
+        if not doubted or sheet.is_selected(name):
+            continue
+        rows = cells.loc[labels.index[labels.isin(doubted)]]
+        rows = rows[rows.apply(lambda own: own.str.contains(r"\d")).any(axis=1)]
+        for header in filter(sheet.has, sheet.keys.where):
+            kept = chosen_cells(
+                sheet.texts(fold(header)), header, sheet.keys.where[header], sheet.source
+            )
+            rows = rows[kept[rows.index]]
         if 0 < len(rows) < len(sheet.cells):
             ask(_question(sheet, rows, name))
-            sheet = replace(sheet, cells=sheet.cells.drop(rows.index, errors="ignore"))
+            sheet = replace(sheet, cells=sheet.cells.drop(rows.index))
     return sheet
 
 
@@ -92,17 +97,6 @@ def _adds_up(cells: pd.DataFrame) -> bool:
     return bool(totals.any()) and all(map(math.isclose, totals, sums))
 
 
-def _unsettled(sheet: Sheet, rows: pd.DataFrame, name: str) -> pd.DataFrame:
-    """Those of the rows that have a number, and that `where` neither names nor leaves out."""
-    if rows.empty or sheet.is_selected(name):
-        return rows[:0]
-    for header, given in sheet.keys.where.items():
-        if sheet.has(header):
-            kept = chosen_cells(sheet.cells[fold(header)], header, given, sheet.source)
-            rows = rows[kept[rows.index]]
-    return rows[rows.apply(lambda cells: cells.str.contains(r"\d")).any(axis=1)]
-
-
 def _question(sheet: Sheet, rows: pd.DataFrame, name: str) -> Question:
     labels, numbers = list(rows[name].unique()), tuple(map(str, rows.index))
     text = f"{listing(labels)} may be a summary of the other rows, or data."
@@ -110,13 +104,8 @@ def _question(sheet: Sheet, rows: pd.DataFrame, name: str) -> Question:
     if sheet.keys is NO_KEYS:
         text += " Remove a summary. Move data up the table."
         return Question(sheet.source, text, (), evidence, sheet.headers[name], numbers)
-    earlier = sheet.keys.given_for(name)
-    dropped = (*earlier, *(f"!{label}" for label in labels))
+    leaving, keeping = sheet.keys.excluding(name, *labels)
     # SD under Mean is probably no person, but SD alone may well be.
-    likely = dropped if suggests_summary(labels[0]) else ()
-    leaving = "to leave summaries out; add * to keep the others of these rows"
-    options = (
-        Option(where_key(name), leaving, None, (*dropped, "*"), True, likely),
-        Option(where_key(name), "if they are all data", "|".join(["*", *earlier])),
-    )
-    return Question(sheet.source, text, options, evidence, sheet.headers[name], numbers)
+    likely = leaving.suggested if suggests_summary(labels[0]) else ()
+    leaving = replace(leaving, effect="to leave some out; add * to keep the rest", suggested=likely)
+    return Question(sheet.source, text, (leaving, keeping), evidence, sheet.headers[name], numbers)

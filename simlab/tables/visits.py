@@ -1,9 +1,10 @@
 """The words for visits, and the order of visits in time, for every method."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
+
+import pandas as pd
 
 from simlab.errors import listing
 from simlab.questions import Option, Question, ask
@@ -40,12 +41,12 @@ VISIT_MARK = (
     rf"(?:{_OCCASION}|v)[ _-]?\d+"
     rf"|(?:baseline|(?:pre|post){_THERAPY}|retest|follow[ _-]?up)(?:[ _-]?\d)?"
 )
+#: Names that suggest a visit. They raise a question, and settle none.
+VISIT_NAME = re.compile(rf"(?i){VISIT_MARK}|(t|day|week|month)[ _-]?\d+")
 _NUMBERED = re.compile(rf"(?:(?:{_OCCASION}|v|t)[_-]?)?0*(\d+)(?:[.,]0)?")
 _SERIES = re.compile(r"(\D*?)((?<!\w)-)?(\d{1,5}(?:[.,]\d+)?)(\D*)")
 _BACKWARDS = re.compile(r"(?<![a-z])(pre|before|prior|ago|minus)")
 _CLOCK = re.compile(r"(\d\d?)[:h](\d\d)\S*?\s*([ap]m)?$", re.IGNORECASE)
-_DAYS = {"d": 1, "w": 7, "m": 30.4, "y": 365}
-_UNIT = re.compile(r"(?<![a-z])(d|days?|w|wks?|weeks?|m|mos?|months?|y|yrs?|years?)(?![a-z])")
 
 
 def visit_key(visit: str) -> str:
@@ -56,9 +57,8 @@ def visit_key(visit: str) -> str:
 def named_for_visits(names: Iterable[str]) -> list[str]:
     """Those of some items' names that differ only in a word for a visit, as A_pre and A_post do."""
     mark = re.compile(rf"(?<![a-z])(?!v[ _-]?\d)({VISIT_MARK})(?![a-z\d])")
-    stems = {name: mark.sub("*", fold(name)) for name in names}
-    uses = Counter(stems.values())
-    return [name for name, stem in stems.items() if uses[stem] > 1 and "*" in stem]
+    stems = pd.Series({name: mark.sub("*", fold(name)) for name in names}, dtype="str")
+    return list(stems.index[stems.duplicated(keep=False) & stems.str.contains("*", regex=False)])
 
 
 def in_time_order(
@@ -95,9 +95,10 @@ def in_time_order(
                 differing = (n for n in names if len({own[n] for own in readings.values()}) > 1)
                 ask(date_question(readings, next(differing), source, header))
             return orders[0]
-    elif order := _as_series(names) or _as_words(names):
+    elif order := _as_series(names) or _by_stages(names, r"({})\.?"):
         return order
-    likely = tuple(_likely_order(names))
+    mention = r"(.*[\W_\d])?({})([\W_\d].*)?"  # enough for a suggestion alone
+    likely = tuple(_by_stages(names, mention))
     option = Option("visits", "earliest first", None, tuple(sorted(names)), True, likely)
     ask(Question(source, text, (option,), header=header))
     return names
@@ -131,26 +132,12 @@ def _as_series(names: list[str]) -> list[str]:
     return _sorted(dict(zip(names, numbers, strict=True)))
 
 
-def _as_words(names: list[str]) -> list[str]:
+def _by_stages(names: list[str], form: str) -> list[str]:
+    """The names in order, if each is a stage of one course when put in a pattern's `form`."""
     for course in _COURSES:
-        if order := _sorted({name: _stage(name, course, r"({})\.?") for name in names}):
+        stages: dict[str, int | None] = dict.fromkeys(names)
+        for at, words in enumerate(course):
+            stages |= {name: at for name in names if re.fullmatch(form.format(words), fold(name))}
+        if order := _sorted(stages):
             return order
     return []
-
-
-def _stage(name: str, course: tuple[str, ...], form: str) -> int | None:
-    stages = (at for at, words in enumerate(course) if re.fullmatch(form.format(words), fold(name)))
-    return max(stages, default=None)
-
-
-def _likely_order(names: list[str]) -> list[str]:
-    """For a suggestion alone: by the stages that the names mention, or their lengths of time."""
-    stages = {name: _stage(name, _COURSES[0], r"(.*[\W_\d])?({})([\W_\d].*)?") for name in names}
-    days: dict[str, float | None] = dict.fromkeys(names)
-    for name in names:
-        unit, number = _UNIT.search(fold(name)), re.search(r"(?<![-.\d])\d+(?![.\d])", name)
-        if stages[name] == 1:
-            days[name] = 0
-        elif unit and number:
-            days[name] = int(number[0]) * _DAYS[unit[1][0]]
-    return _sorted(stages) or _sorted(days)

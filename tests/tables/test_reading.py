@@ -166,7 +166,7 @@ def test_a_table_past_a_limit_is_refused_with_the_limit(read, monkeypatch, limit
         read(CLEAN)
 
 
-@pytest.mark.parametrize("ending", ["```\n", "\n~~~\nCheers\n", "```\nFrom Kiran, 2013\n"])
+@pytest.mark.parametrize("ending", ["```\n", "\n~~~\nCheers\n", "```\nFrom Kiran (2013)\n"])
 def test_a_table_ends_at_its_code_fence(tmp_path, ending):
     (tmp_path / "t.csv").write_text(f"```csv\nage,id,a,b\n50,Ann,1,2\n60,Bob,3,4\n{ending}")
     assert read_table(tmp_path / "t.csv", [Column("id")])["id"].tolist() == ["Ann", "Bob"]

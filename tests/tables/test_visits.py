@@ -34,7 +34,7 @@ def test_names_that_settle_the_order(order):
     ("order", "suggested"),
     [
         ("pre|post|3-month follow-up", True),
-        ("baseline|6 weeks|3 months|1 year", True),
+        ("baseline|6 weeks|3 months|1 year", False),
         ("baseline|week 2|post", False),
         ("baseline|pre", False),
         ("2 weeks before|1 week before", False),

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from simlab.errors import listing
 from simlab.questions import OpenQuestions, Option, Question, ask
@@ -23,8 +24,9 @@ SCORE = Column("score", "count", required=False, blank=True, suspect_nines=True)
 VISIT, TASK, SENTENCE_GROUP, TRIAL = (
     Column(name, "label", required=False) for name in ("visit", "task", "sentence_group", "trial")
 )
+LABELS = (PERSON, VISIT, TASK, ITEM, SENTENCE_GROUP)
 COLUMNS = (PERSON, ITEM, CORRECT, TRIALS, SCORE, VISIT, TASK, SENTENCE_GROUP, TRIAL)
-AS_WIDE = Option("items", "if the table has a column for each item", many=True)
+AS_WIDE = Option("items", "if rows are people and columns items; transpose the reverse", many=True)
 
 _LIKELY = {
     "item": re.compile(r"cond(ition)?|.*(type|structure)|item.*|target|word|picture|stim(ulus)?"),
@@ -32,8 +34,7 @@ _LIKELY = {
 }
 
 
-@dataclass(frozen=True)
-class Scoring:
+class Scoring(NamedTuple):
     """What the user said of the answers, as the arguments of `read_responses` have it."""
 
     trials: int | None
@@ -57,6 +58,13 @@ def with_people(parts: Sequence[Sheet], items: Sequence[str]) -> list[Sheet]:
             parts[0].keys.ignoring(header, effect="if each file is one person"),
         )
         raise OpenQuestions([Question(parts[0].source, text, options, header=header)])
+    # Files that are called P01_pre and P01_post are hardly two people.
+    stems = [re.split(r"[\W_]+", min(own)) for own in ids if header == "[file]"]
+    firsts = [next((w for w in own if not all(w in s for s in stems)), "") for own in stems]
+    if len(set(firsts)) < len(set(map(tuple, stems))) and not parts[0].is_selected(FILE):
+        text = f"Some of {listing(map(min, ids), 4)} start alike. Is each file another person? If "
+        text += "they are visits, give each a folder, with files that are named for the people."
+        parts[0].ask(text, Option("where.file", "to keep some files, or * for all", many=True))
     return named
 
 
@@ -74,11 +82,10 @@ def _with_person(part: Sheet, items: set[str]) -> Sheet:
     origins = [name for name in (FILE, SHEET) if part.has(name) and name not in part.unused()]
     if not (origins or (not items and _lists_items_once(part))):
         alone = Option("columns.person", "if the whole file is one person's", FILE)
-        part.require_table()
         raise OpenQuestions([part.which_column("person", alone)])
     stem = part.cells[origins[0]].iloc[0] if origins else part.source
     stem = stem if origins[:1] == [SHEET] else Path(stem).stem
-    cells, headers = part.cells.assign(person=stem), part.headers | {"person": "person"}
+    cells, headers = part.cells.assign(person=stem), part.headers | {"person": "[file]"}
     return replace(part, cells=cells, headers=headers).with_roles({"person": "person"})
 
 
@@ -118,6 +125,12 @@ def with_roles(sheet: Sheet, scoring: Scoring, items: Sequence[str]) -> Sheet:
         sheet.ask("It has both item and sentence_type. Which one has a difficulty?", option)
         roles["item"] = "sentence_type"
     sheet = sheet.with_roles(roles)
+    if "correct" in roles:  # which may hold the answer that would be correct, such as yes
+        rivals = filter(_LIKELY["correct"].fullmatch, sheet.unused())
+        for name in (n for n in rivals if _is_binary(sheet, n) and _disagree(sheet, n)):
+            headers = (sheet.headers["correct"], sheet.headers[name])
+            text = f"{' and '.join(headers)} differ. Which says whether the answer was right?"
+            sheet.ask(text, Option("columns.correct", "to name it", choices=headers))
     return sheet if scoring.items or not _seems_long(sheet) else _with_item_and_answer(sheet)
 
 
@@ -125,7 +138,7 @@ def _may_be_item(sheet: Sheet, name: str, scoring: Scoring) -> bool:
     """Whether a documented header, where each person has one row, stands over possible scores."""
     if not sheet.cells["person"].is_unique or (sheet.has("item") and sheet.has("correct")):
         return False
-    values = sheet.cells[name][~sheet.is_missing(name)].map(as_number)
+    values = sheet.filled(name).map(as_number)
     top = scoring.trials or (9 if scoring.ordinal and name != "trials" else 1)
     return values.nunique() > 1 and bool((values <= top).all())
 
@@ -137,9 +150,7 @@ def _seems_long(sheet: Sheet) -> bool:
     visits = filter(VISIT_HEADER.fullmatch, sheet.headers)
     sitting = dict.fromkeys(["person", *filter(sheet.has, ["task"]), *visits, *sheet.pooled])
     rows = sheet.cells[[*filter(sheet.has, sitting)]].value_counts().median()
-    numeric = (
-        n for n in sheet.unused() if n != fold(sheet.headers["person"]) and sheet.is_numeric(n)
-    )
+    numeric = filter(sheet.is_numeric, sheet.unused())
     return bool(rows > 4 or (rows > 1 and len(list(numeric)) < 2))
 
 
@@ -148,12 +159,11 @@ def _with_item_and_answer(sheet: Sheet) -> Sheet:
     for role in ("correct", "item"):
         if role in sheet.keys.named:
             continue
-        taken = {sheet.headers[each] for each in sheet.keys.named}
-        free = [name for name in sheet.unused() if sheet.headers[name] not in taken]
-        varied = [name for name in free if sheet.cells.groupby("person")[name].nunique().max() > 1]
+        own = sheet.cells.groupby("person")
+        varied = [name for name in sheet.unused() if own[name].nunique().max() > 1]
         possible = [name for name in varied if _is_binary(sheet, name) == (role == "correct")]
         likely = list(filter(_LIKELY[role].fullmatch, possible))
-        ask(sheet.which_column(role, AS_WIDE, likely=likely[0] if len(likely) == 1 else None))
+        ask(sheet.which_column(role, AS_WIDE, likely=likely))
         if possible:
             sheet = sheet.with_roles({role: (likely or possible)[0]})
     if not {"item", "correct"} <= sheet.keys.named.keys():
@@ -161,5 +171,10 @@ def _with_item_and_answer(sheet: Sheet) -> Sheet:
     return sheet
 
 
+def _disagree(sheet: Sheet, name: str) -> bool:
+    pairs = sheet.cells[["correct", name]].drop_duplicates().map(as_number)
+    return bool((pairs.sum(axis=1, skipna=False) == 1).any())
+
+
 def _is_binary(sheet: Sheet, name: str) -> bool:
-    return all(map(is_single_answer, sheet.cells[name][~sheet.is_missing(name)].unique()))
+    return all(map(is_single_answer, sheet.filled(name).unique()))

@@ -1,7 +1,8 @@
 """Which parameters a table can estimate: its connected parts and its perfect and zero scores."""
 
 import numpy as np
-from torch import Tensor
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
 
 from simlab.errors import UserError, listing
 from simlab.rasch.data.responses import Responses
@@ -10,8 +11,6 @@ from simlab.rasch.data.tidy import ALL
 
 def require_connected(responses: Responses, block: str = ALL) -> None:
     """Refuse a design whose parts share no person and no item: no one scale spans them."""
-    if _closely_linked(responses.trials[:200]):
-        return
     seen = responses.trials.cpu().numpy() > 0
     person_part, item_part = _components(seen, seen)
     parts = np.unique(item_part[seen.any(0)])
@@ -45,17 +44,8 @@ def estimable_parts(responses: Responses) -> list[tuple[np.ndarray, np.ndarray]]
     return sorted(parts, key=lambda part: -part[0].sum() * part[1].sum())
 
 
-def _closely_linked(trials: Tensor) -> bool:
-    """A quick yes for most designs: these people link one item to all the others in two steps."""
-    shared = trials.T @ trials
-    return bool((shared @ shared[shared.diagonal().argmax()] > 0).all())
-
-
 def _components(to_item: np.ndarray, to_person: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Strong components of people and items, given the arrows each way ``[people, items]``."""
-    from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import connected_components
-
     people, items = to_item.shape
     targets = np.concatenate([np.nonzero(to_item)[1] + people, np.nonzero(to_person.T)[1]])
     starts = np.concatenate([[0], to_item.sum(1), to_person.sum(0)]).cumsum()

@@ -6,11 +6,12 @@ import pandas as pd
 from simlab.errors import listing
 from simlab.questions import Option
 from simlab.tables import Sheet
-from simlab.tables.conditions import combine, group_numbers, repeats, some_people, varies_within
+from simlab.tables.conditions import combine, group_numbers, some_people, varies_within
+from simlab.tables.keys import where_key
 from simlab.tables.summaries import suggests_summary
 
 MIN_MIXED = 8  # groups that should mix right and wrong, before it is odd that none does
-MIN_TWINS = 16  # kinds of row that all stand twice, beyond one for each cell, before that is odd
+MIN_TWINS = 16  # kinds of row that all recur alike, beyond one for each cell, before that is odd
 SEPARATE = Option("trials", "if every row is a trial of its own", "1")
 
 
@@ -21,19 +22,12 @@ def ask_about_copies(
 
     `unit` has each row's labels, the person first, and `asked` the columns with open questions.
     """
-    person, cell = group_numbers(unit[["person"]]), group_numbers(unit)
-    if not repeats(cell):
-        return
-    taken = some_people(person)
+    taken = some_people(group_numbers(unit[["person"]]))
     cells, right = sheet.cells[taken], correct.to_numpy()[taken].astype(int)
-    person, cell = (pd.factorize(each[taken])[0] for each in (person, cell))
+    person, cell = group_numbers(cells[["person"]]), group_numbers(unit[taken])
     codes = {name: pd.factorize(cells[name].to_numpy())[0] for name in cells}
     settled = combine(cell, *(codes[name] for name in (*asked, *sheet.pooled)))
-    others = [
-        name
-        for name in cells
-        if varies_within(codes[name], cell) and sheet.headers[name] != sheet.headers["correct"]
-    ]
+    others = [n for n in cells if not sheet.has_role(n) and varies_within(codes[n], cell)]
     for name in ("item", *others):
         groups = combine(cell, codes[name])
         # A column that gives the response also groups like answers, but all right ones as one.
@@ -44,16 +38,22 @@ def ask_about_copies(
             text = f"Each answer to one {header} stands about {times:.0f} times. Are they copies?"
             once = Option("columns.trial", "to count each answer once", header)
             return sheet.ask(text, once, SEPARATE, name=name)
+    if (times := _copies(combine(settled, right), settled)) > 1:
+        steps = [name for name in others if codes[name].max() + 1 == times]
+        ones = (Option(where_key(name), "to keep one of its values") for name in steps)
+        return sheet.ask(f"Every answer stands {times} times. Remove the copies.", *ones, SEPARATE)
     # A column with no header may only number the rows.
-    same = combine(cell, right, *(codes[name] for name in others if name not in sheet.faults))
-    kinds = pd.DataFrame({"person": person, "cell": cell, "kind": same}).groupby("person").nunique()
-    beyond = (kinds["kind"] - kinds["cell"]).to_numpy()
-    twice = np.bincount(person, np.bincount(same)[same] % 2) == 0
-    doubted = twice & (beyond >= MIN_TWINS)
-    if doubted.any() or (twice.all() and beyond.sum() >= MIN_TWINS):
-        people = cells["person"][(doubted | twice.all())[person]].unique()
-        sheet.ask(f"Every row of {listing(people)} stands twice. Remove the copies.", SEPARATE)
+    kinds = combine(settled, right, *(codes[name] for name in others if name not in sheet.faults))
+    people = cells.groupby("person").indices.items()
+    if twice := listing(name for name, own in people if _copies(kinds[own], settled[own]) == 2):
+        sheet.ask(f"Every row of {twice} stands twice. Remove the copies.", SEPARATE)
     return None
+
+
+def _copies(kinds: np.ndarray, cell: np.ndarray) -> int:
+    """The number that divides the count of every kind of row, if chance cannot explain it."""
+    sizes = np.unique(kinds, return_counts=True)[1]
+    return int(np.gcd.reduce(sizes)) if len(sizes) - len(set(cell)) >= MIN_TWINS else 1
 
 
 def _agree(groups: np.ndarray, person: np.ndarray, right: np.ndarray) -> bool:
@@ -62,32 +62,22 @@ def _agree(groups: np.ndarray, person: np.ndarray, right: np.ndarray) -> bool:
     rate = np.zeros(len(sizes))
     rate[groups] = (np.bincount(person, right) / np.bincount(person))[person]
     expected = (1 - rate**sizes - (1 - rate) ** sizes).sum()
-    mixed = ((rights > 0) & (rights < sizes)).sum()
-    return bool(
-        (sizes[groups] > 1).mean() > 0.8 and expected >= MIN_MIXED and mixed <= 0.02 * expected
-    )
+    mixed, repeated = ((rights > 0) & (rights < sizes)).sum(), (sizes[groups] > 1).mean()
+    return bool(repeated > 0.8 and expected >= MIN_MIXED and mixed <= 0.02 * expected)
 
 
 def ask_about_totals(sheet: Sheet, rows: pd.DataFrame) -> None:
-    """Ask about an item or a person of a long table of counts or scores that may be a total.
-
-    Its name may say so. Or it has more trials than is usual, and its counts are the sums of
-    some others.
-    """
+    """Ask about an item or a person whose name, or whose counts, suggest a total of others."""
     rows = rows.dropna(subset="correct")
     for role, other in (("item", "person"), ("person", "item")):
-        if sheet.is_selected(role):
-            continue
-        doubted = [
-            name for name in rows[role].unique() if role == "item" and suggests_summary(name)
-        ]
-        sizes = rows.groupby(role, sort=False)[rows.columns[-1]].max()
+        sizes = rows.groupby(role, sort=False)[rows.columns[-1]].max()  # of trials, or of scores
+        doubted = list(filter(suggests_summary, sizes.index)) if role == "item" else []
         large = sizes.index[sizes >= 2 * sizes.quantile(0.25, "lower")]
         if 0 < len(large) < len(sizes) and (role == "item" or "trials" in rows):
             table = rows.groupby([role, other])["correct"].sum().unstack(fill_value=0)
             parts = table.drop(large).to_numpy(float)
             doubted += [name for name in large[:50] if _is_sum(table.loc[name].to_numpy(), parts)]
-        if names := list(dict.fromkeys(doubted)):
+        if (names := list(dict.fromkeys(doubted))) and not sheet.is_selected(role):
             text = f"The {role} {listing(names)} may be a total of others, which would count twice."
             sheet.ask(text, *sheet.keys.excluding(role, *names), name=role)
 
@@ -95,10 +85,8 @@ def ask_about_totals(sheet: Sheet, rows: pd.DataFrame) -> None:
 def _is_sum(total: np.ndarray, parts: np.ndarray) -> bool:
     """Whether `total[columns]` is exactly the sum of several of `parts[parts, columns]`."""
     parts = parts[(parts <= total).all(1) & parts.any(1)]
-    if len(parts) < 2 or len(set(total)) < 3 or len(total) < 4:
-        return False
-    if len(parts) < len(total):  # then at most one set of weights fits, so least squares finds it
+    weights = np.ones(len(parts))
+    if 1 < len(parts) < len(total) > 6:  # then at most one set of weights fits: least squares'
         weights = np.linalg.lstsq(parts.T, total)[0].round().clip(0, 1)
-        if weights.sum() > 1 and len(total) > 6 and np.array_equal(weights @ parts, total):
-            return True
-    return np.array_equal(parts.sum(0), total)
+    telling = weights.sum() > 1 and len(set(total)) > 2 and len(total) > 3
+    return bool(telling) and np.array_equal(weights @ parts, total)

@@ -9,30 +9,15 @@ import pandas as pd
 from simlab.errors import UserError, listing, suggestion
 from simlab.questions import stopping_once
 from simlab.rasch.data import wide
-from simlab.rasch.data.columns import (
-    COLUMNS,
-    ITEM,
-    SENTENCE_GROUP,
-    Scoring,
-    with_people,
-    with_roles,
-)
+from simlab.rasch.data.columns import COLUMNS, ITEM, Scoring, with_people, with_roles
 from simlab.rasch.data.responses import Responses
 from simlab.rasch.data.rows import tidy_rows
-from simlab.tables import (
-    Column,
-    Keys,
-    Participants,
-    Sheet,
-    Source,
-    fold,
-    match_key,
-    read_participants,
-    read_sheet,
-)
+from simlab.tables import Column, Keys, Participants, Sheet, Source, fold, match_key, read_sheet
+from simlab.tables.participants import read_participants
 from simlab.tables.reading import join_sheets, read_parts
 
 Scale = Literal["binomial", "partial_credit", "graded"]
+_GROUP = Column("sentence_group", "label", required=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,7 +108,7 @@ def read_responses(
     table, rows = tidy_rows(table, scoring, listed)
     item_table = None
     if sentence_groups is not None:
-        item_table = read_sheet(sentence_groups, [ITEM, SENTENCE_GROUP])
+        item_table = read_sheet(sentence_groups, [ITEM, _GROUP])
         rows = _with_sentence_groups(rows, item_table)
     responses = Responses.from_frame(
         rows.rename(columns={"correct": "score"}) if scoring.ordinal else rows,
@@ -159,7 +144,7 @@ def read_pairs(source: Source, responses: Responses) -> pd.DataFrame:
 
 def _with_sentence_groups(rows: pd.DataFrame, table: Sheet) -> pd.DataFrame:
     named = replace(ITEM, name="sentence_type", aliases=("item",))
-    listed = table.select([named, SENTENCE_GROUP]).drop_duplicates()
+    listed = table.select([named, _GROUP]).drop_duplicates()
     if "sentence_group" not in listed:
         table.account.remark("it has no column sentence_group, so it gives the items no groups.")
         return rows

@@ -12,8 +12,8 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from simlab.errors import UserError, listing, suggestion
-from simlab.rasch.data.tidy import ALL, name_rows, tabulate
+from simlab.errors import UserError, listing
+from simlab.rasch.data.tidy import ALL, MAX_TRIALS, tabulate
 
 #: The columns of ``Responses.items`` within which each model gives a person a separate ability.
 MODELS: dict[str, tuple[str, ...]] = {
@@ -73,40 +73,32 @@ class Responses:
             The table, which is ``ordinal`` if the frame has score and not correct.
         """
         ordinal = "score" in frame and "correct" not in frame
-        counts = _scores_as_counts(frame, source) if ordinal else frame
-        if "visit" in frame:
-            counts = counts.assign(person=_sittings(frame, source))
-        correct, trials, people, items = tabulate(counts, source)
+        if ordinal:  # as counts, so that two scores for one cell are refused
+            frame = frame.assign(correct=frame["score"], trials=MAX_TRIALS)
+        if "item" not in frame:
+            frame = frame.rename(columns={"sentence_type": "item"})
+        needed = ("person", "item", "correct", *person_predictors, *item_predictors)
+        if absent := listing(name for name in needed if name not in frame):
+            raise UserError(f"{source} has no column {absent}. It has {listing(frame.columns)}.")
+        if frame.empty:
+            raise UserError(f"{source}: there are no rows of responses.")
+        *counts, people, items = tabulate(frame, source, [*person_predictors], [*item_predictors])
+        correct, trials = map(torch.from_numpy, counts)
         if ordinal:
-            trials = (trials > 0) * correct.max(0).clip(min=1)
-        covariates = None
-        if person_predictors:
-            covariates = _one_each(frame, person_predictors, [counts["person"]], "person", source)
-        if item_predictors:
-            item = "item" if "item" in frame else "sentence_type"
-            keys = [frame[name] for name in ("task", item) if name in frame]
-            columns = _one_each(frame, item_predictors, keys, "item", source)
-            items = items.assign(**{n: columns[n] for n in item_predictors if n not in items})
-        visits = None
-        if "visit" in frame:
-            first = frame[~counts["person"].duplicated().to_numpy()]
-            people, visits = (tuple(first[name].astype(str)) for name in ("person", "visit"))
-        tables = torch.from_numpy(correct), torch.from_numpy(trials)
-        return cls(*tables, people, items, visits, ordinal, covariates)
+            trials = (trials > 0) * correct.amax(0).clamp(min=1)
+        names = dict.fromkeys(["task", "item", "sentence_group", *items])
+        items = items.reindex(columns=list(names), fill_value=ALL)
+        visits = tuple(people["visit"].astype(str)) if "visit" in frame else None
+        covariates = people[[*person_predictors]] if person_predictors else None
+        return cls(correct, trials, tuple(people["person"]), items, visits, ordinal, covariates)
 
     def to_frame(self) -> pd.DataFrame:
         """One row per cell that has trials."""
         person, item = np.nonzero(self.trials.cpu().numpy())
-        frame = self.items.iloc[item].reset_index(drop=True)
-        frame.insert(0, "person", np.array(self.people, dtype=object)[person])
-        if self.visits is not None:
-            frame.insert(1, "visit", np.array(self.visits, dtype=object)[person])
-        correct = self.correct.cpu().numpy()[person, item].astype(int)
-        if self.ordinal:
-            return frame.assign(score=correct)
-        return frame.assign(
-            correct=correct, trials=self.trials.cpu().numpy()[person, item].astype(int)
-        )
+        frame = _take(self.who, person).join(_take(self.items, item))
+        correct, trials = (each.cpu().numpy()[person, item] for each in (self.correct, self.trials))
+        counts = {"score": correct} if self.ordinal else {"correct": correct, "trials": trials}
+        return frame.join(pd.DataFrame(counts, dtype=int))
 
     @property
     def who(self) -> pd.DataFrame:
@@ -166,19 +158,17 @@ class Responses:
             rows, visits, covariates = _positions(people), self.visits, self.covariates
             chosen = replace(
                 chosen,
-                correct=chosen.correct[rows],
-                trials=chosen.trials[rows],
+                correct=self.correct[rows],
+                trials=self.trials[rows],
                 people=tuple(self.people[i] for i in rows),
                 visits=None if visits is None else tuple(visits[i] for i in rows),
                 covariates=None if covariates is None else _take(covariates, rows),
             )
-        if items is not None:
-            columns = _positions(items)
-            correct, trials = chosen.correct[:, columns], chosen.trials[:, columns]
-            chosen = replace(
-                chosen, correct=correct, trials=trials, items=_take(self.items, columns)
-            )
-        return chosen
+        if items is None:
+            return chosen
+        columns = _positions(items)
+        correct, trials = chosen.correct[:, columns], chosen.trials[:, columns]
+        return replace(chosen, correct=correct, trials=trials, items=_take(self.items, columns))
 
     def task(self, name: str) -> Responses:
         """The items of one task, with everyone's row."""
@@ -219,51 +209,3 @@ def _positions(selection: Any) -> np.ndarray:
 
 def _take(frame: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:
     return frame.iloc[rows].reset_index(drop=True)
-
-
-def _sittings(frame: pd.DataFrame, source: str) -> pd.Series:
-    """A name for each row's person and visit together."""
-    for name in ("person", "visit"):
-        blank = frame[name].isna() | (frame[name] == "")
-        if blank.any():
-            raise UserError(
-                f"{source}, {name_rows(frame.index[blank])}: the {name} is empty. "
-                "Fill it in, or leave those rows out."
-            )
-    return frame["person"].astype(str) + " at visit " + frame["visit"].astype(str)
-
-
-def _scores_as_counts(frame: pd.DataFrame, source: str) -> pd.DataFrame:
-    """Scores as counts out of the highest, so that two scores for one cell are refused."""
-    score = pd.to_numeric(frame["score"], errors="coerce")
-    invalid = frame["score"].notna() & ~((score >= 0) & (score % 1 == 0))
-    if invalid.any():
-        raise UserError(
-            f"{source}, {name_rows(frame.index[invalid])}: a score must be a whole number from 0. "
-            "Number the categories 0, 1, 2, and leave a missing score empty."
-        )
-    return frame.assign(correct=score, trials=max(2, score.max()))
-
-
-def _one_each(
-    frame: pd.DataFrame, columns: Sequence[str], keys: list[pd.Series], unit: str, source: str
-) -> pd.DataFrame:
-    """The one value that each person or item has in each column, in order of first appearance."""
-    for name in columns:
-        if name not in frame:
-            raise UserError(
-                f"{unit}_predictors: {source} has no column {name}. "
-                f"{suggestion(name, list(frame.columns))}"
-            )
-    values = frame[list(columns)]
-    groups = values.mask(values == "").groupby(
-        [key.astype(str).to_numpy() for key in keys], sort=False, dropna=False
-    )
-    for name, count in groups.nunique().items():
-        if (count > 1).any():
-            raise UserError(
-                f"{unit}_predictors: {name} has more than one value for {unit} "
-                f"{listing(count.index[count > 1].get_level_values(-1))} in {source}. "
-                f"Give each {unit} one value."
-            )
-    return groups.first().reset_index(drop=True)

@@ -8,21 +8,10 @@ import pandas as pd
 from simlab.errors import UserError, listing
 from simlab.questions import Option
 from simlab.rasch.data import pooling, wide
-from simlab.rasch.data.columns import (
-    AS_WIDE,
-    CORRECT,
-    ITEM,
-    PERSON,
-    SENTENCE_GROUP,
-    TASK,
-    TRIAL,
-    TRIALS,
-    VISIT,
-    Scoring,
-)
+from simlab.rasch.data.columns import AS_WIDE, CORRECT, LABELS, TRIAL, TRIALS, Scoring
 from simlab.rasch.data.tidy import name_rows
-from simlab.tables import Column, Sheet, ask_about_columns
-from simlab.tables.columns import as_number
+from simlab.tables import Sheet, ask_about_columns
+from simlab.tables.columns import as_number, is_single_answer
 from simlab.tables.conditions import group_numbers, practice_marks, varies_within
 from simlab.tables.keys import alternatives
 from simlab.tables.visits import named_for_visits
@@ -56,8 +45,8 @@ def tidy_rows(sheet: Sheet, scoring: Scoring, listed: list[str]) -> tuple[Sheet,
 
 
 def _long_rows(sheet: Sheet, scoring: Scoring) -> tuple[Sheet, pd.DataFrame]:
-    sheet = _without_screens(sheet)
-    labels = _labels(sheet, PERSON, VISIT, TASK, ITEM, SENTENCE_GROUP)
+    sheet = _without_screens(_with_signs(sheet, ["correct"]))
+    labels = _labels(sheet)
     _require_one_meaning(sheet, labels)
     rows = pd.concat([labels, _answers(sheet, scoring)], axis=1)
     if scoring.trials not in (None, 1):
@@ -89,9 +78,7 @@ def _without_screens(sheet: Sheet) -> Sheet:
     unnamed |= sheet.is_missing("item")
     if unnamed.any():
         sheet = sheet.without(unnamed & sheet.is_missing("correct"), "not a trial")
-    for role in (
-        role for role in roles if role in ("task", "item") and not sheet.is_selected(role)
-    ):
+    for role in (r for r in roles if r in ("task", "item") and not sheet.is_selected(r)):
         cells = sheet.texts(role)
         names = list(cells.unique())
         nameless = [n for n in names if n.casefold() in NO_LABEL and (cells == n).sum() > 1]
@@ -123,9 +110,8 @@ def _ask_about_layout(sheet: Sheet, rows: pd.DataFrame) -> None:
     scored = all(as_number(item) <= 10 for item in rows["item"].unique())
     if scored and len(rows) > 1 and rows["person"].is_unique and not sheet.is_selected("item"):
         as_long = Option("where.item", "if each person answered one item", "*")
-        sheet.ask(
-            "Each person has one row, and item may hold scores. Is it wide?", AS_WIDE, as_long
-        )
+        text = "Each person has one row, and item may hold scores. Is it wide?"
+        sheet.ask(text, AS_WIDE, as_long)
 
 
 def _one_row_for_each_trial(sheet: Sheet, rows: pd.DataFrame) -> tuple[Sheet, pd.DataFrame]:
@@ -139,7 +125,7 @@ def _one_row_for_each_trial(sheet: Sheet, rows: pd.DataFrame) -> tuple[Sheet, pd
             "these rows are one trial, but their answers differ. Check columns.trial.",
         )
     copy = (answers.cumcount() > 0).to_numpy()
-    within = [n for n in sheet.unused() if varies_within(pd.factorize(sheet.cells[n])[0], trial)]
+    within = [n for n in sheet.unused() if varies_within(sheet.codes(n), trial)]
     keys = replace(sheet.keys, ignore=[*alternatives(sheet.keys.ignore), *within])
     rows = rows.assign(correct=answers.transform("first"))[~copy]
     return replace(sheet.without(copy, "the same trial again"), keys=keys), rows
@@ -165,9 +151,10 @@ def _require_one_meaning(sheet: Sheet, labels: pd.DataFrame) -> None:
 
 
 def _wide_rows(sheet: Sheet, scoring: Scoring, listed: list[str]) -> tuple[Sheet, pd.DataFrame]:
-    labels = _labels(sheet, PERSON, VISIT, TASK)
+    labels = _labels(sheet).filter(["person", "visit", "task"])
     most = sheet.select([TRIALS])["trials"].max() if "trials" in sheet.keys.named else None
     items = wide.find_items(sheet, listed, scoring, most or scoring.trials)
+    sheet = _with_signs(sheet, list(items.index))
     # A database writes a row for each of a person's forms or events, with scores or not.
     unscored = np.logical_and.reduce([sheet.is_missing(name) for name in items.index])
     spare = unscored & labels["person"].isin(labels["person"][~unscored]).to_numpy()
@@ -190,25 +177,32 @@ def _wide_rows(sheet: Sheet, scoring: Scoring, listed: list[str]) -> tuple[Sheet
     return sheet, _add_up(sheet, rows, asked) if labels.duplicated().any() else rows
 
 
-def _labels(sheet: Sheet, *columns: Column) -> pd.DataFrame:
-    """Those of the columns that play their role. Visits do only if someone has more than one."""
-    columns = tuple(column for column in columns if column.name in sheet.keys.named)
-    if VISIT in columns:
-        person, visit = (pd.factorize(sheet.cells[n].to_numpy())[0] for n in ("person", "visit"))
-        if not varies_within(visit, person) and sheet.is_missing("visit").any():
-            columns = tuple(column for column in columns if column != VISIT)
-    rows = sheet.select(columns)
-    if "visit" in rows and rows.groupby("person")["visit"].nunique().max() == 1:
-        rows = rows.drop(columns="visit")
-    return rows
+def _labels(sheet: Sheet) -> pd.DataFrame:
+    """The columns of labels that play their role. Visits do only if someone has more than one."""
+    columns = {column.name: column for column in LABELS if column.name in sheet.keys.named}
+    if "visit" in columns:
+        sheet.use("visit", "visit")
+        if not varies_within(sheet.codes("visit"), sheet.codes("person")):
+            del columns["visit"]
+    return sheet.select(columns.values())
+
+
+def _with_signs(sheet: Sheet, names: list[str]) -> Sheet:
+    """The table with 1 and 0 in those columns, if they are scored with plus and minus."""
+    if not any("+" in sheet.cells[name].unique() for name in names):
+        return sheet
+    return replace(sheet, cells=sheet.cells.replace(dict.fromkeys(names, wide.SIGNS)))
 
 
 def _answers(sheet: Sheet, scoring: Scoring) -> pd.DataFrame:
     """Each row's correct, and any trials."""
-    marks = sheet.cells["correct"]
-    if "+" in marks.unique():  # as clinicians score; alone, a dash is a missing answer
-        scored = marks.replace({"+": "1", "-": "0", "−": "0", "–": "0"})
-        sheet = replace(sheet, cells=sheet.cells.assign(correct=scored))
+    marks = sheet.cells["correct"].value_counts().drop(["", "-", "–"], errors="ignore")
+    gaps = len(sheet.cells) - marks.sum()
+    if len(marks) == 1 and is_single_answer(marks.index[0]) and gaps > max(2, marks.sum() / 9):
+        raise UserError(
+            f"{sheet.source}: every answer is {marks.index[0]} or an empty cell or a dash. Fill "
+            "each gap with the other answer, or with NA if the item was not given."
+        )
     correct = replace(CORRECT, suspect_nines=scoring.ordinal)
     if scoring.ordinal and scoring.lowest_score is not None:
         correct = replace(correct, kind="number", minimum=scoring.lowest_score)
@@ -259,8 +253,7 @@ def _within_trials(sheet: Sheet, rows: pd.DataFrame) -> pd.DataFrame:
             Option("scale", "for ordered scores, such as 1 for partly right", "partial_credit"),
             Option("columns.trials", "if a column has the number of trials"),
         ]
-        options = (
-            [*options, *others] if len(values) == 1 and values != ["2"] else [*others, *options]
-        )
+        code = len(values) == 1 and values != ["2"]
+        options = [*options, *others] if code else [*others, *options]
     sheet.ask(f"In {name_rows(rows.index[high])}, correct is above {cause}", *options)
     return rows.assign(correct=rows["correct"].clip(upper=rows.get("trials", 1)))

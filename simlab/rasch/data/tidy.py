@@ -1,10 +1,12 @@
 """Check tidy rows of counts or single trials, and sum them to a people × items table."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 
 from simlab.errors import UserError, listing
-from simlab.tables.conditions import group_numbers, varies_within
+from simlab.tables.conditions import group_numbers
 
 #: The task, sentence group or block of items that have no other.
 ALL = "all"
@@ -15,67 +17,56 @@ MAX_TRIALS = 10_000
 
 
 def tabulate(
-    frame: pd.DataFrame, source: str
-) -> tuple[np.ndarray, np.ndarray, tuple[str, ...], pd.DataFrame]:
-    """Correct and trials ``[people, items]``, the ids and the items, from rows of a source."""
-    rows = _labelled(frame, source)
-    correct, trials = _counts(frame, source)
-    person, people = pd.factorize(rows["person"])
-    item = group_numbers(rows.filter(["task", "item"]))
-    items = rows.iloc[np.unique(item, return_index=True)[1]]
-    items = items.reindex(columns=["task", "item", "sentence_group"], fill_value=ALL).astype(str)
-    if len(items) > MAX_ITEMS or len(people) * len(items) > MAX_CELLS:
+    frame: pd.DataFrame, source: str, person_predictors: list[str], item_predictors: list[str]
+) -> tuple[np.ndarray, np.ndarray, pd.DataFrame, pd.DataFrame]:
+    """Correct and trials ``[people, items]``, and what is known of each such row and column."""
+    labels, (correct, trials) = _labels(frame, source), _counts(frame, source)
+    who, what = labels.filter(["person", "visit"]), labels.filter(["task", "item"])
+    person, item = group_numbers(who), group_numbers(what)
+    shape = (person.max() + 1, item.max() + 1)
+    if shape[1] > MAX_ITEMS or shape[0] * shape[1] > MAX_CELLS:
         raise UserError(
-            f"{source}: {len(people):,} people × {len(items):,} items is past the limit of "
+            f"{source}: {shape[0]:,} people × {shape[1]:,} items is past the limit of "
             f"{MAX_ITEMS:,} items and {MAX_CELLS:,} cells. Check that the item column holds "
             "sentence types, not trial numbers."
         )
-
-    if "sentence_group" in rows and varies_within(group_numbers(rows[["sentence_group"]]), item):
-        clash = rows.drop_duplicates(rows.columns.drop("person"))
-        clash = clash[clash.duplicated(rows.columns.intersection(["task", "item"]), keep=False)]
-        raise UserError(
-            f"{source}, {name_rows(clash.index)}: item {clash['item'].iloc[0]!r} is in more than "
-            f"one sentence group ({listing(clash['sentence_group'])}). Give each item one group."
-        )
-
-    cell = person * len(items) + item
-    if not _single_trials(frame, cell):
-        _require_one_count_each(rows, cell, trials, source)
-
-    shape = (len(people), len(items))
-    sums = [np.bincount(cell, v, shape[0] * shape[1]).reshape(shape) for v in (correct, trials)]
+    cell = person * shape[1] + item
+    # Rows are trials if there is no trials column, or if it is all 1 and most cells repeat.
+    if "trials" in frame and (trials.max() > 1 or 2 * len(pd.unique(cell)) > len(cell)):
+        for twice in cell[trials > 0][pd.Index(cell[trials > 0]).duplicated()]:
+            first = labels[cell == twice].iloc[0]
+            cause = (
+                f"more than one count for person {first['person']!r} on item {first['item']!r}. "
+                "Keep one row or add them up. If a column tells them apart, name it with "
+                "columns.task=HEADER or columns.visit=HEADER, or select with where.HEADER=VALUE."
+            )
+            _refuse(frame, source, cell == twice, cause)
+    sums = [np.bincount(cell, v, shape[0] * shape[1]) for v in (correct, trials)]
     if not sums[1].any():
         raise UserError(f"{source}: no row has a response. Check the column of correct answers.")
-    if sums[1].max() > MAX_TRIALS:
+    cause = f"past the limit of {MAX_TRIALS:,} trials in one cell. Check the counts."
+    _refuse(frame, source, sums[1][cell] > MAX_TRIALS, cause)
+
+    def described(own: pd.DataFrame, groups: np.ndarray, facts: pd.DataFrame) -> pd.DataFrame:
+        firsts = own.iloc[np.unique(groups, return_index=True)[1]].reset_index(drop=True)
+        return firsts.assign(**{n: one_each(facts[n], groups, own, source) for n in facts})
+
+    facts = labels.filter(["sentence_group"]).assign(
+        **{name: frame[name] for name in item_predictors if name not in labels}
+    )
+    people = described(who, person, frame[person_predictors])
+    return sums[0].reshape(shape), sums[1].reshape(shape), people, described(what, item, facts)
+
+
+def one_each(values: pd.Series, groups: np.ndarray, owners: pd.DataFrame, source: str) -> pd.Series:
+    """The one value of each group of rows. `owners` has each row's person, or else its item."""
+    unit, own = "item" if "item" in owners else "person", values.mask(values == "").groupby(groups)
+    if (several := own.transform("nunique").to_numpy() > 1).any():
         raise UserError(
-            f"{source}, {name_rows(frame.index[cell == sums[1].argmax()])}: "
-            f"{sums[1].max():,.0f} trials in one cell is past the limit of {MAX_TRIALS:,}. "
-            "Check the counts."
+            f"{source}, {name_rows(values.index[several])}: {values.name} has more than one value "
+            f"for {unit} {listing(owners[unit][several].unique())}. Give each {unit} one value."
         )
-    return sums[0], sums[1], tuple(people), items.reset_index(drop=True)
-
-
-def _require_one_count_each(
-    rows: pd.DataFrame, cell: np.ndarray, trials: np.ndarray, source: str
-) -> None:
-    filled = np.where(trials > 0, cell, -1 - np.arange(len(cell)))
-    repeated = pd.Series(filled).duplicated(keep=False).to_numpy()
-    if repeated.any():
-        same = rows[filled == filled[repeated][0]]
-        raise UserError(
-            f"{source}, {name_rows(same.index)}: more than one count for person "
-            f"{same['person'].iloc[0]!r} on item {same['item'].iloc[0]!r}. Keep one row or add "
-            "them up. If a column tells them apart, name it with columns.task=HEADER or "
-            "columns.visit=HEADER, select with where.HEADER=VALUE, or pool with ignore=HEADER."
-        )
-
-
-def _single_trials(frame: pd.DataFrame, cell: np.ndarray) -> bool:
-    """Whether rows are trials: there is no trials column, or it is all 1 and most cells repeat."""
-    if "trials" not in frame:
-        return True
-    return bool((frame["trials"].dropna() == 1).all() and 2 * len(pd.unique(cell)) <= len(cell))
+    return own.first()
 
 
 def item_names(items: pd.DataFrame) -> pd.Series:
@@ -83,67 +74,40 @@ def item_names(items: pd.DataFrame) -> pd.Series:
     return (items["task"] + ":" + items["item"]).str.removeprefix(f"{ALL}:")
 
 
-def name_rows(index: pd.Index) -> str:
+def name_rows(index: Iterable[object]) -> str:
     """``row 2`` or ``rows 2, 6``, for a message."""
-    rows = index.unique()
+    rows = dict.fromkeys(index)
     return f"{'row' if len(rows) == 1 else 'rows'} {listing(rows)}"
 
 
-def _labelled(frame: pd.DataFrame, source: str) -> pd.DataFrame:
-    """The person and item of each row, and any task and sentence group, as text."""
-    if "item" not in frame:
-        frame = frame.rename(columns={"sentence_type": "item"})
-    absent = [name for name in ("person", "item", "correct") if name not in frame]
-    if absent:
-        raise UserError(
-            f"{source}: no column {listing(absent)}. It needs person, item (or sentence_type) and "
-            f"correct, and has {listing(frame.columns)}."
-        )
-    if frame.empty:
-        raise UserError(f"{source}: there are no rows of responses.")
-    rows = frame.filter(["person", "task", "item", "sentence_group"])
+def _refuse(frame: pd.DataFrame, source: str, bad: np.ndarray | pd.Series, cause: str) -> None:
+    if bad.any():
+        raise UserError(f"{source}, {name_rows(frame.index[bad])}: {cause}")
+
+
+def _labels(frame: pd.DataFrame, source: str) -> pd.DataFrame:
+    """The person and item of each row, and any visit, task and sentence group, as text."""
+    rows = frame.filter(["person", "visit", "task", "item", "sentence_group"])
     for name in list(rows):
         blank = rows[name].isna() | (rows[name] == "")
         if blank.all() and name in ("task", "sentence_group"):
             del rows[name]
-        elif blank.any():
-            raise UserError(
-                f"{source}, {name_rows(frame.index[blank])}: the {name} is empty. "
-                "Fill it in, or leave those rows out."
-            )
+        else:
+            _refuse(frame, source, blank, f"the {name} is empty. Fill it in, or remove the row.")
     return rows.astype(str)
 
 
 def _counts(frame: pd.DataFrame, source: str) -> tuple[np.ndarray, np.ndarray]:
     """Each row's correct answers and trials; a row without an answer has no trials."""
-
-    def refuse(bad: np.ndarray, cause: str) -> None:
-        if bad.any():
-            raise UserError(f"{source}, {name_rows(frame.index[bad])}: {cause}")
-
-    def count(name: str) -> np.ndarray:
-        values = pd.to_numeric(frame[name], errors="coerce").to_numpy(float, na_value=np.nan)
-        given = frame[name].notna().to_numpy()
-        refuse(given & ~np.isfinite(values), f"{name} is not a number. Enter a count.")
-        refuse(values < 0, f"{name} is negative. Enter a count, or leave a missing one empty.")
-        refuse(
-            given & (values != np.round(values)),
-            f"{name} is not a whole number. The model counts answers, so give counts rather than "
-            "proportions, and score half points as right or wrong.",
-        )
-        return values
-
-    correct = count("correct")
+    counts = {"trials": np.ones(len(frame))}
+    for name in frame.columns.intersection(["correct", "trials"]):
+        counts[name] = pd.to_numeric(frame[name], errors="coerce").to_numpy(float, na_value=np.nan)
+        whole = np.isfinite(counts[name]) & (counts[name] == np.abs(counts[name].round()))
+        cause = f"{name} is not a whole number from 0. Give counts, and leave a missing one empty."
+        _refuse(frame, source, frame[name].notna().to_numpy() & ~whole, cause)
+    correct, trials = counts["correct"], counts["trials"]
     answered = ~np.isnan(correct)
-    if "trials" in frame:
-        trials = count("trials")
-        refuse(answered & np.isnan(trials), "trials is empty. Enter how many were given.")
-        refuse(correct > trials, "correct is above trials. Check both counts.")
-    else:
-        trials = np.ones_like(correct)
-        refuse(
-            correct > 1,
-            "correct is above 1, and without a trials column each row is one trial. Add that "
-            "column, or if these are ordered scores, head them score.",
-        )
+    _refuse(frame, source, answered & np.isnan(trials), "trials is empty. Enter how many.")
+    cause = "correct is above trials, which is 1 unless given. Head ordered scores score."
+    _refuse(frame, source, correct > trials, cause)
     return np.where(answered, correct, 0.0), np.where(answered, trials, 0.0)

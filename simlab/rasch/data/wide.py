@@ -10,14 +10,14 @@ import pandas as pd
 from simlab.errors import UserError, listing, suggestion
 from simlab.questions import Option
 from simlab.rasch.data.columns import COLUMNS, Scoring
-from simlab.tables import Keys, Sheet, fold, match_key
-from simlab.tables.columns import as_number, is_missing, is_single_answer
+from simlab.tables import Keys, Sheet, fold, is_date, match_key
+from simlab.tables.columns import as_number
 from simlab.tables.conditions import PRACTICE
 from simlab.tables.keys import alternatives, chosen_cells
 from simlab.tables.matching import first_spellings
 from simlab.tables.participants import DESCRIPTIONS, PERSON_HEADERS
 from simlab.tables.summaries import suggests_summary
-from simlab.tables.visits import VISIT_HEADER, named_for_visits
+from simlab.tables.visits import VISIT_HEADER, VISIT_NAME, named_for_visits
 
 #: The documented columns that describe a person, and are no items.
 DETAILS = ("group", "age", "sex", "education")
@@ -27,6 +27,9 @@ _DOCUMENTED = {*PERSON_HEADERS, *(column.name for column in COLUMNS)}
 OUT_OF = re.compile(r"([\d.,]+)\s*/\s*(\d+)")
 #: What a spreadsheet makes of 8/10: in a workbook, and once saved as CSV.
 _DATE = re.compile(r"\d{4}-\d\d-\d\d( 00:00:00)?|\d\d?-[A-Za-z]{3}|[A-Z][a-z]{2}-\d\d")
+_DATED = re.compile("date|dob|birth|onset")
+#: As clinicians score. With no plus sign anywhere, a dash is a missing answer.
+SIGNS = {"+": "1", "-": "0", "−": "0", "–": "0"}
 
 
 def item_keys(sheet: Sheet) -> list[str]:
@@ -42,12 +45,10 @@ def source_name(sheet: Sheet) -> str:
 
 def listed_columns(sheet: Sheet, items: Sequence[str]) -> list[str]:
     """The folded headers that the `items` key names: one by one, as a range, or by a pattern."""
-    roles = {sheet.headers[role] for role in sheet.keys.named}
-    names = [name for name in sheet.unused() if sheet.headers[name] not in roles]
-    listed = set()
+    names, listed = sheet.unused(), set()
     for given in alternatives(items):
         sides = (
-            (fold(given[:at]), fold(given[at + 1 :])) for at, c in enumerate(given) if c == ":"
+            (fold(given[: c.start()]), fold(given[c.end() :])) for c in re.finditer(":", given)
         )
         ends = next(([*map(names.index, two)] for two in sides if {*two} <= {*names}), None)
         if fold(given) in names:
@@ -108,7 +109,12 @@ def _without_a_key(
     columns = _measured(sheet, columns, scoring, most)
     scores = columns[columns["on_scale"]]
     if scores.empty or columns["out_of"].any():
-        _refuse_dates(sheet, columns.index)
+        for header in columns["header"][columns["dated"]]:
+            raise UserError(
+                f"{sheet.source} has dates under {header}: a spreadsheet turns a score such as "
+                "8/10 into one. Enter the counts alone and set trials=N, or format the cells as "
+                "text. If they are real dates, name the items with items=FIRST:LAST."
+            )
     if scores.empty:
         raise UserError(
             f"{sheet.source} has no column of scores, such as 1 and 0, or correct and incorrect. "
@@ -117,9 +123,7 @@ def _without_a_key(
     for name in columns.index.difference(scores.index):
         sheet.note(name, DETAIL if name in DETAILS else NOT_SCORES)
     doubts = {why: columns["header"][odd] for why, odd in _doubts(sheet, columns) if odd.any()}
-    if not doubts or set(map(match_key, scores["item"])) <= set(
-        map(match_key, scoring.known_items)
-    ):
+    if not doubts or {*map(match_key, scores["item"])} <= {*map(match_key, scoring.known_items)}:
         return scores
     # Only one series of numbered columns is safe to suggest: any word could be an item.
     likely = scores[scores["numbered"] & ~scores["suspect"]]
@@ -134,30 +138,30 @@ def _without_a_key(
         Option("items", effect, None, tuple(columns["header"]), True, suggested),
         evidence=(f"{why}: {listing(headers, 30)}" for why, headers in doubts.items()),
     )
-    return likely if likely["suspect"].all() else likely[~likely["suspect"]]
+    odd = likely["suspect"] | likely["higher"]
+    return likely if odd.all() else likely[~odd]
 
 
 def _measured(
     sheet: Sheet, columns: pd.DataFrame, scoring: Scoring, most: float | None
 ) -> pd.DataFrame:
     """The filled columns, with what their cells and their headers show."""
-    cells = sheet.cells[columns.index]
-    codes, typed = pd.factorize(cells.to_numpy().ravel())
-
-    def each(of_typed: Sequence[object]) -> pd.DataFrame:
-        return pd.DataFrame(np.array(of_typed)[codes].reshape(cells.shape), columns=columns.index)
-
-    out_of = each([bool(OUT_OF.fullmatch(cell)) for cell in typed]).astype(bool)
-    filled = ~each(is_missing(typed, sheet.keys.missing)).astype(bool)
-    values = each([1.0 if cell == "+" else as_number(cell) for cell in typed]).abs()
-    values = values.mask(out_of, 0).where(filled)
-    whole = values.where(values == values.round())
-    for name in columns.index[~filled.any()]:
-        sheet.note(name, "empty")
-    highest = whole.max()[whole.count() == filled.sum()].dropna()
+    typed = {name: set(sheet.cells[name].unique()) for name in columns.index}
+    out_of = [any(map(OUT_OF.fullmatch, own)) for own in typed.values()]
+    signs = any("+" in own for own in typed.values())  # then a dash may be a wrong answer
+    values = {}
+    for name, own in typed.items():
+        cells = sheet.cells[name] if signs and own <= {*SIGNS} else sheet.filled(name)
+        values[name] = cells.map({c: abs(as_number(SIGNS.get(c, OUT_OF.sub("0", c)))) for c in own})
+        if cells.empty:
+            sheet.note(name, "empty")
+    filled = pd.Series({name: len(own) for name, own in values.items()})
+    numbers = pd.DataFrame(values, dtype=float)
+    whole = numbers.where(numbers == numbers.round())
+    highest = whole.max()[whole.count() == filled].dropna()
     binary = (whole.max() <= 1).sum() > 1 and not scoring.ordinal
     top = most or (1 if binary or highest.empty else max(highest.quantile(0.5, "lower"), 1))
-    share = (whole <= top).sum() / filled.sum()
+    share = (whole <= top).sum() / filled
 
     titles = columns["item"].map(fold).astype(object)
     stems, forms = (titles.str.replace(digits, "#", regex=True) for digits in (r"\d.*", r"\d+"))
@@ -167,15 +171,16 @@ def _measured(
     on_scale |= forms.str.contains("#") & forms.isin(forms[on_scale][forms[on_scale].duplicated()])
     return columns.assign(
         on_scale=on_scale,
-        out_of=out_of.any(),
-        binary=(whole.max() <= 1) & ~out_of.any(),
+        out_of=out_of,
+        dated=[any(map(_DATE.fullmatch, typed[n])) and not _DATED.search(n) for n in typed],
+        binary=(whole.max() <= 1) & ~np.array(out_of, dtype=bool),
         higher=(whole.max() > top + 1) & (not most),
-        near_scale=2 * (values <= 3 * top + 2).sum() >= filled.sum(),
+        near_scale=2 * (numbers <= 3 * top + 2).sum() >= filled,
         stem=stems,
         form=forms.where(forms.duplicated(keep=False), stems),
         numbered=stems.str.endswith("#") & (stems.map(stems[on_scale].value_counts()) > 1),
         suspect=columns["item"].map(_suggests_no_item) | columns.index.isin(sheet.faults),
-    )[filled.any()]
+    )[filled > 0]
 
 
 def _suggests_no_item(header: str) -> bool:
@@ -190,44 +195,37 @@ def _doubts(sheet: Sheet, columns: pd.DataFrame) -> Iterator[tuple[str, pd.Serie
     details, series = ~scores & columns.index.isin(DETAILS), scores & columns["numbered"] & ~headed
     loose, others = scores & ~series & ~headed, ~scores & ~details
     yield "Headers that suggest something else, or none", scores & columns["suspect"]
-    yield "Headers that suggest visits", headers.isin(named_for_visits(headers[scores]))
+    visits = headers.isin(named_for_visits(headers[scores])) | _crossed(columns[scores & ~headed])
+    visits |= columns["task"].map(lambda task: bool(VISIT_NAME.fullmatch(task)) or is_date(task))
+    yield "Perhaps one item at several visits, which each need a row of their own", scores & visits
     # Whatever is written unlike most of the others may be of another kind.
     style = headers.str[0].str.isupper().where(loose, "marked")[scores]
     usual = style.map(style.value_counts(normalize=True)).reindex(columns.index)
-    yield (
-        "Not headed as the others are",
-        loose & ((usual <= 0.25) | (2 * loose.sum() <= scores.sum())),
-    )
-    yield "With higher scores than the others", loose & columns["higher"]
+    unusual = (usual <= 0.25) | (2 * loose.sum() <= scores.sum())
+    yield "Not headed as the others are", loose & unusual
+    several = columns["stem"][series].nunique() > 1
+    yield "With higher scores than the others", (loose | (series & several)) & columns["higher"]
     yield "Not scores on their scale", others & loose.any()
     described = details.any() or DETAIL in sheet.account.preview.roles.values()
     yield "Of 0 and 1, as a person's details may be too", loose & columns["binary"] & described
-    yield (
-        "Under one heading with details",
-        scores & headed & columns["task"].isin(columns["task"][details]),
-    )
+    beside = headed & columns["task"].isin(columns["task"][details])
+    yield "Under one heading with details", scores & beside
     marked = others & (headed | columns["stem"].str.endswith("#"))
     lone = columns["numbered"] & (columns["form"] == columns["stem"])
     yield "Headed as items are, on another scale", marked & (columns["near_scale"] | lone)
     numbers = headers.map(fold).str.extract(r"(^\D*\d+)")[0].where(series)
     yield "Sharing a number", series & numbers.duplicated(keep=False)
     between = scores.cummax() & scores[::-1].cummax()[::-1] & ~scores
-    yield "Between two numbered series", between & (columns["stem"][series].nunique() > 1)
+    yield "Between two numbered series", between & several
 
 
-def _refuse_dates(sheet: Sheet, names: pd.Index) -> None:
-    dated = [
-        sheet.headers[name]
-        for name in names
-        if not re.search("date|dob|birth|onset", name)
-        and any(map(_DATE.fullmatch, sheet.cells[name].unique()))
-    ]
-    if dated:
-        raise UserError(
-            f"{sheet.source} has dates under {listing(dated)}: a spreadsheet turns a score such as "
-            "8/10 into one. Enter the counts alone and set trials=N, or format the cells as text. "
-            "If they are real dates, set ignore=HEADER."
-        )
+def _crossed(columns: pd.DataFrame) -> bool:
+    """Whether most headers are one of many names with one of a few marks, as dog_T1 and fu_Q3."""
+    for mark in (r"(?<=[^\W\d_])\d+$|[\W_]+[^\W_]+$", r"^[^\W_]+[\W_]+(?=.*[^\W\d_])"):
+        uses = columns["header"].map(fold).replace(mark, "", regex=True).value_counts()
+        if (shared := uses[uses > 1]).sum() > len(columns) / 2 and len(shared) > shared.mean():
+            return True
+    return False
 
 
 def stack(
@@ -243,23 +241,8 @@ def stack(
     spelt = items.apply(lambda names: names.map(first_spellings(names))).astype("str")
     # Two columns of one task are two items, however alike their headers are.
     spelt["item"] = spelt["item"].mask(spelt.duplicated(keep=False), items["item"])
-    named = pd.concat(
-        [labels.iloc[row].set_axis(index), spelt.iloc[column].set_axis(index)], axis=1
-    )
-
+    named = labels.iloc[row].set_axis(index).join(spelt.iloc[column].set_axis(index))
     codes, typed = pd.factorize(sheet.cells[items.index].to_numpy().ravel())
-    marks = set(typed) - {"", "-", "–"}
-    gaps = np.isin(typed, [""] if marks == {"+"} else ["", "-", "–"])[codes].mean()
-    if (
-        len(marks) == 1
-        and is_single_answer(mark := marks.pop())
-        and gaps >= 0.1
-        and len(labels) > 2
-    ):
-        raise UserError(
-            f"{sheet.source}: every answer is {mark} or an empty cell. Fill each gap with the "
-            "other answer, or with NA if the item was not given."
-        )
     split = [found.groups() if (found := OUT_OF.fullmatch(text)) else (text, "") for text in typed]
     correct, out_of = np.array(split, dtype=object)[codes].T
     answers = {"correct": correct}

@@ -13,6 +13,13 @@ PEOPLE = [f"P{n:02}" for n in range(1, 17)]
 FIRST, SECOND = (np.random.default_rng(0).random((2, 16, 8)) < 0.6).astype(int)
 FIRST[:, -1] = 0  # an item that all fail
 LABS = []
+#: No key can settle these, so their owner is told what to mend.
+TO_MEND = {
+    "spss_errors_as_one": "'error' is not a number",
+    "spss_errors_in_german": "'richtig' is not a number",
+    "ticks_and_dashes_by_trial": "Fill each gap",
+    "people_in_columns": "transpose",
+}
 
 
 def lab(function):
@@ -55,7 +62,8 @@ def redcap_events(folder):
     scores = scores.assign(bnt_total=scores[NUMBERED].sum(axis=1), bnt_complete=2)
     enrolled = pd.DataFrame({"record_id": PEOPLE, events[0]: "enrolment_arm_1", "age": 60})
     table = pd.concat([enrolled.assign(sex=[0, 1] * 8, race___1=1), scores]).convert_dtypes()
-    return saved(table, folder), {"items": "bnt_1:bnt_8", f"where.{events[0]}": events[1]}
+    known = {"items": "bnt_1:bnt_8", f"where.{events[0]}": events[1], "visits": events[1:]}
+    return saved(table, folder), known
 
 
 @lab
@@ -189,7 +197,7 @@ def spss_with_a_labelled_code(folder):
     table = wide(NUMBERED, 1.0 - FIRST)
     table.loc[16] = ["P17", *[9.0] * 8]
     labels = {0: "correct", 1: "incorrect", 9: "not given"}
-    return spss(table, folder, labels), {"missing": ["9"]}
+    return spss(table, folder, labels), {"missing": ["not given"]}
 
 
 @lab

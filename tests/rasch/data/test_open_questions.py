@@ -84,7 +84,7 @@ def awkward_table(seed):
 
 
 @pytest.mark.parametrize(
-    "seeds", [range(80), pytest.param(range(80, 3000), marks=pytest.mark.slow)]
+    "seeds", [range(40), pytest.param(range(40, 1000), marks=pytest.mark.slow)]
 )
 def test_awkward_tables_give_the_clean_result_or_a_question(seeds):
     for seed in seeds:

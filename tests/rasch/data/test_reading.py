@@ -121,7 +121,7 @@ def test_sub_folders_can_be_tasks(write, tmp_path):
 @pytest.mark.parametrize(
     ("second", "message"),
     [
-        ("person,item,correct\na,A,1\n", "2.csv is a copy of 1.csv"),
+        ("person,item,correct\na,A,1\n", "file .1.csv, 2.csv. differs"),
         ("person,item,score\nb,A,1\n", "2.csv has no column correct"),
         ("person,item,correct\nb,A,1\nb,P,0.5\n", "row 3 of 2.csv"),
     ],
@@ -168,7 +168,11 @@ def test_a_folder_s_faults_name_the_file(write, tmp_path, second, message):
         (NUMBERED, {}, "seems to number the trials"),
         ("person,A,P\na,8/10,10-Aug\nb,0/10,10-Jul\n", {}, "dates under P"),
         ("person,A\na,2026-08-10 00:00:00\n", {}, "dates under A"),
-        ("person,item,sentence_group,correct\na,A,x,1\nb,A,y,1\n", {}, "rows 2, 3: item 'A' is in"),
+        (
+            "person,item,sentence_group,correct\na,A,x,1\nb,A,y,1\n",
+            {},
+            "rows 2, 3: sentence_group has",
+        ),
     ],
 )
 def test_bad_input_names_the_rows_and_the_cause(write, text, options, message):
@@ -176,12 +180,10 @@ def test_bad_input_names_the_rows_and_the_cause(write, text, options, message):
         read_responses(write(text), **options)
 
 
-@pytest.mark.parametrize(
-    ("value", "cause"), [(-1, "negative"), (0.5, "whole"), ("x", "not a number")]
-)
-def test_frames_in_memory_are_checked_too(value, cause):
+@pytest.mark.parametrize("value", [-1, 0.5, "x", float("inf")])
+def test_frames_in_memory_are_checked_too(value):
     frame = pd.DataFrame({"person": ["a", "b"], "item": "A", "correct": [1, value], "trials": 2})
-    with pytest.raises(UserError, match=f"row 1: correct is .*{cause}"):
+    with pytest.raises(UserError, match="row 1: correct is not a whole number from 0"):
         Responses.from_frame(frame)
 
 
