@@ -26,7 +26,7 @@ STRAY_QUOTE = (
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
+class Piece:
     """A file or a worksheet that may hold the table."""
 
     source: str  # how messages name it
@@ -58,7 +58,7 @@ class Part:
         return bool((self.grid.texts != "")[self.grid.codes[self.header + 1 :]].any())
 
 
-def to_sheet(part: Part, names: Collection[str], keys: Keys, account: Account) -> Sheet:
+def to_sheet(part: Piece, names: Collection[str], keys: Keys, account: Account) -> Sheet:
     """The rows of data of a part whose header may hold some `names`. The rest go to the account."""
     grid, source = part.grid, part.source
     if grid.broken_row:
@@ -93,7 +93,7 @@ def to_sheet(part: Part, names: Collection[str], keys: Keys, account: Account) -
     return Sheet(source, frame, headers, grid.decimal, keys, account, "", banded, faults, labels)
 
 
-def _check_header(part: Part, names: Collection[str], keys: Keys) -> None:
+def _check_header(part: Piece, names: Collection[str], keys: Keys) -> None:
     """Refuse a header that looks like data, and ask about one that stands under what does."""
     if keys.header_row is not None:
         return
@@ -126,7 +126,7 @@ def _count_rows(grid: Grid, kinds: np.ndarray, account: Account) -> None:
 
 
 def _name_columns(
-    part: Part, titles: list[str], bands: list[str], cells: np.ndarray, keys: Keys
+    part: Piece, titles: list[str], bands: list[str], cells: np.ndarray, keys: Keys
 ) -> tuple[dict[str, int], dict[str, str]]:
     """The place of each column under a header of its own, and the faults of the made-up ones."""
     counts = Counter(map(fold, titles))

@@ -17,7 +17,7 @@ from simlab.tables.files import FORMATS, frame_grid, read_grids
 from simlab.tables.keys import ALL_SHEETS, NO_KEYS, Keys, alternatives
 from simlab.tables.layout import find_header
 from simlab.tables.matching import fold, match_key
-from simlab.tables.parts import Part, to_sheet
+from simlab.tables.parts import Piece, to_sheet
 from simlab.tables.sheet import FILE, FOLDER, SHEET, Sheet
 from simlab.tables.summaries import ask_about_summaries, without_total
 
@@ -34,7 +34,7 @@ class _Expected(NamedTuple):
     required: list[list[str]]  # and of each required column
     names: set[str]
 
-    def found(self, part: Part) -> set[int]:
+    def found(self, part: Piece) -> set[int]:
         return {place for place, names in enumerate(self.required) if {*part.titles} & {*names}}
 
 
@@ -74,7 +74,7 @@ def read_parts(source: Source, columns: Sequence[Column], keys: Keys) -> list[Sh
     looked_for = _expected(columns, keys)
     if isinstance(source, pd.DataFrame):
         account = Account("The data frame")
-        parts = [Part("the data frame", "", frame_grid(source), 0, looked_for.ids)]
+        parts = [Piece("the data frame", "", frame_grid(source), 0, looked_for.ids)]
     else:
         account = Account("[folder]" if Path(source).is_dir() else Path(source).name)
         read = _folder_parts if Path(source).is_dir() else _file_parts
@@ -157,14 +157,14 @@ def _expected(columns: Sequence[Column], keys: Keys) -> _Expected:
     return _Expected(ids, required, names | keys.mentioned)
 
 
-def _file_parts(path: Path, expected: _Expected, keys: Keys, account: Account) -> list[Part]:
+def _file_parts(path: Path, expected: _Expected, keys: Keys, account: Account) -> list[Piece]:
     """The sheets of a file that are to be read. Several are read only if the user asks."""
     find = partial(find_header, names=expected.names, row=keys.header_row)
     grids = read_grids(path, find)
     parts, origin = [], {FILE: path.name} if FILE in keys.mentioned else {}
     for grid in grids:
         names = (f"{path}, sheet {grid.title}", grid.title) if grids[1:] else (str(path), path.name)
-        parts.append(Part(*names, grid, find(grid.top())[1], expected.ids, origin))
+        parts.append(Piece(*names, grid, find(grid.top())[1], expected.ids, origin))
     asked = {match_key(name): name for name in alternatives(keys.sheet)}
     titles = {match_key(part.grid.title): part for part in parts}
     if asked.keys() - {ALL_SHEETS} and any(grid.title for grid in grids):
@@ -185,7 +185,7 @@ def _file_parts(path: Path, expected: _Expected, keys: Keys, account: Account) -
     return chosen
 
 
-def _which_sheet(path: Path, parts: list[Part], keys: Keys) -> Question:
+def _which_sheet(path: Path, parts: list[Piece], keys: Keys) -> Question:
     titles = tuple(part.grid.title for part in parts)
     text = f"The sheets {listing(titles)} could each be the table."
     if keys is NO_KEYS:
@@ -198,7 +198,7 @@ def _which_sheet(path: Path, parts: list[Part], keys: Keys) -> Question:
     return Question(str(path), text, options, tuple(headers))
 
 
-def _like_the_table(parts: list[Part], expected: _Expected, account: Account) -> list[Part]:
+def _like_the_table(parts: list[Piece], expected: _Expected, account: Account) -> list[Piece]:
     """The parts that have most of the best one's columns, or that tell of other people than it."""
     account.parts |= {part.name: "no rows" for part in parts}
     filled = [part for part in parts if part.has_rows]
@@ -225,7 +225,7 @@ def _like_the_table(parts: list[Part], expected: _Expected, account: Account) ->
     return alike
 
 
-def _folder_parts(folder: Path, expected: _Expected, keys: Keys, account: Account) -> list[Part]:
+def _folder_parts(folder: Path, expected: _Expected, keys: Keys, account: Account) -> list[Piece]:
     """The tables in a folder and its sub-folders, which are read together."""
     parts = []
     paths = {path for path in folder.rglob("*") if path.is_file()}

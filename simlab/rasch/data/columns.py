@@ -150,7 +150,7 @@ def _seems_long(sheet: Sheet) -> bool:
     visits = filter(VISIT_HEADER.fullmatch, sheet.headers)
     sitting = dict.fromkeys(["person", *filter(sheet.has, ["task"]), *visits, *sheet.pooled])
     rows = sheet.cells[[*filter(sheet.has, sitting)]].value_counts().median()
-    numeric = filter(sheet.is_numeric, sheet.unused())
+    numeric = (name for name in sheet.unused() if sheet.is_numeric(name) or _is_binary(sheet, name))
     return bool(rows > 4 or (rows > 1 and len(list(numeric)) < 2))
 
 

@@ -244,16 +244,15 @@ def _within_trials(sheet: Sheet, rows: pd.DataFrame) -> pd.DataFrame:
         return rows
     codes = "|".join([*alternatives(sheet.keys.missing), *values])
     options = [Option("missing", "if that marks a missing answer", codes, many=True)]
-    cause = "trials. Check both counts."
+    text = f"In {name_rows(rows.index[high])}, correct is above trials. Check both counts."
     if "trials" not in rows:
-        cause = "1, and without trials each answer is one trial. If these are codes for right and "
-        cause += "wrong, write them as 1 and 0."
-        others = [
+        text = f"Scores run from {np.nanmin(correct):g} to {values[-1]}. Out of how many trials? "
+        text += "If they are codes for right and wrong, write them as 1 and 0."
+        options = [
             Option("trials", "for counts, out of this many trials"),
-            Option("scale", "for ordered scores, such as 1 for partly right", "partial_credit"),
             Option("columns.trials", "if a column has the number of trials"),
+            Option("scale", "for ordered scores, such as 1 for partly right", "partial_credit"),
+            *(options if len(values) < 3 else ()),
         ]
-        code = len(values) == 1 and values != ["2"]
-        options = [*options, *others] if code else [*others, *options]
-    sheet.ask(f"In {name_rows(rows.index[high])}, correct is above {cause}", *options)
+    sheet.ask(text, *options, evidence=[f"{listing(values)} in {name_rows(rows.index[high])}"])
     return rows.assign(correct=rows["correct"].clip(upper=rows.get("trials", 1)))

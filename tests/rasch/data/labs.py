@@ -104,7 +104,7 @@ def google_forms(folder):
 @lab
 def moodle(folder):
     items = [f"Q. {n} /1.00" for n in range(1, 9)]
-    table = wide(items, FIRST * 1.0, "ID number").assign(**{"Grade/8.00": FIRST.sum(1)})
+    table = wide(items, FIRST * 1.0, "ID number").assign(**{"Grade/8.00": 1.0 * FIRST.sum(1)})
     table.loc[16] = ["Overall average", *FIRST.mean(0), 4.2]
     known = {"columns.person": "ID number", "summaries": "!Overall average", "items": "Q*"}
     return saved(table, folder, float_format="%.2f"), known

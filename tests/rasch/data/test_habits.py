@@ -147,7 +147,7 @@ def test_visits_are_kept_apart_in_time_order_or_pooled_on_request():
 
 def test_visits_in_a_wide_table_s_headers_are_not_pooled_either():
     table = pd.DataFrame({"id": ["a"], "A_pre": 4, "P_pre": 2, "A_post": 9, "P_post": 7})
-    with pytest.raises(UserError, match="several visits.*: A_pre"):
+    with pytest.raises(UserError, match=r"several visits.*: A_pre"):
         read_responses(table, trials=10)
     assert read_responses(table, trials=10, where={"item": "*pre*"}).responses.correct.sum() == 6
 

@@ -148,7 +148,7 @@ def test_a_folder_s_faults_name_the_file(write, tmp_path, second, message):
         (COUNTS, {"where": {"person": "7"}}, "no row .* has the value '7'"),
         (COUNTS, {"columns": {"task": "half"}}, "columns.task: .* no column half"),
         (TRIALS, {}, "columns.correct=ACC"),
-        ("person,item,correct\na,A,7\n", {}, "row 2, correct is above 1.*trials="),
+        ("person,item,correct\na,A,7\n", {}, "to 7. Out of how many.*row 2.*trials="),
         ("person,item,correct\na,A,\n", {}, "no row has a response"),
         ("person,item,sentence_type,correct\na,1,A,1\n", {}, "both item and sentence_type"),
         ("person,condition,acc\na,A,1\na,P,0\n", {}, "columns.correct=acc.*columns.item=condition"),
