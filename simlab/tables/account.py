@@ -33,7 +33,7 @@ class Account:
     rows_set_aside: Counter[str] = field(default_factory=Counter)
     columns: dict[str, str] = field(default_factory=dict)
     remarks: list[str] = field(default_factory=list)
-    preview: Preview = field(default_factory=lambda: Preview(""))
+    preview: Preview = field(default_factory=lambda: Preview(""), repr=False)
 
     @property
     def rows_used(self) -> int:

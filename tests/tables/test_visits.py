@@ -13,6 +13,7 @@ from simlab.tables import Keys, in_time_order, read_dates, visit_key
     [
         "-1|0|2|10",
         "T2|T10",
+        "2E+00|1E+01",
         "1 month|3 months|12 months",
         "screening|Baseline|post-treatment|Follow up",
         "test|retest",

@@ -172,6 +172,7 @@ def _measured(
     return columns.assign(
         on_scale=on_scale,
         out_of=out_of,
+        words=numbers.count() == 0,
         dated=[any(map(_DATE.fullmatch, typed[n])) and not _DATED.search(n) for n in typed],
         binary=(whole.max() <= 1) & ~np.array(out_of, dtype=bool),
         higher=(whole.max() > top + 1) & (not most),
@@ -205,8 +206,8 @@ def _doubts(sheet: Sheet, columns: pd.DataFrame) -> Iterator[tuple[str, pd.Serie
     yield "Not headed as the others are", loose & unusual
     several = columns["stem"][series].nunique() > 1
     yield "With higher scores than the others", (loose | (series & several)) & columns["higher"]
-    yield "Not scores on their scale", others & loose.any()
-    described = details.any() or DETAIL in sheet.account.preview.roles.values()
+    yield "Not scores on their scale", others & ~columns["words"] & loose.any()
+    described = (~scores).any() or DETAIL in sheet.account.preview.roles.values()
     yield "Of 0 and 1, as a person's details may be too", loose & columns["binary"] & described
     beside = headed & columns["task"].isin(columns["task"][details])
     yield "Under one heading with details", scores & beside

@@ -249,6 +249,11 @@ def test_wide_tables_whose_items_are_asked_for(headers, others):
         assert read_responses(table, items=items).responses.labels == first
 
 
+def test_a_column_of_words_beside_counts_needs_no_key():
+    table = scored(["dog", "cup", "bed"], trials=10).assign(Remarks="tired")
+    assert read_responses(table, trials=10).responses.labels == ["dog", "cup", "bed"]
+
+
 def test_a_calibration_or_where_names_the_items_too():
     table = scored(["dog", "age", "note"]).assign(site="x")
     for keys in (
