@@ -131,8 +131,11 @@ class Sheet:
         """Convert those of some columns that are here, under their declared names."""
         found = {column: self.find(column) for column in columns}
         for column, name in found.items():
-            if name is not None:
-                self.use(name, column.name)
+            if name is None:
+                continue
+            self.use(name, column.name)
+            if not (column.required or column.blank or self.cells[name].to_numpy().any()):
+                found[column] = None  # as simlab writes a language that was never stated
         if lacking := [column for column, name in found.items() if column.required and not name]:
             raise self.lacks(*lacking)
         converted = {c.name: self.convert(name, c) for c, name in found.items() if name}

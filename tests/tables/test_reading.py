@@ -116,6 +116,11 @@ def test_a_fault_is_named_with_its_file_and_row(read, old, new, message):
         read(CLEAN.replace(old, new))
 
 
+def test_an_optional_column_that_is_empty_throughout_is_absent(read):
+    columns = [Column("id"), Column("language", "label", required=False)]
+    assert list(read("id,language\na,\nb,\n", columns)) == ["id"]
+
+
 def test_a_no_break_space_does_not_make_a_second_person(read):
     assert set(read("id\nAna B\nAna\xa0B\n", [Column("id")]).id) == {"Ana B"}
 

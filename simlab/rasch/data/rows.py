@@ -8,7 +8,7 @@ import pandas as pd
 from simlab.errors import UserError, listing
 from simlab.questions import Option
 from simlab.rasch.data import pooling, wide
-from simlab.rasch.data.columns import AS_WIDE, CORRECT, LABELS, TRIAL, TRIALS, Scoring
+from simlab.rasch.data.columns import AS_WIDE, CORRECT, LABELS, TRIAL, TRIALS, VISIT, Scoring
 from simlab.rasch.data.tidy import name_rows
 from simlab.tables import Sheet, ask_about_columns
 from simlab.tables.columns import as_number, is_single_answer
@@ -179,12 +179,13 @@ def _wide_rows(sheet: Sheet, scoring: Scoring, listed: list[str]) -> tuple[Sheet
 
 def _labels(sheet: Sheet) -> pd.DataFrame:
     """The columns of labels that play their role. Visits do only if someone has more than one."""
-    columns = {column.name: column for column in LABELS if column.name in sheet.keys.named}
-    if "visit" in columns:
-        sheet.use("visit", "visit")
-        if not varies_within(sheet.codes("visit"), sheet.codes("person")):
-            del columns["visit"]
-    return sheet.select(columns.values())
+    columns = [column for column in LABELS if column.name in sheet.keys.named]
+    rows = sheet.select(replace(c, blank=True) if c.name == "visit" else c for c in columns)
+    if "visit" not in rows:
+        return rows
+    if not varies_within(group_numbers(rows[["visit"]]), group_numbers(rows[["person"]])):
+        return rows.drop(columns="visit")
+    return rows.assign(visit=sheet.select([VISIT])["visit"])  # now it must be filled in
 
 
 def _with_signs(sheet: Sheet, names: list[str]) -> Sheet:
