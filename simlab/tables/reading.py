@@ -79,7 +79,7 @@ def read_parts(source: Source, columns: Sequence[Column], keys: Keys) -> list[Sh
         account = Account("[folder]" if Path(source).is_dir() else Path(source).name)
         read = _folder_parts if Path(source).is_dir() else _file_parts
         parts = read(Path(source), looked_for, keys, account)
-    sheets = []
+    sheets: list[Sheet] = []
     for part in parts:
         sheet = without_total(to_sheet(part, looked_for.names, keys, account))
         if not sheets:

@@ -85,8 +85,8 @@ def _with_person(part: Sheet, items: set[str]) -> Sheet:
         raise OpenQuestions([part.which_column("person", alone)])
     stem = part.cells[origins[0]].iloc[0] if origins else part.source
     stem = stem if origins[:1] == [SHEET] else Path(stem).stem
-    cells, headers = part.cells.assign(person=stem), part.headers | {"person": "[file]"}
-    return replace(part, cells=cells, headers=headers).with_roles({"person": "person"})
+    cells, typed = part.cells.assign(person=stem), part.headers | {"person": "[file]"}
+    return replace(part, cells=cells, headers=typed).with_roles({"person": "person"})
 
 
 def _lists_items_once(part: Sheet) -> bool:
