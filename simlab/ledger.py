@@ -17,8 +17,9 @@ from simlab.storage import atomic
 LEDGER = ".simlab"
 MARKER = "provenance.json"  # the last file of a finished run
 REPORT = "report.html"
-UNLINKED = (MARKER, REPORT, "metrics.json", "*.yaml", "model.arpa", "lexicon_template.csv")
-UNLINKED += ("**/*.pt", "events.out.tfevents.*", "projector*/*", "*.pbtxt", "errors/job_*.txt")
+# The files of a run that its report does not link:
+UNLINKED = [MARKER, REPORT, "metrics.json", "*.yaml", "model.arpa", "lexicon_template.csv"]
+UNLINKED += ["**/*.pt", "events.out.tfevents.*", "projector*/*", "*.pbtxt", "errors/job_*.txt"]
 # In place of a digest:
 GROWING = "growing"  # TensorBoard's live file, which its unique name shows to be simlab's
 TO_FILL_IN = "to fill in"  # a file of questions, which is no data and is never removed

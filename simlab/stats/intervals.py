@@ -7,10 +7,9 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtri, stdtrit
 
 
-def critical_value(freedom: ArrayLike = math.inf, level: float = 0.95) -> np.ndarray:
-    """How many standard errors a two-sided interval reaches: Student's t, or by default 1.96."""
-    upper = (1 + level) / 2
-    return np.where(np.isinf(freedom), ndtri(upper), stdtrit(freedom, upper))
+def critical_value(freedom: ArrayLike = math.inf) -> np.ndarray:
+    """How many standard errors a 95% interval reaches: Student's t, or by default 1.96."""
+    return np.where(np.isinf(freedom), ndtri(0.975), stdtrit(freedom, 0.975))
 
 
 def mean_interval(values: ArrayLike) -> tuple[float, float, float]:

@@ -67,7 +67,8 @@ def analyse(
     for task in responses.tasks:
         people[task] = responses.task(task).correct.mean(1).numpy() / config.battery.words
     measures = [name for name in (ABILITY, *MAIN_MEASURES) if name in people]
-    recovery = _recovery(people, groups, measures, mixture and mixture.converged, max(tried))
+    converged = mixture.converged if mixture else None
+    recovery = _recovery(people, groups, measures, converged, max(tried))
     sampling = Part(method=sampling_method(config.mixture))
     return [recovery, sampling, _severity(people, groups, measures)], found
 
