@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from simlab.rasch.estimation.population import Integrator, Knots, Population
-from simlab.rasch.estimation.scales import FLOOR, ItemModel
+from simlab.rasch.estimation.scales import FLOOR, SLOPE, ItemModel, short_sum
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,16 +34,17 @@ class CellScores:
         nodes, posterior = Integrator(answers)(items, population)
         knots = Knots(nodes, items)
         at, weights = knots.abilities, knots.weights(posterior.weights).T
-        scores, ability = items.scores(at), at[:, None]  # [knots, items, categories]
+        gradients, ability = items.gradients(at), at[:, None]
+        scores = -short_sum(gradients[..., :SLOPE])  # [knots, items, categories]
         spread = items.log_probabilities(at).exp() * scores
-        information = (spread * scores).sum(-1)
-        with_floor = (spread * items.gradients(at)[..., FLOOR]).sum(-1)
+        information = short_sum(spread * scores)
+        with_floor = short_sum(spread * gradients[..., FLOOR])
 
         def observed(values: Tensor) -> Tensor:
-            return ((weights @ values.flatten(1)).view_as(answers) * answers).sum(-1)
+            return short_sum((weights @ values.flatten(1)).view_as(answers).mul_(answers))
 
         single = (weights @ information).clamp(min=1e-9)
-        weight = answers.sum(-1) * single
+        weight = short_sum(answers) * single
         precision = weight @ items.slope.square() + population.sigma**-2
         return cls(
             observed(scores),

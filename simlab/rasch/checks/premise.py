@@ -139,14 +139,14 @@ def _drawn(block: _Block, count: int, rng: np.random.Generator) -> Iterator[Tens
     chances = block.items.log_probabilities(nodes).exp().cpu().numpy()
     below, given = posterior.weights.cumsum(0).cpu().numpy()[:-1], block.answers.sum(-1)
     size = max(1, CHUNK // (given.numel() + 4 * len(given.T) ** 2))
-    trials = given.long().cpu().numpy()
+    trials, limits = given.long().cpu().numpy(), np.moveaxis(chances.cumsum(-1), -1, 0)[:-1]
     for done in range(0, count, size):
         node = (rng.random((min(size, count - done), 1, len(given))) > below).sum(1)
         if trials.max() > 1:
             score = rng.binomial(trials, chances[node, :, 1].clip(max=1))
         else:
-            uniform = rng.random((*node.shape, len(given.T), 1))
-            score = (uniform > chances.cumsum(-1)[node, :, :-1]).sum(-1)
+            uniform = rng.random((*node.shape, len(given.T)))
+            score = sum(uniform > limit[node] for limit in limits)
         scores = given.new_tensor(score * (trials > 0))
         yield count_answers(block.items.scale, scores, given, chances.shape[-1])
 

@@ -6,7 +6,7 @@ from torch.nn.functional import pad
 
 from simlab.rasch.estimation.margins import CHUNK, Margins
 from simlab.rasch.estimation.population import Integrator, Population, posterior_moments
-from simlab.rasch.estimation.scales import ItemModel
+from simlab.rasch.estimation.scales import ItemModel, short_sum
 
 MAX_NODES = 4000
 #: How many logits easier or harder than the whole test someone's items may be, and stand for it.
@@ -74,12 +74,11 @@ def ability_on_grid(items: ItemModel, counts: Tensor) -> tuple[Tensor, Tensor]:
     """
     nodes = _fine_grid(items, counts)
     spacing = nodes[1] - nodes[0]
-    terms, by_item = items.log_probabilities(nodes).flatten(1).T, items.information(nodes).T
-    chances, scores = items.log_probabilities(nodes).exp(), items.scores(nodes)
-    skew = ((chances * scores**3).sum(-1) * items.slope**3).T
+    curves = (_at_nodes(items, some) for some in nodes.split(1 + CHUNK // items.parameters.numel()))
+    terms, by_item, skew = (torch.cat(each).T for each in zip(*curves, strict=True))
     parts = []
     for answers in counts.split(max(1, CHUNK // len(nodes))):
-        fit, given = answers.flatten(1) @ terms, answers.sum(-1)
+        fit, given = answers.flatten(1) @ terms, short_sum(answers)
         information = (given @ by_item).clamp_(min=1e-300)
         log_information = information.log()
         unbounded = fit[:, [0, -1]].amax(1) >= fit.amax(1) - 1e-9
@@ -97,6 +96,13 @@ def ability_on_grid(items: ItemModel, counts: Tensor) -> tuple[Tensor, Tensor]:
         parts.append(torch.stack([nodes[top] + shift * spacing, se]))
     ability, se = torch.cat(parts, 1)
     return ability, se
+
+
+def _at_nodes(items: ItemModel, nodes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Log probabilities ``[nodes, items·categories]``, and the score's 2nd and 3rd moments."""
+    terms, scores = items.log_probabilities(nodes), items.scores(nodes) * items.slope[:, None]
+    squares = terms.exp() * scores.square()
+    return terms.flatten(1), short_sum(squares), short_sum(squares * scores)
 
 
 def highest_log_likelihood(items: ItemModel, correct: Tensor, trials: Tensor) -> Tensor:

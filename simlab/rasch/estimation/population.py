@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from simlab.rasch.estimation.grid import REACH, Grid, Posterior
-from simlab.rasch.estimation.scales import ItemModel
+from simlab.rasch.estimation.scales import ItemModel, short_sum
 
 #: With more items, interpolated curves and a bordered information matrix repay their overhead.
 LONG_TEST = 100
@@ -57,7 +57,7 @@ class Integrator:
     """
 
     def __init__(self, answers: Tensor, step: float = 1.1, reach: float = REACH) -> None:
-        self.given = answers.sum(-1)
+        self.given = short_sum(answers)
         self.most, self.step, self.reach = self.given.amax(0), step, reach
         # When all have the same trials, the lowest category follows from the others.
         self.complete = bool((self.most - self.given.amin(0)).max() < 1e-9)
@@ -92,7 +92,7 @@ class Integrator:
         sums = (weights @ self.design[rows]).unflatten(1, (len(self.most), -1))
         if not self.complete:
             return sums
-        lowest = weights.sum(1, keepdim=True) * self.most - sums.sum(-1)
+        lowest = weights.sum(1, keepdim=True) * self.most - short_sum(sums)
         return torch.cat([lowest[..., None], sums], -1)
 
 
