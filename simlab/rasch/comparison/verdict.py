@@ -56,10 +56,11 @@ def verdict(ranking: Ranking) -> str:
     if chosen.is_one_ability:
         return " ".join(filter(None, [_one_ability(ranking), _explained(ranking)]))
     if not is_firm(ranking):
-        unbeaten = ranking.one_ability.only(lambda one: not chosen.clearly_beats(one))
-        rival = unbeaten.best
+        rival = ranking.one_ability.only(lambda one: not chosen.clearly_beats(one)).best
+        mimic = _closest(ranking.only(lambda one: not one.is_one_ability))
+        either = "" if mimic.model == chosen.model else f" (or {_answer(mimic)})"
         return (
-            f"The data cannot settle it: they lean to {_answer(chosen)}, but its lead over "
+            f"The data cannot settle it: they lean to {_answer(chosen)}{either}, but its lead over "
             f"{_answer(rival)} is too uncertain to rely on ({_lead(chosen, rival)})."
         )
     return " ".join(filter(None, [_more_than_one(ranking), _item_sets(ranking)]))

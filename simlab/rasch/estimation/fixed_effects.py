@@ -12,7 +12,7 @@ from torch.nn.functional import logsigmoid
 from simlab.rasch.estimation.abilities import solve_ability
 from simlab.rasch.estimation.information import centred_variances, inverse
 from simlab.rasch.estimation.margins import CHUNK, Margins
-from simlab.rasch.estimation.newton import Evaluation, maximise
+from simlab.rasch.estimation.newton import LogLikelihood, maximise
 
 
 class Estimate(NamedTuple):
@@ -36,12 +36,12 @@ def fit_conditional(margins: Margins) -> Estimate:
     return _fit_centred(partial(_conditional, margins), margins.item_logits())
 
 
-def _fit_centred(objective: Callable[[Tensor], Evaluation], start: Tensor) -> Estimate:
+def _fit_centred(objective: Callable[[Tensor], LogLikelihood], start: Tensor) -> Estimate:
     """Maximise a likelihood that a common shift of the difficulties leaves unchanged."""
 
-    def anchored(difficulty: Tensor) -> Evaluation:
+    def anchored(difficulty: Tensor) -> LogLikelihood:
         value, gradient, information, _ = objective(difficulty)
-        return Evaluation(value, gradient, lambda: cast(Tensor, information()) + 1 / len(start))
+        return LogLikelihood(value, gradient, lambda: cast(Tensor, information()) + 1 / len(start))
 
     top = maximise(anchored, start)
     everything = torch.ones_like(start, dtype=torch.bool)
@@ -55,7 +55,7 @@ def _joint_kernel(margins: Margins, ability: Tensor, difficulty: Tensor) -> Tens
     return margins.size @ (margins.score * ability + failures) - margins.item_score @ difficulty
 
 
-def _profile(margins: Margins, difficulty: Tensor) -> Evaluation:
+def _profile(margins: Margins, difficulty: Tensor) -> LogLikelihood:
     """The likelihood with every ability at its best, so that the cost is linear in people."""
     ability = solve_ability(margins.score, margins.trials, difficulty)
     p = torch.sigmoid(ability[:, None] - difficulty)
@@ -66,10 +66,10 @@ def _profile(margins: Margins, difficulty: Tensor) -> Evaluation:
         return torch.diag(margins.size @ variance) - absorbed
 
     gradient = margins.size @ (margins.trials * p) - margins.item_score
-    return Evaluation(_joint_kernel(margins, ability, difficulty), gradient, information)
+    return LogLikelihood(_joint_kernel(margins, ability, difficulty), gradient, information)
 
 
-def _conditional(margins: Margins, difficulty: Tensor) -> Evaluation:
+def _conditional(margins: Margins, difficulty: Tensor) -> LogLikelihood:
     """``log P(responses | score) = log P(responses | α) − log P(score | α)``, for any ability α.
 
     P(score | α) is a sum of binomials, so it is the inverse Fourier transform of
@@ -92,7 +92,7 @@ def _conditional(margins: Margins, difficulty: Tensor) -> Evaluation:
 
     size = margins.size
     products = _pair_products(size[:, None] * margins.trials, difficulty, mean, second)
-    return Evaluation(
+    return LogLikelihood(
         _joint_kernel(margins, ability, difficulty) - size @ probability.log(),
         size @ mean - margins.item_score,
         lambda: products + torch.diag(size @ (mean - second)) - (mean.T * size) @ mean,

@@ -16,7 +16,7 @@ LONGEST_STEP = 2.0  # in any one parameter
 Solver = Callable[[Tensor], Tensor]  # from a gradient to Newton's step
 
 
-class Evaluation(NamedTuple):
+class LogLikelihood(NamedTuple):
     """A log-likelihood without its binomial coefficients, and its gradient.
 
     The information, minus the Hessian, costs far more and is computed on demand. ``rough`` is a
@@ -39,7 +39,7 @@ class Maximum(NamedTuple):
 
 @one_thread()
 def maximise(
-    objective: Callable[[Tensor], Evaluation],
+    objective: Callable[[Tensor], LogLikelihood],
     start: Tensor,
     bounds: tuple[Tensor, Tensor] | None = None,
     tolerance: float = 1e-12,

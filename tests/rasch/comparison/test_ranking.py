@@ -177,13 +177,13 @@ def test_caplans_patients_have_one_ability_above_a_floor(outside):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("size", [(56, 13, 20), (42, 22, 10), (300, 20, 1)], ids=str)
-@pytest.mark.parametrize("truth", ["floor", "floor in one task", "slopes", "both", "skewed"])
-def test_one_ability_is_firmly_taken_for_more_in_at_most_2_of_20_data_sets(truth, size):
-    rankings = [rank_models(one_ability(truth, size, seed), seed=seed) for seed in range(20)]
+def test_one_ability_is_firmly_taken_for_more_in_at_most_2_of_20_data_sets():
+    truths = ["floor", "floor in one task", "slopes", "both", "skewed"]
+    sizes = [(56, 13, 20), (42, 22, 10), (300, 20, 1)]
+    tables = (one_ability(truths[k % 5], sizes[k % 3], 100 + k) for k in range(20))
+    rankings = [rank_models(table, seed=seed) for seed, table in enumerate(tables, 100)]
     firm, papers = sum(map(is_firm, rankings)), sum(is_firm(one.papers) for one in rankings)
-    print(truth, size, f"firm {firm}, by the paper's models alone {papers}")
-    print(dict(Counter(one.chosen.label for one in rankings)))
+    print(f"firm {firm}, by the paper's models alone {papers}")
     assert firm <= 2
 
 

@@ -47,6 +47,10 @@ SIMPLE = candidate("simple", 23, 0)
             "not enough, but the data cannot tell",
         ),
         (
+            [candidate("two_abilities", 67, 5, 3), candidate("mixture", 69, 5, 3)],
+            "lean to two correlated abilities (or",
+        ),
+        (
             [candidate("task", 24, 9, 2), candidate("sentence_group", 24, 10, -2)],
             "cannot tell one ability per sentence group from one ability per task",
         ),

@@ -16,7 +16,7 @@ from simlab.rasch.estimation.grid import REACH, Posterior
 from simlab.rasch.estimation.information import Bordered, Covariance, Information, inverse
 from simlab.rasch.estimation.irt.structure import BOUNDS, Specification, Structure
 from simlab.rasch.estimation.margins import CHUNK, Margins
-from simlab.rasch.estimation.newton import Evaluation, maximise
+from simlab.rasch.estimation.newton import LogLikelihood, maximise
 from simlab.rasch.estimation.population import Integrator, Knots, Population
 from simlab.rasch.estimation.scales import ItemModel
 
@@ -35,7 +35,7 @@ class Solution:
 
     answers: Tensor
     model: Specification
-    likelihood: Likelihood
+    likelihood: MarginalLikelihood
     point: Tensor  # [parameters]
     log_likelihood: float  # without binomial coefficients
     information: Information
@@ -87,7 +87,7 @@ def fit_marginal(
     totals = torch.zeros_like(answers[0]).index_add_(0, model.origin, answers.sum(0))[model.origin]
     has_step = (totals[:, 1:] > 0) | (model.scale == "binomial")
     structure = Structure.of(model, has_step)
-    likelihood = Likelihood(*_distinct_rows(answers, model), structure)
+    likelihood = MarginalLikelihood(*_distinct_rows(answers, model), structure)
     size = len(structure.owner)
     if size * min(size, 3 * len(answers)) > MAX_ENTRIES and not model.is_rasch:
         raise UserError(
@@ -131,7 +131,7 @@ def _first_guess(
     return items, Population(floor.new_zeros(1), floor.new_ones(1))
 
 
-class Likelihood:
+class MarginalLikelihood:
     """The marginal log-likelihood of one table, as a function of a structure's point."""
 
     def __init__(self, answers: Tensor, counts: Tensor, structure: Structure) -> None:
@@ -141,17 +141,17 @@ class Likelihood:
         self.ties = structure.ties[:, self.varied]
         self.bordered = structure.is_long and len(structure.owner) > 3 * len(answers)
 
-    def __call__(self, point: Tensor) -> Evaluation:
+    def __call__(self, point: Tensor) -> LogLikelihood:
         items, population = self.structure.items(point), self.structure.population(point)
         if not items.log_probabilities(point[:1]).isfinite().all():  # graded steps out of order
-            return Evaluation(point.new_tensor(-torch.inf), point, point.clone)
+            return LogLikelihood(point.new_tensor(-torch.inf), point, point.clone)
         nodes, posterior = self.integrator(items, population)
         knots, weights = Knots(nodes, items), posterior.mass.mul_(self.counts / posterior.total)
         sums = self.integrator.sums(knots.weights(weights))
         by_item = (sums[..., None] * items.gradients(knots.abilities)).sum((0, 2))[:, self.varied]
         of_people = self._population_scores(slice(None), nodes, weights, population).sum(1)
         information = partial(self._information, items, population, nodes, weights)
-        return Evaluation(
+        return LogLikelihood(
             posterior.log_likelihood @ self.counts,
             self._by_parameter(by_item[..., None], of_people[:, None])[:, 0],
             partial(information, 1, MAX_TERMS),
