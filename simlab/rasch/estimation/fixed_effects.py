@@ -87,7 +87,7 @@ def _conditional(margins: Margins, difficulty: Tensor) -> LogLikelihood:
     rows = max(1, CHUNK // 8 // (len(angle) * len(difficulty)))
     groups = (ability, margins.score, margins.trials)
     chunks = zip(*(values.split(rows) for values in groups), strict=True)
-    moments = (_given_score(*chunk, difficulty, angle, share) for chunk in chunks)
+    moments = (_given_score(a, r, n, difficulty, angle, share) for a, r, n in chunks)
     probability, mean, second = (torch.cat(part) for part in zip(*moments, strict=True))
 
     size = margins.size

@@ -61,8 +61,8 @@ def run(config: RaschFitConfig, context: Context) -> Result:
 
 def _fit(config: RaschFitConfig, inputs: ResponseData) -> RaschFit:
     """The model that was asked for. Beside a mixture, the one ability on which DIF is tested."""
-    guessing = {key: getattr(config, key) for key in ("floor", "chance", "task_chance")}
-    fit = partial(fit_rasch, **guessing)
+    floor, chance, task_chance = config.floor, config.chance, config.task_chance
+    fit = partial(fit_rasch, floor=floor, chance=chance, task_chance=task_chance)
     if config.model == "mixture":
         return fit(inputs.responses, "simple", "mml" if config.method else None)
     if not inputs.responses.supports(config.model):

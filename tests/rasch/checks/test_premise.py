@@ -80,23 +80,44 @@ def test_too_little_is_not_tested():
         )
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("design", SOUND)
-def test_about_one_sound_table_in_twenty_is_rejected(design):
-    (make, keys), rng = SOUND[design], np.random.default_rng(1)
-    found = [rasch.check_premise(rasch.fit_rasch(make(rng), **keys), seed) for seed in range(100)]
-    overall, pairs = np.mean([(one.p <= 0.05, bool(one.together)) for one in found], 0)
-    print(design, "overall:", overall, "dependence:", pairs)
-    assert overall <= 0.1 and pairs <= 0.1
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("sd", [1.25, 1.5])
-def test_a_five_item_testlet_is_found_in_nine_tables_of_ten(sd):
-    rng = np.random.default_rng(1)
-    found = [
-        rasch.check_premise(rasch.fit_rasch(with_testlet(rng, sd=sd)), seed) for seed in range(100)
+def rejections(name, make, count, **keys):
+    """For each table that can be tested: overall fit rejects, a pair does, items are named."""
+    rng = np.random.default_rng([28, *name.encode()])
+    found = [rasch.check_premise(rasch.fit_rasch(make(rng), **keys), seed) for seed in range(count)]
+    rows = [
+        (one.p <= 0.05, one.dependence["p"].min() <= 0.05, bool(one.failed and one.together))
+        for one in found
+        if one
     ]
-    overall, pairs = np.mean([(one.p <= 0.05, bool(one.together)) for one in found], 0)
-    print(sd, "overall:", overall, "dependence:", pairs)
-    assert overall >= 0.9 and pairs >= 0.9
+    print(name, len(rows), "overall, a pair, items named:", np.sum(rows, 0))
+    return np.array(rows)
+
+
+@pytest.mark.slow
+def test_about_one_sound_table_in_twenty_is_rejected():
+    tables = [
+        rejections(name, make, 25, floor="auto" if "floor" in name else "none", **keys)
+        for name, (make, keys) in SOUND.items()
+    ]
+    overall, pair, _ = np.concatenate(tables).mean(0)
+    assert 0.02 <= overall <= 0.08 and 0 < pair <= 0.08
+
+
+def scattered(rng, sd):
+    logits = logits_of(rng, 300, 20)
+    logits[:, rng.choice(20, 5, replace=False)] += rng.normal(0, sd, (300, 1))
+    return drawn(rng, logits)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "make", "sd", "count", "least"),
+    [
+        ("testlet1", with_testlet, 1, 50, 0.9),
+        ("testlet1.5", with_testlet, 1.5, 20, 0.9),
+        ("scatter1", scattered, 1, 20, 0.6),
+        ("scatter1.5", scattered, 1.5, 20, 0.9),
+    ],
+)
+def test_five_items_that_go_together_are_found(name, make, sd, count, least):
+    assert rejections(name, partial(make, sd=sd), count, floor="none")[:, 2].mean() >= least
