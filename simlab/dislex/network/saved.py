@@ -78,7 +78,8 @@ def fingerprint(model: Model) -> str:
     described = describe(replace(model, readout=None))
     del described["architecture"]["tasks"]
     numbers = {name: float(value) for name, value in described.items() if type(value) is int}
-    return repr((described | numbers, [_source(type(rule)) for rule in model.every_rule]))
+    kinds: list[type] = [type(rule) for rule in model.every_rule]
+    return repr((described | numbers, [_source(kind) for kind in kinds]))
 
 
 def from_format_1(content: Content) -> Content:
