@@ -81,7 +81,8 @@ def _add_noise(patient: Speaker, layer: int, deviations: Tensor) -> None:
     weights = healthy.copy_weights()
     lengths = torch.zeros_like(healthy.scales)
     lengths[healthy.winners()] = deviations.to(patient.device) * weights.shape[1] ** 0.5
-    stream = torch_stream(life.seed, life.instance, "impairment", layer, float(healthy.noise.sum()))
+    earlier = str(float(healthy.noise.sum()))  # so that a second lesion draws other noise
+    stream = torch_stream(life.seed, life.instance, "impairment", layer, earlier)
     directions = torch.nn.functional.normalize(torch.randn(weights.shape, generator=stream), dim=1)
     weights += UNDERSHOOT * lengths[:, None] * directions.to(patient.device)
     patient.maps[layer] = healthy.with_weights(weights, noise=lengths.square())

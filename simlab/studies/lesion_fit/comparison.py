@@ -125,16 +125,13 @@ def _bars(fits: pd.DataFrame, patients: int) -> list[Plot]:
 
 
 def _misfits(fits: pd.DataFrame, pooled: list[str]) -> pd.DataFrame:
-    kinds = [*plots.kinds_in(fits), "formal or nonword"]
-    merged, sounds = fits.language.isin(pooled), {"formal", "nonword"}.intersection(kinds)
-
-    def shares(prefix: str) -> np.ndarray:
+    def shares(prefix: str) -> pd.DataFrame:
         own = fits.filter(like=prefix).rename(columns=lambda name: name.removeprefix(prefix))
-        own[kinds[-1]] = own[list(sounds)].sum(axis=1).where(merged, 0)
-        own.loc[merged, list(sounds)] = 0
-        return own[kinds].to_numpy()
+        sounds = own.filter(["formal", "nonword"]).mul(fits.language.isin(pooled), axis=0)
+        return own.sub(sounds, fill_value=0).assign(**{"formal or nonword": sounds.sum(axis=1)})
 
-    observed, fitted = shares("observed_"), shares("fitted_")
+    kinds = shares("observed_").columns
+    observed, fitted = (shares(each)[kinds].to_numpy() for each in ("observed_", "fitted_"))
     # Square roots put rare and common kinds on one scale of sampling error.
     worst, rows = np.abs(np.sqrt(observed) - np.sqrt(fitted)).argmax(1), np.arange(len(fits))
     return fits[[*PROFILE, "rmsd", "p_fit", "p_fit_dell"]].assign(

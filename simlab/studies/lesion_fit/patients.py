@@ -21,13 +21,7 @@ from simlab.dislex.network.speaker import Speaker
 from simlab.errors import UserError, listing
 from simlab.studies.lesion_fit.keys import LesionFitConfig
 from simlab.studies.result import Context
-from simlab.studies.shared.speakers.inputs import (
-    check_rows,
-    lexicon_of,
-    lives_of,
-    model_of,
-    trained,
-)
+from simlab.studies.shared.speakers import inputs
 from simlab.studies.shared.speakers.method import history_notices
 from simlab.tables import Account, match_key
 
@@ -70,17 +64,13 @@ def backgrounds(
     config: LesionFitConfig, profiles: pd.DataFrame, offered: Sequence[str]
 ) -> dict[str, Premorbid]:
     """Each patient's languages and life: from their history, or else from the `speaker` keys."""
-    histories = read_histories(config.history, model_of(config)) if config.history else {}
+    histories = read_histories(config.history, inputs.model_of(config)) if config.history else {}
     by_key = {name and match_key(name): history for name, history in histories.items()}
-    tested: dict[str, set[str]] = defaultdict(set)
-    for patient, language in zip(profiles.patient, profiles.language, strict=True):
-        tested[patient].add(language)
     found, shared = {}, {}
-    for patient, own in tested.items():
+    for patient, own in profiles.groupby("patient", sort=False).language.agg(set).items():
         history = by_key.get(match_key(patient), by_key.get(None))
-        languages = (
-            tuple(offered) if config.lexicon.languages else _spoken(patient, own, history, offered)
-        )
+        chosen = config.lexicon.languages
+        languages = tuple(offered) if chosen else _spoken(patient, own, history, offered)
         if history and (unused := own - set(history.languages)):
             raise UserError(
                 f"{patient} was tested in {listing(sorted(unused))}, but by {config.history} never "
@@ -88,7 +78,7 @@ def backgrounds(
             )
         key = languages, id(history)
         if key not in shared:
-            life = lives_of(speaking(config, languages), config.speaker, history)[0]
+            life = inputs.lives_of(speaking(config, languages), config.speaker, history)[0]
             notices = history_notices(history, languages) if history else []
             shared[key] = Premorbid(languages, life, history, tuple(notices))
         found[patient] = shared[key]
@@ -114,8 +104,8 @@ def fit_cohort(config: LesionFitConfig, context: Context, clinic: Clinic) -> Coh
     fitted: list[LesionFits] = []
     lexicons, codings = {}, {}
     for languages, by_life in rows.items():
-        lexicon = lexicon_of(speaking(config, languages))
-        check_rows(len(profiles) * len(lexicon), "Choose fewer profiles with where.")
+        lexicon = inputs.lexicon_of(speaking(config, languages))
+        inputs.check_rows(len(profiles) * len(lexicon), "Choose fewer profiles with where.")
         for speakers in _instances(config, context, lexicon, list(by_life)):
             alike = profiles.loc[by_life[speakers[0].life]]
             grids = {code: LesionGrid(speakers, code) for code in alike.language.unique()}
@@ -183,7 +173,7 @@ def _instances(
 ) -> Iterator[list[Speaker]]:
     """The instances of each life, which are valid until the next are asked for."""
     lives = [replace(life, instance=n) for life in firsts for n in range(config.instances)]
-    for batch in trained(config, context, lexicon, lives, together=config.instances):
+    for batch in inputs.trained(config, context, lexicon, lives, together=config.instances):
         for _, speakers in groupby(batch, key=lambda each: replace(each.life, instance=0)):
             yield list(speakers)
 

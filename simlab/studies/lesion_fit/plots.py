@@ -75,9 +75,8 @@ def _plot_plane(panel: Axes, fits: pd.DataFrame, x: str, y: str, show_ids: bool)
     for code, ink in language_colours(fits.language).items():
         own = fits[fits.language == code]
         if len(fits) <= CROWD:
-            faint = {"colors": ink, "lw": 0.6, "alpha": 0.25}
-            panel.hlines(own[y], own[f"{x}_low"], own[f"{x}_high"], **faint)
-            panel.vlines(own[x], own[f"{y}_low"], own[f"{y}_high"], **faint)
+            panel.hlines(own[y], own[f"{x}_low"], own[f"{x}_high"], ink, lw=0.6, alpha=0.25)
+            panel.vlines(own[x], own[f"{y}_low"], own[f"{y}_high"], ink, lw=0.6, alpha=0.25)
             paths = [path.to_numpy() for _, path in own.groupby("patient", sort=False)[[x, y]]]
             panel.add_collection(LineCollection(paths, colors=ink, lw=1, alpha=0.8))
         earlier, name = own.duplicated("patient", keep="last"), language_name(code)
@@ -118,9 +117,8 @@ def plot_profiles(fits: pd.DataFrame) -> Figure:
         for patient, visit, code, misfit in parts
     ]
     most = max(1 - fits[["observed_correct", "fitted_correct"]].to_numpy().min(), 0.05)
-    panel.set(
-        yticks=places, yticklabels=labels, ylim=(len(fits) - 0.4, -0.6), xlim=(0, most * 1.02)
-    )
+    panel.set_yticks(places, labels)
+    panel.set(ylim=(len(fits) - 0.4, -0.6), xlim=(0, most * 1.02))
     panel.set_xlabel("Share of responses (upper bar observed, lower bar fitted)")
     panel.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     shared_legend(figure, 4)

@@ -16,7 +16,7 @@ from simlab.studies.lesion_fit.patients import Clinic, CohortFit
 from simlab.studies.result import Part, Section, Table
 
 HARDEST = 10
-SETS = ("trained", "control")
+SETS = np.array(["trained", "control"])
 RANKING = (
     "The ranking comes from each word's frequency, length, neighbours and any age of acquisition, "
     "weighed by the lesion. For other words, give a lexicon of your own; lexicon_build makes one "
@@ -80,7 +80,7 @@ def _predicted(cohort: CohortFit) -> pd.DataFrame:
 
 def _word_sets(cohort: CohortFit, clinic: Clinic, config: LesionFitConfig) -> pd.DataFrame:
     """The two sets of each patient and language, at the last visit."""
-    last, records = cohort.fits.drop_duplicates(["patient", "language"], keep="last"), {}
+    last, tables = cohort.fits.drop_duplicates(["patient", "language"], keep="last"), {}
     for code, rows in last.groupby("language", sort=False):
         lexicon = cohort.lexicons[str(code)]
         traits = _traits(lexicon, str(code), frequencies=config.model.frequency_power > 0)
@@ -93,13 +93,10 @@ def _word_sets(cohort: CohortFit, clinic: Clinic, config: LesionFitConfig) -> pd
             pairs = coin.permutation(chooser.choose(chances, seen, config.set_size))
             failing = np.where(seen == 0, chances < LIKELY, seen < 0)
             columns |= {"p_correct": chances.round(4), "likely_to_fail": failing}
-            records[row] = [
-                labels
-                | {"set": SETS[side], "pair": n + 1}
-                | {k: v[word] for k, v in columns.items()}
-                for (side, n), word in np.ndenumerate(pairs)
-            ]
-    return pd.DataFrame([record for row in last.index for record in records[row]])
+            sides, numbers = np.indices(pairs.shape).reshape(2, -1)
+            own = {name: column[pairs.ravel()] for name, column in columns.items()}
+            tables[row] = pd.DataFrame({**labels, "set": SETS[sides], "pair": numbers + 1, **own})
+    return pd.concat([tables[row] for row in last.index], ignore_index=True)
 
 
 def _traits(lexicon: Lexicon, code: str, frequencies: bool) -> pd.DataFrame:
