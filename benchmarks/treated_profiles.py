@@ -20,7 +20,7 @@ speaker, sets = (
     dislex.word_sets(lexicon, size=30),
 )
 rows = []
-for levels in fits[list(LESIONS)].to_dict("records"):
+for levels in fits[list(LESIONS)].fillna(0).to_dict("records"):
     patient = dislex.impair(speaker, dislex.Impairment(**levels))
     for method in METHODS:
         course = dislex.treat(
