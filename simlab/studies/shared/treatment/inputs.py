@@ -236,8 +236,8 @@ def _completed(
         given = min(patient.sessions or config.sessions or shown or SESSIONS, MAX_SESSIONS)
         if patient.sessions and shown and abs(given - shown) >= config.sessions_per_probe:
             flags += (
-                f"The table gives {given} sessions, but the probes count as {shown}, so they may "
-                "meet the wrong ones. Check sessions_per_probe, or their column treatments.",
+                f"The table gives {given} sessions, but the probes count as {shown}. Unless the "
+                "course goes on, check sessions_per_probe, or the probes' column treatments.",
             )
         if patient.treated and all(map(pd.isna, effects)):
             d = [sizes.get((patient.name, code), nan) for code in patient.languages]
