@@ -2,7 +2,7 @@
 
     python -m tests.discourse.exports
 
-prints what each gives with no key, and with the patient's label.
+prints what each of `SET_ASIDE` gives with no key, and with the patient's label.
 """
 
 import json
@@ -158,9 +158,54 @@ EXPORTS = {
 }
 
 
-def export(folder, name, exports=EXPORTS):
+def rows(template, titles=""):
+    return lines(template.replace("|", "\t"), titles.replace("|", "\t"))
+
+
+#: The validation page gives the first run on these, which were written after the reader.
+SET_ASIDE = {
+    "descript.txt": (lines("**{who}:** [{start:.8}] {said}\n", "# Visit one\n\n"), NAMES),
+    "trint.docx": (lines("{who} [{start:.8}] {said}", "visit.mp4\n"), NAMES),
+    "temi.txt": (lines("{who}: ({short})\n{said}\n"), VOICES),
+    "notta.txt": (lines("{start:.8} {who}\n{said}\n"), VOICES),
+    "fireflies.txt": (lines("{who} - {short}\n{said}\n"), NAMES),
+    "fathom.txt": (lines("{short} - {who} (Clinic)\n  {said}\n", "VIEW RECORDING\n---\n"), NAMES),
+    "zoom_chat.txt": (lines("{start:.8} From {who} to Everyone:\n\t{said}"), NAMES),
+    "zoom_local.txt": (lines("{start:.8} --> {end:.8}\n{who}: {said}\n"), NAMES),
+    "word_transcribe.docx": (
+        lines("{start:.8} {who}\n{said}", "Audio file\nvisit.m4a\nTranscript\n"),
+        VOICES,
+    ),
+    "pixel_recorder.txt": (lines("[{who}]\n{said}\n"), VOICES),
+    "aws_console.txt": (lines("{who}: {said}\n"), ("spk_0", "spk_1")),
+    "deepgram.vtt": (lines("{start} --> {end}\n<v {who}>{said}\n", VTT + "NOTE\nBy x\n\n"), VOICES),
+    "deepgram.srt": (lines("{n}\n{srt}\n[{who}]\n{said}\n"), ("speaker 0", "speaker 1")),
+    "chevrons.srt": (lines("{n}\n{srt}\n>> {who}: {said}\n"), ("SUE", "ANN")),
+    "classes.vtt": (lines("{start} --> {end}\n<c.{who}>{said}</c>\n", VTT), ("cyan", "lime")),
+    "positioned.srt": (lines("{n}\n{srt} X1:40 X2:600 Y1:20 Y2:50\n{{\\an8}}{said}\n"), None),
+    "inqscribe.txt": (lines("[{start:.11}] {who}: {said}"), ROLES),
+    "transana.txt": (lines("{who}:\t({start:.10}){said}"), ROLES),
+    "maxqda.docx": (lines("{n}\t{who}: {said} [{start:.10}]"), ROLES),
+    "exmaralda.txt": (lines("{who} [v]\t{said}"), ("INT", "PAR")),
+    "elan_participant.txt": (rows("tx@{who}|{who}|{start}|{end}|{said}"), ("Sue", "Ann")),
+    "audacity_roles.txt": (rows("{a:f}|{b:f}|{who}: {said}"), ROLES),
+    "notes_column.txt": (rows("{who}|{said}|points", "Speaker|Utterance|Comments\n"), ROLES),
+    "whisperx.tsv": (
+        rows("{a:.0f}000|{b:.0f}000|{who}|{said}", "start|end|speaker|text\n"),
+        VOICES,
+    ),
+    "role_column.csv": (lines('{who},"{said}"', "Role,Transcript\n"), ROLES),
+    "diarized.json": (segments("speaker_label", lambda found: {"segments": found}), ("A", "B")),
+    "chat_roles.json": (segments("role", list), ("clinician", "patient")),
+    "channels.json": (segments("channel"), ("left", "right")),
+    "numbered_qa.txt": (lines("{who}{n}. {said}"), ("Q", "A")),
+    "spanish.txt": (lines("{who}.- {said}"), ("Entrevistador", "Paciente")),
+}
+
+
+def export(folder, name):
     """The file, and the patient's label."""
-    write, labels = exports[name]
+    write, labels = (EXPORTS | SET_ASIDE)[name]
     turns = [((labels or NAMES)[w], 4.0 * n, 4.0 * n + 3, s) for n, (w, s) in enumerate(SAID)]
     text = write(turns if labels else [turn for turn in turns if turn[0] == NAMES[1]])
     if name.endswith(".docx"):
@@ -184,7 +229,7 @@ def outcome(path, **keys):
 if __name__ == "__main__":
     totals = Counter()
     with tempfile.TemporaryDirectory() as folder:
-        for name in EXPORTS:
+        for name in SET_ASIDE:
             path, label = export(Path(folder), name)
             results = outcome(path), outcome(path, speakers=label)
             totals.update([*enumerate(results)])

@@ -8,7 +8,7 @@ from functools import lru_cache
 import regex
 
 from simlab.discourse.language import normalise
-from simlab.discourse.reading.records import Dialogue, Removal
+from simlab.discourse.reading.records import Dialogue, Removal, Turn
 
 FILLER, FALSE_START, EVENT = "filler", "false_start", "event"
 UNINTELLIGIBLE, OTHER_SPEAKER, EXCLUDED = "unintelligible", "other_speaker", "excluded"
@@ -96,10 +96,11 @@ def _own_lines(dialogue: Dialogue, own: Collection[str], pause: float) -> str:
     caption, words = dialogue.unit == "caption", [len(text.split()) for text in texts]
     single_words = sum(count > 1 for count in words) <= len(texts) / 10
     punctuated = 50 * len(_SENTENCE_END.findall(" ".join(texts))) > sum(words)
-    parts, before = [], None
+    parts: list[str] = []
+    before: Turn | None = None
     for turn in dialogue.turns:
         if turn.speaker in own:
-            runs_on = before and caption and (punctuated or before.times == turn.times)
+            runs_on = caption and before is not None and (punctuated or before.times == turn.times)
             if single_words and before and before.times and turn.times:
                 runs_on = runs_on or turn.times[0][0] - before.times[-1][1] < pause
             parts += [" " if runs_on else "\n", turn.text]

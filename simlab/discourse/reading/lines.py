@@ -50,7 +50,7 @@ _PATTERNS = {
     "mark": rf"{_NAME}{_ASIDE}(?:(?: +[-–—=|]+| ?>+|[/;)–—]|(?<=^\W*\p{{Lu}}+)\.)(?: +|$)|  +)"
     r"(?!(?i:\g<label>)\b)",
     "space": rf"(?P<label>(?:{ROLE.pattern})(?<! [a-z])"
-    r"|\p{Lu}[\p{Lu}_]*\d*|\p{Lu}\w+(?= \p{Lu})) (?=.*\p{Ll})",
+    r"|\p{Lu}[\p{Lu}_]*\d*|\p{Lu}\w+(?= \p{Lu}))[^\w\s,'?!]* (?=.*\p{Ll})",
     "alone": rf"(?=\p{{Lu}}|\w+\d){_NAME}(?<!\.){_ASIDE}\**$",
 }
 LAYOUTS = {name: regex.compile(rf"[-*>#•\s]*+(?:\d+[.)] +)?{p}") for name, p in _PATTERNS.items()}
@@ -82,7 +82,7 @@ def split_lines(turns: Sequence[Turn]) -> list[Line]:
 def _split(text: str, times: tuple[Span, ...], stamped: bool) -> Line:
     words = text.split(None, 5)
     sentence = text.endswith((".", "?", "!")) or len(words) > 5
-    if not text or (sentence and not _MARKS.search(text) and not is_role(words[0])):
+    if not text or (sentence and not _MARKS.search(text) and not is_role(words[0].strip(".-"))):
         return Line(text, times)
     if stamped or not (_TIME_OF_DAY.match(text) and text.count(":") == 1 < len(words)):
         opening, text = _opening_time(text)

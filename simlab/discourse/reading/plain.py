@@ -107,21 +107,23 @@ class _TypedFile:
         layouts = self.apparent | (self.found.keys() & corpus) - {"space"}
         labels = {label for layout in layouts for label in self.found[layout]}
         order = sorted(LAYOUTS, key=lambda layout: layout not in layouts)
-        opened, sure, bare = list[Turn | None](), set(filter(self.knows, labels)), False
+        opened, sure, bare = list[Turn | None](), set(filter(self.knows, labels)), ""
         for line in self.lines:
-            # One of the file's labels still counts where the mark after it is mistyped.
-            fits = [
-                (layout, turn)
-                for layout in order
-                if (turn := line.readings.get(layout)) and turn.speaker in labels
-                if layout in layouts or (turn.speaker[1:] and not turn.text[:1].islower())
-                if not bare or turn.speaker in sure  # a name by itself has speech under it
-            ]
-            opened.append(fits[0][1] if fits else None)
-            bare = not fits[0][1].text if fits else bare and not line.text
-            for layout, turn in fits[:1]:
-                code = _is_code(turn.speaker) and layout != "alone" and not line.text.isupper()
-                sure |= {turn.speaker} if code or layout in ("tag", "timed") else set()
+            for layout, turn in ((n, line.readings[n]) for n in order if n in line.readings):
+                # One of the file's labels still counts where the mark after it is mistyped.
+                fits = layout in layouts or (turn.speaker[1:] and not turn.text[:1].islower())
+                # Under a label with no words is its speech, unless that is labelled just as it is.
+                spoken = bare and not self.knows(turn.speaker) and not layout == bare != "alone"
+                if turn.speaker in labels and fits and not spoken:
+                    code = _is_code(turn.speaker) and layout != "alone" and not line.text.isupper()
+                    if code or layout in ("tag", "timed"):
+                        sure.add(turn.speaker)
+                    opened.append(turn)
+                    bare = "" if turn.text else layout
+                    break
+            else:
+                opened.append(None)
+                bare = "" if line.text else bare
         turns = _turns(self.lines, opened, self.dialogue.unit == "caption", self.wraps)
         turns = turns if any(opened) else _at_changes(turns)
         return replace(self.dialogue, turns=turns, unsure=labels - sure, notes=self.headings)
@@ -154,7 +156,8 @@ def _turns(lines: list[Line], opened: list[Turn | None], caption: bool, wraps: b
             head = Turn(speaker, own.text, own.times or (() if above.text else above.times))
             turns.append(head)
         elif line.text:
-            wrapped = bool(above.text) and (uses[head.speaker] == 1 or not _ends(above.text))
+            monologue = uses[head.speaker] == 1 and not above.text.endswith("?")
+            wrapped = bool(above.text) and (monologue or not _ends(above.text))
             runs_on = line.times == above.times if caption else not head.text or (wraps and wrapped)
             times = line.times or (not above.text and above.times) or head.times
             head = Turn(head.speaker if runs_on else UNLABELLED, head.text, times)

@@ -1,5 +1,8 @@
 """The JSON of Whisper, and of the tools that are built on it."""
 
+from collections import Counter
+from itertools import chain
+
 from pydantic import BaseModel, FiniteFloat, TypeAdapter, ValidationError
 from pydantic_core import from_json
 
@@ -17,11 +20,6 @@ class _Timed(BaseModel, extra="allow"):
     start: FiniteFloat | None = None
     end: FiniteFloat | None = None
 
-    def speakers(self) -> list[str]:
-        """Tools differ in what they call the field: `speaker`, `speaker_id`, `speakerName`."""
-        fields = (self.model_extra or {}).items()
-        return [str(v).strip() for k, v in fields if "speaker" in k.lower() and v is not None][:1]
-
 
 class _Segment(_Timed):
     text: str
@@ -32,6 +30,7 @@ class _Segment(_Timed):
 
     def times(self) -> tuple[Span, ...]:
         """Those of the words that have any, which numerals often do not; or else its own."""
+        spans: list[tuple[float | None, float | None]]
         spans = [(word.start, word.end) for word in self.words or () if word.end is not None]
         if self.offsets:
             spans = [(self.offsets.get("from", 0) / 1000, self.offsets.get("to", 0) / 1000)]
@@ -43,8 +42,8 @@ def read_whisper(text: str, reading: Reading) -> Dialogue | None:
     """A turn for each segment's `text`, which is what people correct; or None for other JSON."""
     try:
         content = from_json(text)
-        lists = [content.get(key) for key in _LISTS] if isinstance(content, dict) else [content]
-        lists = [own for own in lists if isinstance(own, list)]
+        values = [content.get(key) for key in _LISTS] if isinstance(content, dict) else [content]
+        lists = [own for own in values if isinstance(own, list)]
         found = next((x for x in lists if any(isinstance(s, dict) and "text" in s for s in x)), [])
         turns = _turns(TypeAdapter(list[_Segment]).validate_python(found))
     except ValidationError as error:
@@ -60,15 +59,25 @@ def read_whisper(text: str, reading: Reading) -> Dialogue | None:
     return dialogue if found else None
 
 
+def _speaker_field(segments: list[_Segment]) -> str:
+    """Tools differ in what they call it, so any field that sorts the segments may be the one."""
+    cells = [cell for segment in segments for cell in (segment.model_extra or {}).items()]
+    levels = Counter(name for name, _ in {cell for cell in cells if isinstance(cell[1], str)})
+    names = sorted(dict(cells), key=len)  # speaker comes before speaker_confidence
+    named = (name for word in ("speaker", "channel") for name in names if word in name.lower())
+    return next(chain(named, (n for n in levels if 1 < levels[n] < len(segments))), "speaker")
+
+
 def _turns(segments: list[_Segment]) -> list[Turn]:
     # Asked for a word at a time, whisper.cpp gives tokens, and only a space starts a new word.
     tokens = any(s.text.startswith(" ") and s.offsets for s in segments)
     tokens = tokens and all(len(segment.text.split()) < 2 for segment in segments)
-    turns: list[Turn] = []
+    turns, field = list[Turn](), _speaker_field(segments)
     for segment in (segment for segment in segments if segment.text.strip()):
         said = " ".join(plain_characters(segment.text).split())
         said += " [SPEAKER_TURN]" if segment.speaker_turn_next else ""
-        voices = {name for part in (segment, *(segment.words or ())) for name in part.speakers()}
+        stated = (getattr(part, field, None) for part in (segment, *(segment.words or ())))
+        voices = {str(name).strip() for name in stated if name is not None}
         times = segment.times()
         if tokens and turns and not segment.text.startswith(" "):
             said, times = turns[-1].text + said, turns.pop().times + times

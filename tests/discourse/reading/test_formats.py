@@ -308,6 +308,14 @@ def test_a_malformed_recognisers_file_is_named(tmp_path, text):
         read_transcripts(tmp_path)
 
 
+def test_a_recognisers_speaker_is_not_its_confidence_in_that_speaker(tmp_path):
+    said = [("A", "Go on."), ("B", "A boy falls.")]
+    segments = [{"speaker_confidence": 0.9, "speaker": who, "text": text} for who, text in said]
+    (tmp_path / "a.json").write_text(json.dumps(segments))
+    [found] = read_transcripts(tmp_path, Reading(language="en", speakers=["B"]))
+    assert found.text == "a boy falls"
+
+
 def test_a_format_of_the_users_own(tmp_path):
     def read_pairs(text, reading):
         return Dialogue([Turn(*pair.split("=")) for pair in text.split(";")])

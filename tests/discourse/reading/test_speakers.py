@@ -86,7 +86,7 @@ def test_a_dialogue_labelled_in_full_needs_no_key(tmp_path, name):
     assert check(writers.write(tmp_path, name, turns), "Patient", turns) == 0
 
 
-@pytest.mark.parametrize("name", exports.EXPORTS)
+@pytest.mark.parametrize("name", exports.EXPORTS | exports.SET_ASIDE)
 def test_no_tools_export_gives_wrong_words(tmp_path, name):
     path, label = exports.export(tmp_path, name)
     assert "wrong" not in (exports.outcome(path), exports.outcome(path, speakers=label))
@@ -98,6 +98,8 @@ def test_no_tools_export_gives_wrong_words(tmp_path, name):
         ("INV: Go on.\nPAR: A boy is on\na stool.\nINV: So?\nPAR: No.", "a boy is on a stool no"),
         ("INV: Go on.\nPAR: A boy.\nHe falls.", "a boy he falls"),
         ("INV: Go on.\nPAR: A boy.\n\nShe seemed tired.", None),
+        ("Sue: Go on.\nPAR:\nSue: So?\nPAR: A boy.", "a boy"),
+        ("PAR: A boy.\nINV: So?\nA girl.", None),
         ("PAR: A boy.\nWhat else?\nPAR: A girl.", None),
         ("INV: Go on.\nPAR: A boy.\nINV: So?\nA girl.", None),
     ],

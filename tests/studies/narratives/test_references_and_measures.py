@@ -134,7 +134,7 @@ def test_measures_that_would_give_a_wrong_norm(clinic, monkeypatch):
 def test_an_earlier_runs_results_in_the_folder_are_not_read(clinic):
     (results := clinic / "results").mkdir()
     (results / "provenance.json").write_text('{"versions": {"simlab": "0.2.0"}}')
-    (results / "summary.txt").write_text("Scored 9 of 9 transcripts.")
+    (results / "scores.csv").write_text("id,words\nc0,100\n")
     samples = discourse.read_samples(clinic, discourse.Reading())
     assert (len(samples.transcripts), samples.unread) == (9, {})
 
