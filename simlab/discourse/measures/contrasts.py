@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from simlab.discourse.measures.covariates import centred_ranks, design, regress
 from simlab.discourse.measures.groups import kruskal_wallis, pairwise_tests
 from simlab.discourse.measures.registry import MAIN_MEASURES, Scoring
+from simlab.phrases import joined
 from simlab.stats import roc
 from simlab.stats.multiplicity import holm
 
@@ -51,9 +51,8 @@ def contrasts(
 def comparisons_of(people: pd.DataFrame) -> pd.DataFrame:
     """The unadjusted `comparisons` of `contrasts` for some `people`, or an empty table."""
     main = people[["group", "role", *MAIN_MEASURES]]
-    return contrasts(main, Scoring(covariates=()), seed=0, resamples=2).get(
-        "comparisons", pd.DataFrame()
-    )
+    tables = contrasts(main, Scoring(covariates=()), seed=0, resamples=2)
+    return tables.get("comparisons", pd.DataFrame())
 
 
 def balance(people: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:
@@ -68,17 +67,10 @@ def balance(people: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:
             p = kruskal_wallis(known, [name])["p"].iloc[0]
             typical = groups.median().map(lambda median: f"median {float(f'{median:.3g}'):g}")
         else:
-            counts = pd.crosstab(known["group"], known[name]).to_numpy()
-            expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
-            freedom = (counts.shape[0] - 1) * (counts.shape[1] - 1)
-            p = (
-                special.chdtrc(freedom, ((counts - expected) ** 2 / expected).sum())
-                if freedom
-                else 1
-            )
-            typical = groups.agg(
-                lambda own: " and ".join(f"{n} {x}" for x, n in own.value_counts().items())
-            )
+            from scipy.stats import chi2_contingency  # slow to import, and seldom needed
+
+            p = chi2_contingency(pd.crosstab(known["group"], known[name]), correction=False).pvalue
+            typical = groups.agg(lambda x: joined(f"{n} {v}" for v, n in x.value_counts().items()))
         rows.append((name, len(known), p, "; ".join(f"{g}: {x}" for g, x in typical.items())))
     return pd.DataFrame(rows, columns=["covariate", "n", "p", "groups"])
 
@@ -103,10 +95,8 @@ def _areas_and_curves(
     both: pd.DataFrame, scoring: Scoring, seed: int, resamples: int
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """For one table of the controls and then some patients."""
-    covariates, directions = (
-        scoring.covariates,
-        {n: m.direction for n, m in scoring.measures.items()},
-    )
+    covariates = scoring.covariates
+    directions = {name: measure.direction for name, measure in scoring.measures.items()}
     is_patient = (both["role"] == "patient").to_numpy()
     values = {m: both[m].to_numpy(float) for m in directions if m in both}
     signs, influences = {m: directions[m] for m in values}, {}
@@ -125,19 +115,16 @@ def _areas_and_curves(
         low, high = (sign * values[name][known & side] for side in (~is_patient, is_patient))
         if measure in MAIN_MEASURES:
             curve = roc.roc_curve(low, high).assign(measure=measure, adjusted=name != measure)
-            curves.append(
-                curve.assign(cutoff=sign * curve["cutoff"] if name == measure else np.nan)
-            )
+            curve["cutoff"] *= sign if name == measure else np.nan
+            curves.append(curve)
         enough = name == measure and min(len(low), len(high)) > 1
         cutoff, *rates = roc.held_out_accuracy(low, high, seed) if enough else np.full(3, np.nan)
         accuracy.append((sign * cutoff if np.isfinite(cutoff) else np.nan, *rates))
     areas[["cutoff", "sensitivity", "specificity"]] = np.reshape(accuracy, (-1, 3))
     raw = areas[areas["measure"].isin(directions)]
-    if covariates:
-        adjusted_areas = areas.set_index("measure").reindex(raw["measure"] + _ADJUSTED)
-        raw = raw.assign(
-            **{c + _ADJUSTED: adjusted_areas[c].to_numpy() for c in ("auc", "low", "high")}
-        )
+    given = areas.set_index("measure").reindex(raw["measure"] + _ADJUSTED)
+    columns = ("auc", "low", "high") if covariates else ()
+    raw = raw.assign(**{name + _ADJUSTED: given[name].to_numpy() for name in columns})
     return raw, pd.concat(curves[1:] or curves)
 
 

@@ -45,13 +45,8 @@ class CoreLexicon:
         speakers whom it came from differ from other healthy people in about 10% of tests. So a
         word counts by the chance that it is on the list of a random three quarters of them.
 
-        Args:
-            words: The documents.
-            speakers: `[speakers]`, the document of each reference speaker.
-            same: `[documents, speakers]`, 1 where the two may be one person.
-
-        Returns:
-            Each document's score, which is NaN with under three other speakers.
+        `speakers` `[speakers]` has the document of each, and `same` `[documents, speakers]` is 1
+        where the two may be one person. With under three other speakers, a score is NaN.
         """
         uses = (words.counts > 0).astype(np.int32)
         users = uses[speakers].sum(axis=0)
@@ -80,12 +75,8 @@ class CoreLexicon:
         listed = {word for item in items for word in item}
         # A word that is listed in its own right (could, beside can) counts for itself alone.
         forms = [(own - listed).union(item) for own, item in zip(forms, items, strict=True)]
-        counts_for = np.array(
-            [
-                [not own.isdisjoint(parts) for own in forms]
-                for parts in (_readings(word, listed, language) for word in words.vocabulary)
-            ]
-        )
+        spoken = (_readings(word, listed, language) for word in words.vocabulary)
+        counts_for = np.array([[not own.isdisjoint(parts) for own in forms] for parts in spoken])
         said = words.counts @ counts_for.astype(np.int32) > 0
         names = np.array(["/".join(item) for item in items], dtype=object)
         return cls(names, np.ones_like(said), said, said.mean(axis=1), np.full(len(items), np.nan))
@@ -103,14 +94,9 @@ class CoreLexicon:
 
 
 def read_core_list(path: str | Path) -> CoreList:
-    """Read a published core lexicon.
+    """Read a published core lexicon: a text file with an item a line, or a table's column `word`.
 
-    Args:
-        path: A text file with an item a line, or a table with a `word` column. Words that count
-            for the same item stand together, as in `mother/mom`.
-
-    Returns:
-        The items, spelt as cleaning spells words.
+    Words that count for the same item stand together, as in `mother/mom`.
     """
     if Path(path).suffix.lower() == ".txt":
         lines = [line for line in read_text(path).splitlines() if line.strip()]

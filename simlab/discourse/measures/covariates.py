@@ -38,13 +38,8 @@ def regress(values: np.ndarray, covariates: np.ndarray) -> tuple[np.ndarray, np.
     The groups are not in the regression. Where they differ in a covariate, slopes from within them
     would be extrapolated across the gap, and make differences that are not there.
 
-    Args:
-        values: The measure `[people]`.
-        covariates: `[people, columns]`.
-
-    Returns:
-        The residuals `[people]`, and each person's first-order effect on the slopes
-        `[people, columns]`. The residuals are NaN where a value is missing, or too few are known.
+    Gives the residuals `[people]`, which are NaN where a value is missing or too few are known,
+    and each person's first-order effect on the slopes `[people, columns]`.
     """
     residuals, effects = np.full(len(values), np.nan), np.zeros(covariates.shape)
     known = np.isfinite(values + covariates.sum(axis=1))

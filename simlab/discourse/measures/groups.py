@@ -1,7 +1,8 @@
 """The analysis of Pakhomov et al. (2010, §2.8).
 
 Each function takes `people`, a table with one row per person and a `group` column, and the names of
-its columns. Missing values are left out.
+its columns. Missing values are left out. With `covariates`, a test is also made of the residuals of
+ranks, and gives the columns that end in `_adjusted`.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -19,15 +20,7 @@ _NO_TEST = RankTest(np.nan, np.nan)
 
 
 def describe_groups(people: pd.DataFrame, measures: Sequence[str]) -> pd.DataFrame:
-    """Summarise each group.
-
-    Args:
-        people: A row for each person.
-        measures: The columns to summarise.
-
-    Returns:
-        The n, mean, SD and median of each measure in each group.
-    """
+    """The n, mean, SD and median of each measure in each group."""
     rows = [
         (measure, group, len(v), v.mean(), v.std(ddof=1) if v[1:].size else np.nan, np.median(v))
         for measure in measures
@@ -39,32 +32,13 @@ def describe_groups(people: pd.DataFrame, measures: Sequence[str]) -> pd.DataFra
 def kruskal_wallis(
     people: pd.DataFrame, measures: Sequence[str], covariates: Sequence[str] = ()
 ) -> pd.DataFrame:
-    """Test each measure across the groups.
-
-    Args:
-        people: A row for each person.
-        measures: The columns to test.
-        covariates: Columns to adjust for as well, by testing the residuals of ranks.
-
-    Returns:
-        H, its p-value and the paper's effect size, H / (N − 1); with covariates, `p_adjusted` too.
-    """
-    rows, residuals = [], _Residuals(people, covariates)
+    """Test each measure across the groups: H, p and the paper's effect size, H / (N − 1)."""
+    rows, adjusted = [], _adjusted_test(people, covariates, kruskal)
     for measure in measures:
-        groups = samples(people, measure)
-        if len(groups) > 1:
+        if len(groups := samples(people, measure)) > 1:
             n, (h, p, _) = sum(map(len, groups.values())), kruskal(list(groups.values()))
-            rows.append(
-                (
-                    measure,
-                    n,
-                    h,
-                    len(groups) - 1,
-                    p,
-                    h / (n - 1),
-                    *residuals.test(measure, [*groups], kruskal)[:2],
-                )
-            )
+            given = adjusted(measure, list(groups))
+            rows.append((measure, n, h, len(groups) - 1, p, h / (n - 1), given.statistic, given.p))
     columns = ["measure", "n", "h", "df", "p", "effect_size", "h_adjusted", "p_adjusted"]
     return pd.DataFrame(rows, columns=columns)[columns if covariates else columns[:-2]]
 
@@ -72,41 +46,19 @@ def kruskal_wallis(
 def pairwise_tests(
     people: pd.DataFrame, measures: Sequence[str], covariates: Sequence[str] = ()
 ) -> pd.DataFrame:
-    """Test every pair of groups by Mann–Whitney, with Holm's correction within each measure.
-
-    Args:
-        people: A row for each person.
-        measures: The columns to test.
-        covariates: Columns to adjust for as well, by testing the residuals of ranks.
-
-    Returns:
-        R's W, `p` and `p_holm`; with covariates, `p_adjusted` and `p_holm_adjusted` too.
-    """
-    rows, residuals = [], _Residuals(people, covariates)
+    """Mann–Whitney for each pair of groups: R's W, `p`, and `p_holm` within each measure."""
+    rows, adjusted = (
+        [],
+        _adjusted_test(people, covariates, lambda two: mann_whitney(two[0], two[1])),
+    )
     for measure in measures:
         groups = samples(people, measure)
         pairs = list(combinations(groups, 2))
         tests = [mann_whitney(groups[a], groups[b]) for a, b in pairs]
-        given = [
-            residuals.test(measure, pair, lambda two: mann_whitney(two[0], two[1])).p
-            for pair in pairs
-        ]
+        given = [adjusted(measure, pair).p for pair in pairs]
         results = zip(pairs, tests, holm([t.p for t in tests]), given, holm(given), strict=True)
-        rows += [
-            (
-                measure,
-                a,
-                b,
-                len(groups[a]),
-                len(groups[b]),
-                test.statistic,
-                test.p,
-                p,
-                test.exact,
-                *rest,
-            )
-            for (a, b), test, p, *rest in results
-        ]
+        for (a, b), (w, p, exact), p_holm, *rest in results:
+            rows.append((measure, a, b, len(groups[a]), len(groups[b]), w, p, p_holm, exact, *rest))
     columns = ["measure", "group_a", "group_b", "n_a", "n_b", "w", "p", "p_holm", "exact"]
     table = pd.DataFrame(rows, columns=[*columns, "p_adjusted", "p_holm_adjusted"])
     return table if covariates else table[columns]
@@ -115,16 +67,7 @@ def pairwise_tests(
 def correlations(
     people: pd.DataFrame, measures: Sequence[str], against: Sequence[str]
 ) -> pd.DataFrame:
-    """Spearman's ρ (the paper's Table 2).
-
-    Args:
-        people: A row for each person.
-        measures: Some columns.
-        against: The columns that each is set against.
-
-    Returns:
-        ρ and p for each pair. `p_holm` corrects over the columns that a measure is set against.
-    """
+    """Spearman's ρ (the paper's Table 2). `p_holm` corrects over the columns `against`."""
     rows = []
     for measure in measures:
         pairs = [_complete(people, measure, other) for other in against]
@@ -140,16 +83,7 @@ def correlations(
 def regressions(
     people: pd.DataFrame, measures: Sequence[str], against: Sequence[str]
 ) -> pd.DataFrame:
-    """Least squares of each measure on each other column, one at a time.
-
-    Args:
-        people: A row for each person.
-        measures: The outcomes.
-        against: The predictors.
-
-    Returns:
-        Each line, with R² and the p-value of its slope.
-    """
+    """Least squares of each measure on each column `against`, with R² and the slope's p."""
     rows = []
     for measure, other in product(measures, against):
         y, x = _complete(people, measure, other)
@@ -162,15 +96,9 @@ def regressions(
 def rating_splits(
     people: pd.DataFrame, measures: Sequence[str], cutoffs: Mapping[str, float]
 ) -> pd.DataFrame:
-    """Mild against severe (the paper's Table 3).
+    """Mild against severe (the paper's Table 3): the means, one-way F and Spearman's ρ.
 
-    Args:
-        people: A row for each person.
-        measures: The columns to compare.
-        cutoffs: For each column of ratings, the least that is severe.
-
-    Returns:
-        The two means, their one-way F if each side has two people, and Spearman's ρ.
+    `cutoffs` has the least value that is severe, for each column of ratings.
     """
     rows = []
     for measure, (rating, cutoff) in product(measures, cutoffs.items()):
@@ -187,25 +115,13 @@ def rating_splits(
 
 
 def find_outliers(people: pd.DataFrame, measures: Sequence[str], sds: float = 2) -> pd.DataFrame:
-    """Find people who are far from their group's mean (the paper's §4.1).
-
-    Args:
-        people: A row for each person, with their `id`.
-        measures: The columns to look in.
-        sds: How many standard deviations are far.
-
-    Returns:
-        A row for each such person and measure.
-    """
+    """Each `id` that is over `sds` standard deviations from its group's mean (the paper's §4.1)."""
     rows = []
     for measure in measures:
         groups = people[measure].groupby(people["group"])
         z = (people[measure] - groups.transform("mean")) / groups.transform("std")
-        far = people[z.abs() > sds]
-        rows += [
-            (measure, *found)
-            for found in zip(far["id"], far["group"], far[measure], z[z.abs() > sds], strict=True)
-        ]
+        far = people[["id", "group", measure]].assign(z=z)[z.abs() > sds]
+        rows += [(measure, *found) for found in far.itertuples(index=False)]
     return pd.DataFrame(rows, columns=["measure", "id", "group", "value", "sds_from_group_mean"])
 
 
@@ -216,23 +132,22 @@ def samples(people: pd.DataFrame, measure: str) -> dict[str, np.ndarray]:
     return {group: values[present & (groups == group)] for group in pd.unique(groups[present])}
 
 
-class _Residuals:
-    """What the covariates leave of a measure, in some of the groups."""
+def _adjusted_test(
+    people: pd.DataFrame, covariates: Sequence[str], test: Callable[[list[np.ndarray]], RankTest]
+) -> Callable[[str, Sequence[str]], RankTest]:
+    """The `test` of what the covariates leave of a measure, in some of the groups."""
+    predictors, group_of = design(people, covariates), people["group"].to_numpy()
 
-    def __init__(self, people: pd.DataFrame, covariates: Sequence[str]) -> None:
-        self.people, self.covariates = people, covariates
-        self.design, self.groups = design(people, covariates), people["group"].to_numpy()
-
-    def test(
-        self, measure: str, groups: Sequence[str], test: Callable[[list[np.ndarray]], RankTest]
-    ) -> RankTest:
-        if not self.covariates or measure in self.covariates:
+    def adjusted(measure: str, groups: Sequence[str]) -> RankTest:
+        if not covariates or measure in covariates:
             return _NO_TEST
-        values = self.people[measure].to_numpy(dtype=float)
-        residuals, _ = regress(np.where(np.isin(self.groups, groups), values, np.nan), self.design)
-        known = [residuals[np.isfinite(residuals) & (self.groups == group)] for group in groups]
+        values = np.where(np.isin(group_of, groups), people[measure].to_numpy(float), np.nan)
+        residuals, _ = regress(values, predictors)
+        known = [residuals[np.isfinite(residuals) & (group_of == group)] for group in groups]
         known = [own for own in known if len(own)]
         return test(known) if len(known) > 1 else _NO_TEST
+
+    return adjusted
 
 
 def _complete(people: pd.DataFrame, first: str, second: str) -> tuple[np.ndarray, np.ndarray]:

@@ -23,12 +23,6 @@ def speaker_key(reference: Collection[str]) -> Callable[[str], str]:
 
     Folders count for nothing (`2019/07`, `2021/07`). Nor does what follows a number (`p07_cookie`,
     `p07_again`), unless the reference shows that number to be a site's (`site1_07`).
-
-    Args:
-        reference: The names of the reference's people.
-
-    Returns:
-        A function from a person's name to their key.
     """
 
     def shortened(person: str) -> str:

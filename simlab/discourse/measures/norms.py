@@ -17,12 +17,7 @@ from simlab.discourse.measures.core_lexicon import CoreLexicon
 from simlab.discourse.measures.held_out import number_speakers, possible_speakers
 from simlab.discourse.measures.overlap import MIN_COPY, originals_first, same_speech
 from simlab.discourse.measures.registry import Scoring
-from simlab.discourse.measures.scores import (
-    Scores,
-    mean_over_models,
-    with_other_measures,
-    with_z_scores,
-)
+from simlab.discourse.measures.scores import Scores, mean_over_models, with_measures, with_z_scores
 from simlab.discourse.measures.topic import misfits
 from simlab.discourse.measures.words import Words
 from simlab.discourse.ngram.corpus import Corpus
@@ -35,16 +30,10 @@ from simlab.seeds import derive
 
 VERSION = 2
 TRAINING = -1  # the fold of those whom every model sees
-_SAVED_FIELDS = {
-    "ids": "id",
-    "texts": "text",
-    "groups": "group",
-    "people": "person",
-    "visits": "visit",
-    "formats": "format",
-    "covariates": "covariates",
-    "timings": "timing",
-}
+#: Each list of a saved file, and the field of `Transcript` that it holds.
+_SAVED = {f"{name}s": name for name in ("id", "text", "group", "visit", "format", "timing")}
+_SAVED |= {"people": "person", "covariates": "covariates"}
+_CLEANING = ("clean", "language", "fillers", "pause", "postcodes")
 
 
 @dataclass(frozen=True)
@@ -72,20 +61,11 @@ class Norms:
         reading: Reading | None = None,
         scoring: Scoring | None = None,
     ) -> Self:
-        """Deal healthy speakers into folds. A lone speaker, such as one file, trains one model.
+        """Deal healthy speakers into at most `folds` folds. A lone speaker trains one model.
 
-        Args:
-            reference: Their transcripts.
-            estimator: The language model; by default the paper's.
-            seed: It decides the folds.
-            folds: The most folds.
-            train: If given, this many speakers train one model and the rest are its controls, as
-                in Pakhomov et al. (2010, §2.6).
-            reading: How they were cleaned. Their language is detected if it names none.
-            scoring: It says which transcripts to set aside.
-
-        Returns:
-            The norms.
+        With `train`, that many speakers train one model and the rest are its controls, as in
+        Pakhomov et al. (2010, §2.6), whose model is the default `estimator`. `reading` is how the
+        transcripts were cleaned, and `scoring` says which to set aside.
         """
         offered = originals_first([t for t in reference if t.words])
         if not offered:
@@ -123,15 +103,7 @@ class Norms:
         """Score each transcript by the models, and the core lexicon, made without its speaker.
 
         A speaker is recognised by `person`, and by words that repeat a reference transcript's.
-
-        Args:
-            transcripts: What to score; reference speakers may be among them.
-            device: Where the models run.
-            progress: Told of each model.
-            scoring: The settings of the other measures, and the covariates.
-
-        Returns:
-            A row for each transcript, with its measures and their z-scores.
+        Each gets a row, with its measures and their z-scores.
         """
         scoring, language = scoring or Scoring(), self.reading.language
         everyone, rows = self._with_reference(transcripts)
@@ -147,7 +119,7 @@ class Norms:
         firsts = self._first_visits([n for n in members if not misfit[n]])
         same = possible[:, np.array(self.speakers)[firsts]]
         scores = replace(scores, core=CoreLexicon.of_speakers(words, firsts, same))
-        scores = with_other_measures(scores, everyone, words, scoring, language)
+        scores = with_measures(scores, everyone, words, scoring, language)
         scores.table["flag"] = np.where(scores.table["flag"] == "", misfit, scores.table["flag"])
         controls = np.isin(np.arange(len(everyone)), firsts)
         return with_z_scores(scores, everyone, controls, scoring).take(rows)
@@ -170,23 +142,12 @@ class Norms:
 
     def save(self, path: str | Path) -> None:
         """Write the speakers' ids, words and covariates to `path`: share it as you would those."""
-        reading = self.reading
-        content = {
-            **{
-                key: [getattr(t, name) for t in self.reference]
-                for key, name in _SAVED_FIELDS.items()
-            },
-            "speakers": list(self.speakers),
-            "folds": list(self.folds),
-            "copies": list(self.copies),
-            **vars(self.estimator),
-            "clean": reading.clean,
-            "language": reading.language,
-            "fillers": None if reading.fillers is None else list(reading.fillers),
-            "pause": reading.pause,
-            "postcodes": list(reading.postcodes),
-            "synthetic": self.synthetic,
-        }
+        content = {k: [getattr(t, name) for t in self.reference] for k, name in _SAVED.items()}
+        content |= {name: list(getattr(self, name)) for name in ("speakers", "folds", "copies")}
+        for name in _CLEANING:
+            value = getattr(self.reading, name)
+            content[name] = list(value) if isinstance(value, tuple) else value
+        content |= vars(self.estimator) | {"synthetic": self.synthetic}
         storage.save(path, "norms", VERSION, content)
 
     @classmethod
@@ -194,19 +155,13 @@ class Norms:
         """Open the norms that any release saved at `path`."""
         saved = storage.load(path, "norms", VERSION, [_from_version_1])
         reference = [
-            Transcript(**{f: saved[key][n] for key, f in _SAVED_FIELDS.items()}, removed=_Unsaved())
+            Transcript(**{f: saved[key][n] for key, f in _SAVED.items()}, removed=_Unsaved())
             for n in range(len(saved["ids"]))
         ]
-        cleaning = ("clean", "language", "fillers", "pause", "postcodes")
-        return cls(
-            reference,
-            saved["speakers"],
-            saved["folds"],
-            saved["copies"],
-            Estimator(saved["order"], saved["smoothing"], saved["oov"]),
-            Reading(**{name: saved[name] for name in cleaning}),
-            saved["synthetic"],
-        )
+        estimator = Estimator(saved["order"], saved["smoothing"], saved["oov"])
+        reading = Reading(**{name: saved[name] for name in _CLEANING})
+        dealt = saved["speakers"], saved["folds"], saved["copies"]
+        return cls(reference, *dealt, estimator, reading, saved["synthetic"])
 
     def _training(self, fold: int) -> np.ndarray:
         return (np.array(self.folds) != fold) & ~np.array(self.copies)
@@ -278,10 +233,7 @@ def _deal(names: dict[int, str], seed: int, folds: int, train: int | None) -> di
     if folds < 2:
         raise UserError(f"folds is {folds}. Holding speakers out takes at least 2.")
     if train is not None and not 1 <= train <= len(dealt):
-        raise UserError(
-            f"reference.train is {train}, and the reference has {len(dealt)} speakers. "
-            f"Give a number from 1 to {len(dealt)}."
-        )
+        raise UserError(f"reference.train is {train}, and the reference has {len(dealt)} speakers.")
     if train is None and len(dealt) > 1:
         return {speaker: place % folds for place, speaker in enumerate(dealt)}
     return {s: TRAINING if place < (train or 1) else 0 for place, s in enumerate(dealt)}

@@ -38,15 +38,10 @@ class PublishedNorms:
 
     @classmethod
     def read(cls, source: Source, scoring: Scoring | None = None) -> Self:
-        """Read a table of norms.
+        """Read a table with a row for each measure, under its name in `scores.csv`.
 
-        Args:
-            source: A row for each measure, under its name in `scores.csv`. Core lexicon may be a
-                share, or a number of words under the name `core_lexicon_count`.
-            scoring: It gives any measures of the user's own, and the published core lexicon.
-
-        Returns:
-            The norms.
+        Core lexicon may be a share, or a number of words under the name `core_lexicon_count`.
+        `scoring` gives its list, and any measures of the user's own.
         """
         scoring, sheet = scoring or Scoring(), read_sheet(source, _COLUMNS)
         # Each row has its own unit, so a percentage in one says nothing of the others.
@@ -72,16 +67,7 @@ class PublishedNorms:
         scoring: Scoring | None = None,
         language: str | None = None,
     ) -> Scores:
-        """Set each transcript against the norms, by Crawford and Howell's (1998) test.
-
-        Args:
-            transcripts: What to score.
-            scoring: The settings of the measures, which must be those of the norms.
-            language: For word frequencies and inflections.
-
-        Returns:
-            The measures that need no model, with z-scores and percentiles for those in the norms.
-        """
+        """The measures that need no model, with z-scores by Crawford and Howell's (1998) test."""
         scores = score_with_model(None, transcripts, scoring, language)
         table = scores.table.drop(columns=scores.table.filter(regex="_(z|percentile)(_adjusted)?$"))
         spoke = table["words"] > 0
@@ -89,10 +75,8 @@ class PublishedNorms:
         for name, mean, sd, n in self.table.itertuples():
             values = table[name].where(spoke) if name in table else np.full(len(table), np.nan)
             z = normal_deviate(np.asarray((values - mean) / (sd * np.sqrt(1 + 1 / n))), n - 1)
-            table.insert(table.columns.tolist().index("flag"), f"{name}_z", z)
-            table.insert(
-                table.columns.tolist().index("flag"), f"{name}_percentile", 100 * special.ndtr(z)
-            )
+            for suffix, column in (("z", z), ("percentile", 100 * special.ndtr(z))):
+                table.insert(list(table).index("flag"), f"{name}_{suffix}", column)
         return replace(scores, table=table)
 
 
@@ -118,7 +102,6 @@ def _fault(name: str, mean: float, sd: float, scoring: Scoring) -> str:
         return f"the SD of {name} must be above 0."
     if (measure.share or name == "mattr") and max(mean, sd) > 1:
         counted = f" For a number of words, up to the list's, name the row {CORE_COUNT}."
-        return f"{name} runs from 0 to 1. Write its mean and SD as in 0.8 or 80%." + (
-            counted if name == "core_lexicon" else ""
-        )
+        scale = f"{name} runs from 0 to 1. Write its mean and SD as in 0.8 or 80%."
+        return scale + counted if name == "core_lexicon" else scale
     return ""

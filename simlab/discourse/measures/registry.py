@@ -19,38 +19,23 @@ from simlab.errors import UserError
 
 @dataclass(frozen=True)
 class Measure:
-    """A number for each transcript.
+    """A number for each transcript."""
 
-    Attributes:
-        name: Its column in the tables, such as `long_words`.
-        label: Its name on a figure's axis.
-        direction: 1 if patients are expected to score higher than controls, and -1 if lower.
-        compute: Its value for one `Transcript`, or None where it has none. It is not called for a
-            transcript without words.
-        transform: A rising function of an array of values, such as `numpy.log`, that makes healthy
-            speakers' values roughly normal. z-scores are found on that scale.
-        definition: A sentence for the report's Method.
-        phrase: Its name within a sentence, if that is not just `name` with spaces.
-        share: Whether it runs from 0 to 1, and is shown as a percentage.
-        compute_all: In place of `compute`, the values of a whole `Batch` at once, or None to leave
-            the measure out. The measures of the language models have neither.
-        z_score: Whether it gets a z-score among the reference speakers.
-        added_words: Words added to a rate before the transform, in a transcript of typical length.
-        chance_variance: The least variance of the transformed value, times the transcript's words.
-    """
-
-    name: str
-    label: str
-    direction: Literal[1, -1]
+    name: str  #: Its column in the tables, such as `long_words`.
+    label: str  #: Its name on a figure's axis.
+    direction: Literal[1, -1]  #: 1 if patients are expected to score higher, and -1 if lower.
+    #: Its value for one `Transcript` that has words, or None where it has none.
     compute: Callable[[Transcript], float | None] | None = None
+    #: A rising function, such as `numpy.log`, that makes healthy values normal for z-scores.
     transform: Callable[[np.ndarray], np.ndarray] = np.asarray
-    definition: str = ""
-    phrase: str = ""
-    share: bool = False
+    definition: str = ""  #: A sentence for the report's Method.
+    phrase: str = ""  #: Its name within a sentence, if that is not just `name` with spaces.
+    share: bool = False  #: Whether it runs from 0 to 1, and is shown as a percentage.
+    #: In place of `compute`, the values of a whole `Batch`. The models' measures have neither.
     compute_all: Callable[["Batch"], ArrayLike | None] | None = None
-    z_score: bool = True
-    added_words: float = 0.0
-    chance_variance: float = 0.0
+    z_score: bool = True  #: Whether it gets a z-score among the reference speakers.
+    added_words: float = 0.0  #: Added to a rate before the transform, at a typical length.
+    chance_variance: float = 0.0  #: The transformed value's least variance, times the words.
 
     @property
     def needs_model(self) -> bool:
@@ -59,12 +44,10 @@ class Measure:
 
     def values(self, batch: "Batch") -> np.ndarray | None:
         """`[transcripts]`: its value for each of a `batch`, or None if it does not apply to any."""
+        found = self.compute_all(batch) if self.compute_all else None
         if self.compute:
-            found: ArrayLike | None = np.array(
-                [self.compute(t) if t.words else None for t in batch.transcripts], dtype=float
-            )
-        else:
-            found = self.compute_all(batch) if self.compute_all else None
+            each = [self.compute(t) if t.words else None for t in batch.transcripts]
+            found = np.array(each, dtype=float)
         return None if found is None else np.where(np.isfinite(found), found, np.nan)
 
 
@@ -107,7 +90,7 @@ class Batch:
     core: CoreLexicon | None
 
 
-def _core_lexicon(batch: Batch) -> np.ndarray:
+def _core(batch: Batch) -> np.ndarray:
     return np.where(batch.words.lengths > 0, batch.core.shares if batch.core else np.nan, np.nan)
 
 
@@ -127,14 +110,7 @@ _DECLARATIONS = (
     Measure(
         "oov_rate", "OOV rate", 1, transform=np.log, phrase="OOV rate", share=True, added_words=3
     ),
-    Measure(
-        "core_lexicon",
-        "Core lexicon",
-        -1,
-        compute_all=_core_lexicon,
-        transform=np.square,
-        share=True,
-    ),
+    Measure("core_lexicon", "Core lexicon", -1, None, np.square, share=True, compute_all=_core),
     Measure(
         "paired_perplexity",
         "Paired perplexity",

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from simlab.discourse.measures.core_lexicon import CoreLexicon
 from simlab.discourse.measures.covariates import LENGTH
-from simlab.discourse.measures.registry import MAIN_MEASURES, Batch, Scoring  # noqa: F401
+from simlab.discourse.measures.registry import Batch, Scoring
 from simlab.discourse.measures.words import Words
 from simlab.discourse.measures.z_scores import standardise
 from simlab.discourse.ngram.corpus import END, START, Corpus
@@ -83,15 +83,8 @@ def score_with_model(
 ) -> Scores:
     """Score without norms, and so without z-scores.
 
-    Args:
-        model: One of unknown speakers; a transcript that it holds word for word gets no perplexity.
-            With None, only the measures that need no reference are given.
-        transcripts: What to score.
-        scoring: The settings of the other measures.
-        language: For word frequencies and lemmas.
-
-    Returns:
-        A row for each transcript.
+    The `model` is of unknown speakers: a transcript that it holds word for word gets no perplexity.
+    With None, only the measures that need no reference are given.
     """
     corpus = Corpus.encode([t.text for t in transcripts], model.device if model else "cpu")
     words, scoring = Words.of(corpus), scoring or Scoring()
@@ -101,7 +94,7 @@ def score_with_model(
         novel = corpus.counts(~model.holds(corpus)).cpu().numpy() > 0
         unseen = novel | (words.lengths < MIN_MEMORISED) | (model.order == 1)
         scores = mean_over_models(transcripts, corpus, [(model, torch.from_numpy(unseen))])
-    scores = with_other_measures(scores, transcripts, words, scoring, language)
+    scores = with_measures(scores, transcripts, words, scoring, language)
     return with_z_scores(scores, transcripts, np.zeros(len(transcripts), dtype=bool), scoring)
 
 
@@ -142,7 +135,7 @@ def mean_over_models(
     )
 
 
-def with_other_measures(
+def with_measures(
     scores: Scores,
     transcripts: Sequence[Transcript],
     words: Words,
@@ -176,9 +169,8 @@ def with_z_scores(
     ranked = table["flag"].isin(["", SHORT]).to_numpy()
     z_scores = standardise(table.assign(**given), controls, ranked, scoring)
     notes = ["flag", "reason", "models"]
-    return replace(
-        scores, table=pd.concat([table.drop(columns=notes), z_scores, table[notes]], axis=1)
-    )
+    table = pd.concat([table.drop(columns=notes), z_scores, table[notes]], axis=1)
+    return replace(scores, table=table)
 
 
 def _table(
@@ -197,16 +189,8 @@ def _table(
     oov = torch.where(words > 0, oov_total / models, torch.nan)
     perplexity = perplexity_total / defined
     about = ("id", "person", "visit", "group")
-    return pd.DataFrame(
-        {
-            **{name: [getattr(t, name) for t in transcripts] for name in about},
-            "words": words.numpy(),
-            "oov": oov.numpy(),
-            "oov_rate": (oov / words).numpy(),
-            "perplexity": perplexity.numpy(),
-            "models": models.long().numpy(),
-            "reason": list(
-                map(reason, transcripts, words.tolist(), oov.tolist(), perplexity.tolist())
-            ),
-        }
-    )
+    table = pd.DataFrame({name: [getattr(t, name) for t in transcripts] for name in about})
+    numbers = {"words": words, "oov": oov, "oov_rate": oov / words, "perplexity": perplexity}
+    table = table.assign(**{n: x.numpy() for n, x in (numbers | {"models": models.long()}).items()})
+    reasons = map(reason, transcripts, words.tolist(), oov.tolist(), perplexity.tolist())
+    return table.assign(reason=list(reasons))

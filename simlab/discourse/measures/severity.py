@@ -86,15 +86,7 @@ def degrade(transcript: Transcript, threshold: float, language: str, seed: int =
 
     A lost word has the same substitute at every threshold, so levels differ only in what is lost.
     The substitutes are stock phrases, which are never lost themselves.
-
-    Args:
-        transcript: A healthy speaker's.
-        threshold: Occurrences per million words.
-        language: `en` or `es`.
-        seed: It chooses the substitutes.
-
-    Returns:
-        The transcript with its new text.
+    The `language` is `en` or `es`, and the `seed` chooses among them.
     """
     if language not in SUBSTITUTES:
         raise UserError(
@@ -115,15 +107,7 @@ def degrade(transcript: Transcript, threshold: float, language: str, seed: int =
 
 
 def fit_quadratic(levels: ArrayLike, values: ArrayLike) -> Quadratic:
-    """Least squares on level and level², with the F test of both.
-
-    Args:
-        levels: `[levels]`.
-        values: The mean at each.
-
-    Returns:
-        The fit; NaN under four levels.
-    """
+    """Least squares of `values` on level and level², with the F test; NaN under four levels."""
     x, y = np.asarray(levels, dtype=float), np.asarray(values, dtype=float)
     df = len(x) - 3
     if df < 1 or not np.ptp(y) > 0:

@@ -62,15 +62,8 @@ def single_case_z(
     the mean is the controls' regression and 1/n is the case's leverage (Crawford and Garthwaite
     2007). A control is set against the other controls.
 
-    Args:
-        values: `[cases]`.
-        controls: `[cases]`, true of the sample.
-        covariates: `[cases, columns]`; there may be no columns.
-        least_variance: What s² is raised to if it is less, for all or `[cases]`.
-        sampling_error: What 1/n, or the leverage, is multiplied by.
-
-    Returns:
-        `[cases]`: the normal deviate that has t's tail probability; NaN where there is none.
+    `values` and the mask `controls` are `[cases]`, and `covariates` `[cases, columns]`. s² is
+    raised to `least_variance`, and 1/n is multiplied by `sampling_error`.
     """
     x = np.column_stack([np.ones(len(values)), covariates])
     sample = controls & np.isfinite(values) & np.isfinite(x).all(axis=1)

@@ -21,12 +21,7 @@ KENLM_BINARY = b"mmap lm "  # how such a file starts
 
 
 def write_arpa(model: NgramModel, path: str | Path) -> None:
-    """Write a file that `read_arpa`, KenLM and SRILM load.
-
-    Args:
-        model: KenLM needs one of order 2 or more.
-        path: Where to write it.
-    """
+    """Write a file that `read_arpa`, SRILM and (from order 2) KenLM load."""
 
     def join(*parts: pa.Array | str, between: str) -> pa.Array:
         columns = [pc.cast(part, pa.large_string()) for part in (*parts, between)]
@@ -56,9 +51,7 @@ def is_arpa(path: Path) -> bool:
     if {".arpa", ".lm"} & {suffix.lower() for suffix in path.suffixes}:
         return not path.is_dir()
     start = _first_bytes(path)
-    return (
-        start.startswith(KENLM_BINARY) or re.search(rb"(?m)^\\data\\\s+ngram ", start) is not None
-    )
+    return start.startswith(KENLM_BINARY) or bool(re.search(rb"(?m)^\\data\\\s+ngram ", start))
 
 
 def _first_bytes(path: Path) -> bytes:
@@ -68,14 +61,9 @@ def _first_bytes(path: Path) -> bytes:
 
 
 def read_arpa(path: str | Path, lower_case: bool = False) -> NgramModel:
-    """Load a model. Whatever comes before the data section, such as HTK's preamble, is skipped.
+    """Load a model, with HTK's rule for OOV words. Any preamble, such as HTK's, is skipped.
 
-    Args:
-        path: The ARPA file.
-        lower_case: Whether to spell its words as cleaning does, unless it has that spelling too.
-
-    Returns:
-        The model, with HTK's rule for OOV words.
+    With `lower_case`, its words are spelt as cleaning does, unless it has that spelling too.
     """
     if _first_bytes(Path(path)).startswith(KENLM_BINARY):
         raise UserError(f"{path} is a KenLM binary. Give the ARPA text that it was built from.")
@@ -168,9 +156,8 @@ def _level(section: _Section, vocabulary: pa.Array, lower: list[Level]) -> Level
     keys = torch.from_numpy(words[0]).long()
     for below, word in zip(lower, words[1:], strict=True):
         contexts = below.table(keys)
-        section.refuse(
-            needed & (contexts == below.table.absent).numpy(), "has no entry for its context"
-        )
+        orphans = needed & (contexts == below.table.absent).numpy()
+        section.refuse(orphans, "has no entry for its context")
         keys = contexts * size + torch.from_numpy(word)
     repeated = needed.copy()
     repeated[np.flatnonzero(needed)[np.unique(keys.numpy()[needed], return_index=True)[1]]] = False
@@ -179,8 +166,5 @@ def _level(section: _Section, vocabulary: pa.Array, lower: list[Level]) -> Level
     if lower:
         return Level(keys[needed], probability[needed], backoff[needed])
     never = probability.new_full((size,), NEVER)  # for a marker that the file leaves out
-    return Level(
-        torch.arange(size),
-        never.scatter(0, keys, probability),
-        torch.zeros_like(never).scatter(0, keys, backoff),
-    )
+    backoff = torch.zeros_like(never).scatter(0, keys, backoff)
+    return Level(torch.arange(size), never.scatter(0, keys, probability), backoff)

@@ -28,15 +28,7 @@ class Corpus:
 
     @classmethod
     def encode(cls, documents: Sequence[str], device: torch.device | str = "cpu") -> Self:
-        """Number the words of documents that hold an utterance a line, with spaces between words.
-
-        Args:
-            documents: The texts. Empty lines are skipped, and so are any `<s>` and `</s>`.
-            device: Where the tensors go.
-
-        Returns:
-            The corpus.
-        """
+        """Number the words of documents with an utterance a line. `<s>` and `</s>` are skipped."""
         documents = [document.strip(WHITESPACE) for document in documents]
         encoded = _encode(documents) or _encode([regular(document) for document in documents])
         assert encoded is not None

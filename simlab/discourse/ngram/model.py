@@ -40,14 +40,7 @@ class Estimator:
         _check_choice("OOV rule", self.oov, get_args(OovRule))
 
     def fit(self, documents: Corpus | Sequence[str]) -> "NgramModel":
-        """Train a model.
-
-        Args:
-            documents: Tokenised text, each with an utterance a line.
-
-        Returns:
-            The model, on the documents' device.
-        """
+        """Train a model on tokenised documents, each with an utterance a line, on their device."""
         corpus = documents if isinstance(documents, Corpus) else Corpus.encode(documents)
         if not len(corpus.tokens):
             raise UserError("The training text has no words. Give at least one.")
@@ -140,15 +133,7 @@ class NgramModel(nn.Module):
         return scores
 
     def score(self, documents: Corpus | Sequence[str], oov: OovRule | None = None) -> TokenScores:
-        """Score every token.
-
-        Args:
-            documents: Tokenised text, each with an utterance a line.
-            oov: A rule for OOV words, in place of the model's own.
-
-        Returns:
-            Each token's log-probability, from which `table` gives each document's perplexity.
-        """
+        """Score every token of tokenised documents, by the rule `oov` or else the model's own."""
         rule = oov or self.oov
         _check_choice("OOV rule", rule, get_args(OovRule))
         unigrams = self.levels[0].log_probability

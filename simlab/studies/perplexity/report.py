@@ -183,11 +183,7 @@ def _method_of_tests(analysis: Analysis) -> str:
 
 def _on_groups(analysis: Analysis) -> list[str]:
     """What may confound the groups, and who is in none or in two."""
-    scores, table, people = (
-        analysis.tables["scores"],
-        analysis.tables["covariates"],
-        analysis.people,
-    )
+    scores, table = analysis.tables["scores"], analysis.tables["covariates"]
     covariates, notices = analysis.narratives.scoring.covariates, []
     for name, p, groups in table[table["p"] < ALPHA][["covariate", "p", "groups"]].to_numpy():
         if name in covariates:
@@ -199,14 +195,11 @@ def _on_groups(analysis: Analysis) -> list[str]:
         what = name_of(fold(name))
         notices.append(f"The groups differ in {what} ({groups}; {state_p(p)}). {advice}")
     counts = scores.groupby(["person", "visit"])["group"].nunique()
-    lists = {
-        "In no group, and so in no test": list(scores["id"][scores["group"] == ""]),
-        "One person in two groups at the same visit, and counted in only one": list(
-            counts.index[counts > 1].unique("person")
-        ),
-    }
+    lists = {"In no group, and so in no test": list(scores["id"][scores["group"] == ""])}
+    twice = list(counts.index[counts > 1].unique("person"))
+    lists["One person in two groups at the same visit, and counted in only one"] = twice
     for name in covariates:
-        lacking = people["id"][people[name].isna()]
+        lacking = analysis.people["id"][analysis.people[name].isna()]
         lists[f"With no {name}, and so in no adjusted result"] = list(lacking)
     return notices + named(lists)
 
@@ -225,13 +218,9 @@ def _discrimination(analysis: Analysis) -> Part:
         drawn = areas[areas["patients"] != ALL_PATIENTS] if groups > 1 else areas
         caption = "Each patient group against the controls. The diagonal is chance."
         items += _plot(analysis, "roc", partial(plots.plot_roc_curves, curves), caption)
-        items += _plot(
-            analysis,
-            "auc",
-            partial(plots.plot_roc_areas, drawn, plots.labels_of(measures)),
-            "The area under each measure's curve, with its 95% interval. 0.5 is chance; less "
-            "means that patients differ in the unexpected direction.",
-        )
+        draw = partial(plots.plot_roc_areas, drawn, plots.labels_of(measures))
+        caption = "Each measure's area and 95% interval. Under 0.5 is the unexpected direction."
+        items += _plot(analysis, "auc", draw, caption)
     items += _tables(analysis, "auc") + _tables(analysis, "roc", rows=0)
     method = (
         "An AUC's direction was fixed beforehand. Its 95% interval spans a percentile bootstrap "
@@ -287,13 +276,10 @@ def _left_out(analysis: Analysis) -> list[str]:
             "(if they are jargon, check_topic=false keeps them)"
         )
         lists[what] = list(ids)
-    lists["The same speech, held out together and counted once in a group"] = [
-        f"{copy} and {original}" for copy, original in sorted(analysis.copies.items())
-    ]
-    lists[
-        "Named alike, and so held out together but tested as different people (say who is who in "
-        "the participants table's person column)"
-    ] = _namesakes(analysis)
+    copies = [f"{copy} and {original}" for copy, original in sorted(analysis.copies.items())]
+    lists["The same speech, held out together and counted once in a group"] = copies
+    alike = "Named alike, and so held out together but tested as different people"
+    lists[f"{alike} (a participants table's person says who is who)"] = _namesakes(analysis)
     return named(lists)
 
 
@@ -333,11 +319,8 @@ def _among_patients(analysis: Analysis) -> Part:
         caption = f"Perplexity against the clinical measures (at most {MAX_PANELS} are drawn)."
         items += _plot(analysis, "clinical_measures", draw, caption)
     items += _tables(analysis, "correlations", "ratings") + _tables(analysis, "regressions", rows=0)
-    steps = {
-        "correlations": "Spearman correlations",
-        "regressions": "simple regressions",
-        "ratings": "the split of ratings",
-    }
+    steps = {"correlations": "Spearman correlations", "regressions": "simple regressions"}
+    steps["ratings"] = "the split of ratings"
     done = joined(text for name, text in steps.items() if len(analysis.tables[name]))
     return Part(_section("Among patients", items), method=done and f"Only patients entered {done}.")
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.special import comb
 from scipy.stats.contingency import crosstab
 
-from simlab.discourse.measures.scores import MAIN_MEASURES
+from simlab.discourse.measures.registry import MAIN_MEASURES
 from simlab.rasch.data.responses import Responses
 from simlab.rasch.estimation.fit import fit_rasch
 from simlab.stats.rank_tests import spearman

@@ -7,7 +7,7 @@ import numpy as np
 
 from simlab import discourse
 from simlab.discourse import Estimator, Norms, Reading, Transcript
-from simlab.discourse.measures.scores import MAIN_MEASURES
+from simlab.discourse.measures.registry import MAIN_MEASURES
 from simlab.studies.shared.descriptions import Descriptions
 from simlab.studies.virtual_cohort.keys import VirtualCohortConfig
 from simlab.studies.virtual_cohort.measures import abilities

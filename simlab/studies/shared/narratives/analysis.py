@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -23,27 +23,19 @@ from simlab.tables import fold
 
 MAX_GROUPS = 40
 _USUAL_CONFOUNDERS = re.compile(r"(^|_)(age|edad|idade)($|_)|educa|school|escolar")
+Tables = dict[str, pd.DataFrame]
 
 
 @dataclass(frozen=True)
 class Analysis:
-    """The study's results.
-
-    Attributes:
-        narratives: Its inputs.
-        scores: Of the user's transcripts, and then of the reference's.
-        people: The row of each person who is in the tests, with their clinical measures.
-        clinical: The names of those measures.
-        copies: The id of each transcript that repeats another, and that other's.
-        tables: By name. One that does not apply is empty or absent.
-    """
+    """The study's results."""
 
     narratives: Narratives
-    scores: Scores
-    people: pd.DataFrame
-    clinical: list[str]
-    copies: dict[str, str]
-    tables: dict[str, pd.DataFrame]
+    scores: Scores  # of the user's transcripts, and then of the reference's
+    people: pd.DataFrame  # the row of each person who is in the tests, with their clinical measures
+    clinical: list[str]  # the names of those measures
+    copies: dict[str, str]  # the id of each transcript that repeats another, and that other's
+    tables: Tables  # one that does not apply is empty or absent
 
 
 class Inputs(NamedTuple):
@@ -72,13 +64,13 @@ def read(config: GroupStudyConfig, frames: Mapping[str, pd.DataFrame] | None = N
 
 def analyse(inputs: Inputs, config: GroupStudyConfig, progress: Progress = silent) -> Analysis:
     """Score everyone, and compare the groups."""
-    narratives, groups, healthy, cutoffs, copies, visits = inputs
+    narratives, groups, healthy, _, copies, visits = inputs
     everyone, count = narratives.transcripts + narratives.outside, len(narratives.transcripts)
     scores = narratives.score(everyone, progress)
     table = scores.table.copy()
     roles = {"": ""} | dict.fromkeys(healthy, "control")
     table["role"] = [roles.get(group, "patient") for group in table["group"]]
-    paired = _paired_perplexity(table, everyone, narratives, config)
+    paired = _paired_perplexity(table, narratives, config)
     table.insert(table.columns.tolist().index("mattr"), "paired_perplexity", paired)
     for name in [f"{m}_z" for m in MAIN_MEASURES if f"{m}_z" in table]:  # in view on the page
         table.insert(table.columns.tolist().index("mlu"), name, table.pop(name))
@@ -87,18 +79,15 @@ def analyse(inputs: Inputs, config: GroupStudyConfig, progress: Progress = silen
     by_id = table.set_index("id", drop=False).rename_axis(None)
     firsts = _first_visits(by_id, [own[0] for own in visits], groups, narratives)
     people = firsts[firsts["flag"] == ""]
-    clinical = narratives.cohort.measures.rename(
-        columns=lambda c: f"{c} (table)" if c in table else c
-    )
+    clinical = narratives.cohort.measures.rename(columns={c: f"{c} (table)" for c in table})
     people = people.drop(columns=clinical.columns, errors="ignore").join(clinical)
 
     scoring, covariates = narratives.scoring, narratives.scoring.covariates
-    tables = _group_tests(people, list(clinical), scoring, cutoffs, config.outlier_sds)
+    tables = _group_tests(people, list(clinical), inputs, config.outlier_sds)
     tables |= contrasts(people, scoring, config.seed, config.resamples)
     tables["comparisons_with_short"] = _with_short_patients(firsts)
-    unadjusted = [
-        c for c in clinical if _USUAL_CONFOUNDERS.search(fold(c)) and fold(c) not in covariates
-    ]
+    usual = (name for name in clinical if _USUAL_CONFOUNDERS.search(fold(name)))
+    unadjusted = [name for name in usual if fold(name) not in covariates]
     tables["covariates"] = balance(people, list(dict.fromkeys([LENGTH, *covariates, *unadjusted])))
     fresh = {t.id for t in narratives.cohort.transcripts}
     tables["change"] = _change(by_id, [v for v in visits if v[1:] and fresh & {t.id for t in v}])
@@ -140,25 +129,17 @@ def _groups(
     return groups, healthy
 
 
-def _paired_perplexity(
-    table: pd.DataFrame,
-    everyone: list[Transcript],
-    narratives: Narratives,
-    config: GroupStudyConfig,
-) -> pd.Series:
+def _paired_perplexity(table: pd.DataFrame, narratives: Narratives, keys: GroupStudyConfig) -> Any:
     """Perplexity under the reference, less that under held-out models of the patients."""
+    everyone = narratives.transcripts + narratives.outside
     usable = (table["role"] == "patient") & (table["flag"] == "") & (table["words"] > 0)
     patients = [everyone[row] for row in np.flatnonzero(usable)]
     if not narratives.has_model or len({t.person for t in patients}) < 2:
         return table["perplexity"] * np.nan
-    norms = Norms.build(
-        patients,
-        narratives.norms.estimator if narratives.norms else Estimator(**vars(config.lm)),
-        seed=config.seed,
-        folds=config.reference.folds,
-        reading=narratives.reading,
-        scoring=replace(narratives.scoring, check_topic=False),
-    )
+    lm = narratives.norms.estimator if narratives.norms else Estimator(**vars(keys.lm))
+    settings: dict[str, Any] = {"folds": keys.reference.folds, "reading": narratives.reading}
+    scoring = replace(narratives.scoring, check_topic=False)
+    norms = Norms.build(patients, lm, seed=keys.seed, scoring=scoring, **settings)
     return table["perplexity"] - norms.perplexities(everyone, narratives.device)
 
 
@@ -167,9 +148,8 @@ def _without_copies(everyone: list[Transcript], copies: dict[str, str]) -> list[
     by_id = {t.id: t for t in everyone}
 
     def counts(t: Transcript, original: Transcript) -> bool:
-        return t.group != original.group or (
-            t.person == original.person and t.visit != original.visit
-        )
+        another_visit = t.person == original.person and t.visit != original.visit
+        return t.group != original.group or another_visit
 
     return [t for t in everyone if t.id not in copies or counts(t, by_id[copies[t.id]])]
 
@@ -192,47 +172,38 @@ def _with_short_patients(firsts: pd.DataFrame) -> pd.DataFrame:
     return comparisons_of(firsts[short | (firsts["flag"] == "")]) if short.any() else pd.DataFrame()
 
 
-def _group_tests(
-    people: pd.DataFrame,
-    clinical: list[str],
-    scoring: Scoring,
-    cutoffs: dict[str, float],
-    sds: float,
-) -> dict[str, pd.DataFrame]:
+def _group_tests(people: pd.DataFrame, clinical: list[str], inputs: Inputs, sds: float) -> Tables:
     """The paper's statistics, and those of the main measures again without the outliers."""
-    covariates = scoring.covariates
+    scoring = inputs.narratives.scoring
     comparable = (people["group"].value_counts() > 1).sum() > 1  # one patient has z-scores instead
 
-    def tests(rows: pd.DataFrame, measures: Sequence[str]) -> dict[str, pd.DataFrame]:
+    def tests(rows: pd.DataFrame, measures: Sequence[str]) -> Tables:
         patients = rows[rows["role"] == "patient"]  # controls would inflate every correlation
 
         def associations(test: Callable[..., pd.DataFrame]) -> pd.DataFrame:
-            both = [
-                test(patients, ["perplexity"], ["oov_rate"]),
-                test(patients, MAIN_MEASURES, clinical),
-            ]
+            both = [test(patients, ["perplexity"], ["oov_rate"])]
+            both.append(test(patients, MAIN_MEASURES, clinical))
             return pd.concat([part for part in both if len(part)] or both[:1], ignore_index=True)
 
         # Both groups train the models behind paired perplexity, so tests of it reject too often.
         tested = [m for m in measures if m != "paired_perplexity" and comparable]
         tables = {
             "groups": discourse.describe_groups(rows, measures),
-            "kruskal_wallis": discourse.kruskal_wallis(rows, tested, covariates),
-            "pairwise": discourse.pairwise_tests(rows, tested, covariates),
+            "kruskal_wallis": discourse.kruskal_wallis(rows, tested, scoring.covariates),
+            "pairwise": discourse.pairwise_tests(rows, tested, scoring.covariates),
             "correlations": associations(discourse.correlations),
             "regressions": associations(discourse.regressions),
-            "ratings": discourse.rating_splits(patients, MAIN_MEASURES, cutoffs),
+            "ratings": discourse.rating_splits(patients, MAIN_MEASURES, inputs.cutoffs),
         }
         for table in (tables["kruskal_wallis"], tables["pairwise"]):
-            itself = table["measure"].map(fold).isin(covariates).to_numpy(bool)
+            itself = table["measure"].map(fold).isin(scoring.covariates).to_numpy(bool)
             table.loc[itself, table.columns.str.endswith("_adjusted")] = np.nan
         tables["correlations"] = tables["correlations"][tables["correlations"]["n"] > 2]
         tables["ratings"] = tables["ratings"][tables["ratings"][["n_mild", "n_severe"]].any(axis=1)]
         return tables
 
-    tables = tests(
-        people, [*(m for m in scoring.measures if m in people and m not in clinical), *clinical]
-    )
+    present = [m for m in scoring.measures if m in people and m not in clinical]
+    tables = tests(people, [*present, *clinical])
     tables["outliers"] = outliers = discourse.find_outliers(people, MAIN_MEASURES, sds)
     trimmed = people.copy()
     for measure in MAIN_MEASURES:
@@ -250,16 +221,13 @@ def _change(by_id: pd.DataFrame, repeated: list[list[Transcript]]) -> pd.DataFra
     return change
 
 
-def _word_lists(scores: Scores, transcripts: list[Transcript]) -> dict[str, pd.DataFrame]:
+def _word_lists(scores: Scores, transcripts: list[Transcript]) -> Tables:
     """The words that each transcript has and the reference lacks, and the other way round."""
     rows = list(enumerate(t.id for t in transcripts))
     oov = [(name, *found) for row, name in rows for found in scores.oov_words(row).most_common()]
-    missing = [
-        (name, len(words), " ".join(words))
-        for row, name in rows
-        if not np.isnan(scores.table["core_lexicon"].iat[row])
-        for words in [scores.missing_words(row)]
-    ]
+    scored = scores.table["core_lexicon"].notna().to_numpy()
+    lacking = ((name, scores.missing_words(row)) for row, name in rows if scored[row])
+    missing = [(name, len(words), " ".join(words)) for name, words in lacking]
     tables = {
         "oov_words": pd.DataFrame(oov, columns=["id", "word", "count"]),
         "missing_words": pd.DataFrame(missing, columns=["id", "missing", "words"]),

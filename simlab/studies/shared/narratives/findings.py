@@ -32,16 +32,14 @@ def finding(analysis: Analysis) -> str:
         return " ".join(_one_person(scores.iloc[0], measures))
     sentences = _coverage(analysis)
     if "comparisons" in tables:
-        opening, *lines = _comparisons(
-            tables["comparisons"], analysis.narratives.scoring.covariates
-        )
+        covariates = analysis.narratives.scoring.covariates
+        opening, *lines = _comparisons(tables["comparisons"], covariates)
         others = {name: m for name, m in measures.items() if name not in MAIN_MEASURES}
         lines += _across_groups(tests, others, planned=False)
         return "\n".join([" ".join([*sentences, opening]), *lines, *_with_short(tables)])
-    if "perplexity" in set(tests["measure"]):
-        sentences += _across_groups(tests, {m: measures[m] for m in MAIN_MEASURES}, planned=True)
-    elif len(tests):
-        sentences += _across_groups(tests, measures, planned=True)
+    if len(tests):
+        planned = MAIN_MEASURES if "perplexity" in set(tests["measure"]) else measures
+        sentences += _across_groups(tests, {m: measures[m] for m in planned}, planned=True)
     else:
         sentences += _described(scores, measures)
     return " ".join(sentences + _with_short(tables))
@@ -85,10 +83,8 @@ def _coverage(analysis: Analysis) -> list[str]:
     sizes = scores["group"].value_counts()
     for flag, groups in scores[scores["flag"] != ""].groupby("flag")["group"]:
         what = "too short" if flag == SHORT else f"apparently of {flag} than the reference's"
-        counts = (
-            f"{n:,} of {sizes[group]:,} in {group or 'no group'}"
-            for group, n in groups.value_counts().items()
-        )
+        tally = groups.value_counts().items()
+        counts = (f"{n:,} of {sizes[group]:,} in {group or 'no group'}" for group, n in tally)
         sentences.append(f"Left out of the tests as {what}: {joined(counts)}.")
     return sentences
 
@@ -101,11 +97,8 @@ def _comparisons(comparisons: pd.DataFrame, covariates: Iterable[str]) -> list[s
     for group, table in comparisons.groupby("patients", sort=False):
         rows = table.to_dict("records")
         shown = [_difference(row, "") for row in rows if row["p_holm"] < ALPHA]
-        unshown = [
-            f"{name_of(row['measure'])} {_evidence(row, '')}"
-            for row in rows
-            if row["p_holm"] >= ALPHA
-        ]
+        rest = (row for row in rows if row["p_holm"] >= ALPHA)
+        unshown = [f"{name_of(row['measure'])} {_evidence(row, '')}" for row in rest]
         clauses = [joined(shown)] if shown else []
         if unshown:
             clauses.append(f"no difference is shown in {joined(unshown, 'or')}")
@@ -114,9 +107,7 @@ def _comparisons(comparisons: pd.DataFrame, covariates: Iterable[str]) -> list[s
         changed = tested[(tested["p_holm"] < ALPHA) != (tested["p_holm_adjusted"] < ALPHA)]
         reversed_ = tested[(tested["auc"] - 0.5) * (tested["auc_adjusted"] - 0.5) < 0]
         reversed_ = reversed_[reversed_[["p_holm", "p_holm_adjusted"]].max(axis=1) < ALPHA]
-        changes = [
-            _when_adjusted(row) for row in pd.concat([changed, reversed_]).to_dict("records")
-        ]
+        changes = list(map(_when_adjusted, pd.concat([changed, reversed_]).to_dict("records")))
         outcome = "; ".join(changes) or "the same differences are shown"
         if not changes and not (tested["p_holm"] < ALPHA).any():
             outcome = "none is shown either"
@@ -127,10 +118,8 @@ def _comparisons(comparisons: pd.DataFrame, covariates: Iterable[str]) -> list[s
 def _when_adjusted(row: dict[Any, Any]) -> str:
     if row["p_holm_adjusted"] < ALPHA:
         return f"{row['patients']} has {_difference(row, '_adjusted')}"
-    evidence = _evidence(row, "_adjusted")
-    return (
-        f"the difference in {name_of(row['measure'])} is not shown for {row['patients']} {evidence}"
-    )
+    name, evidence = name_of(row["measure"]), _evidence(row, "_adjusted")
+    return f"the difference in {name} is not shown for {row['patients']} {evidence}"
 
 
 def _difference(row: dict[Any, Any], suffix: str) -> str:

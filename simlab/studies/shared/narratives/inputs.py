@@ -9,19 +9,7 @@ import pandas as pd
 
 from simlab import discourse, user_code
 from simlab.devices import choose_device
-from simlab.discourse import (
-    Cohort,
-    Estimator,
-    Format,
-    NgramModel,
-    Norms,
-    PublishedNorms,
-    Reading,
-    Samples,
-    Scores,
-    Scoring,
-    Transcript,
-)
+from simlab.discourse import Cohort, Estimator, Norms, Reading, Samples, Scores, Scoring, Transcript
 from simlab.discourse.measures.covariates import LENGTH
 from simlab.discourse.reading.files import TABLES
 from simlab.discourse.reading.transcripts import KEYS, SPEAKER
@@ -33,34 +21,22 @@ from simlab.studies.shared.narratives.roles import choose_groups, refuse_doubtfu
 from simlab.tables import Account, Keys, fold, match_key
 
 T = TypeVar("T")
-Reference = Norms | NgramModel | PublishedNorms | None
+Reference = Norms | discourse.NgramModel | discourse.PublishedNorms | None
 
 
 @dataclass(frozen=True)
 class Narratives:
-    """A study's transcripts, and what they are scored against.
+    """A study's transcripts, and what they are scored against."""
 
-    Attributes:
-        transcripts: The user's own.
-        outside: Reference transcripts that are not among those.
-        cohort: All that this run read, and did not take from saved norms, with their table.
-        samples: What was read from each source.
-        reference: None where there is neither a healthy group nor a path.
-        reading: How the transcripts were cleaned, with the language that was found.
-        scoring: The settings of the measures.
-        device: Where the models run.
-        demonstration: Whether the transcripts are the embedded ones.
-    """
-
-    transcripts: list[Transcript]
-    outside: list[Transcript]
-    cohort: Cohort
-    samples: list[Samples]
-    reference: Reference
-    reading: Reading
+    transcripts: list[Transcript]  # the user's own
+    outside: list[Transcript]  # reference transcripts that are not among those
+    cohort: Cohort  # all that this run read, and did not take from saved norms, with their table
+    samples: list[Samples]  # what was read from each source
+    reference: Reference  # None where there is neither a healthy group nor a path
+    reading: Reading  # how the transcripts were cleaned, with the language that was found
     scoring: Scoring
     device: str
-    demonstration: bool
+    demonstration: bool  # whether the transcripts are the embedded ones
 
     @property
     def norms(self) -> Norms | None:
@@ -76,7 +52,7 @@ class Narratives:
     @property
     def has_model(self) -> bool:
         """Whether there is a language model to give perplexities."""
-        return isinstance(self.reference, Norms | NgramModel)
+        return isinstance(self.reference, Norms | discourse.NgramModel)
 
     @property
     def accounts(self) -> list[Account]:
@@ -94,7 +70,7 @@ class Narratives:
         """Score any `transcripts` against the reference, telling `progress` of each model."""
         if isinstance(self.reference, Norms):
             return self.reference.score(transcripts, self.device, progress, self.scoring)
-        if isinstance(self.reference, PublishedNorms):
+        if isinstance(self.reference, discourse.PublishedNorms):
             return self.reference.score(transcripts, self.scoring, self.reading.language)
         model = self.reference and self.reference.to(self.device)
         return discourse.score_with_model(model, transcripts, self.scoring, self.reading.language)
@@ -125,9 +101,8 @@ def load_narratives(
     members, outside = _apart_from(samples.transcripts, others.transcripts)
     table = config.participants or (None if config.transcripts else discourse.EXAMPLE_PARTICIPANTS)
     everyone, count = samples.transcripts + outside, len(samples.transcripts)
-    cohort = discourse.join_participants(
-        everyone, frames.get("participants", table), reading.columns, config.missing
-    )
+    people = frames.get("participants", table)
+    cohort = discourse.join_participants(everyone, people, reading.columns, config.missing)
     _check_columns(reading, [samples.account, others.account], cohort)
     cohort = _with_covariates(cohort, scoring.covariates)
     own, outside = _grouped(cohort.transcripts[:count], cohort.transcripts[count:], source)
@@ -138,13 +113,10 @@ def load_narratives(
             members = {t.id for t in own if t.group in groups}
         reference = _build([t for t in own if t.id in members] + outside, config, reading, scoring)
     elif isinstance(reference, Norms):
-        _check_saved_covariates(reference, scoring, config.reference.path)
         here = {(t.person, t.text) for t in own}
         outside = _renamed([t for t in reference.reference if (t.person, t.text) not in here], own)
-    sources, demonstration = [samples, others], config.transcripts is None
-    return Narratives(
-        own, outside, cohort, sources, reference, reading, scoring, device, demonstration
-    )
+    sources, embedded = [samples, others], config.transcripts is None
+    return Narratives(own, outside, cohort, sources, reference, reading, scoring, device, embedded)
 
 
 def own_objects(names: Sequence[str], key: str, kind: type[T]) -> list[T]:
@@ -174,7 +146,7 @@ def _open_reference(
         speaker_table=config.speakers,
         labels=config.labels,
         unlabelled=config.unlabelled,
-        formats=own_objects(config.formats, "formats", Format),
+        formats=own_objects(config.formats, "formats", discourse.Format),
         keys=replace(Keys.of(config), columns={}),
     )
     path, nothing = config.reference.path, Samples([])
@@ -185,13 +157,17 @@ def _open_reference(
     if path.suffix.lower() == ".pt":
         norms = Norms.load(path)
         norms = replace(norms, reading=replace(norms.reading, keys=reading.keys))
+        held = {LENGTH}.union(*(t.covariates for t in norms.reference))
+        for name in (name for name in scoring.covariates if name not in held):
+            remedy = "Make the norms again with the same covariates."
+            raise UserError(f"covariates: {path} does not hold its speakers' {name}. {remedy}")
         return norms, nothing, _as_saved(norms, Estimator(**vars(config.lm)), reading, path)
     if discourse.is_arpa(path):
         model = discourse.read_arpa(path, lower_case=reading.clean)
         model.oov = config.lm.oov
         return model, nothing, reading
-    if frame is None and path.suffix.lower() in TABLES and PublishedNorms.are_in(path):
-        return PublishedNorms.read(path, scoring), nothing, reading
+    if frame is None and path.suffix.lower() in TABLES and discourse.PublishedNorms.are_in(path):
+        return discourse.PublishedNorms.read(path, scoring), nothing, reading
     # The keys that pick a sheet or rows are those of the table of transcripts.
     whole = replace(reading, keys=replace(reading.keys, where={}, sheet=(), header_row=None))
     samples = discourse.read_samples(path if frame is None else frame, whole, KEYS, "reference/")
@@ -264,19 +240,15 @@ def _grouped(
     def spelled(transcripts: list[Transcript], default: str) -> list[Transcript]:
         groups = dict.fromkeys(t.group for t in transcripts)
         names = {g: spellings.setdefault(match_key(g or default), g or default) for g in groups}
-        return [
-            t if t.group == names[t.group] else replace(t, group=names[t.group])
-            for t in transcripts
-        ]
+        return [replace(t, group=names[t.group]) for t in transcripts]
 
     # A folder may be named after a patient, and its name must stay out of the results.
     name = source.resolve().stem
     name = "transcripts" if source.is_dir() and not choose_groups([name], [], "") else name
     default = "" if any(t.group for t in own) else name
     stated = {t.group for t in outside if t.group}
-    return spelled(own, default), spelled(
-        outside, stated.pop() if len(stated) == 1 else "reference"
-    )
+    theirs = stated.pop() if len(stated) == 1 else "reference"
+    return spelled(own, default), spelled(outside, theirs)
 
 
 def _with_covariates(cohort: Cohort, names: Sequence[str]) -> Cohort:
@@ -295,8 +267,6 @@ def _with_covariates(cohort: Cohort, names: Sequence[str]) -> Cohort:
     given = {name: values[headers[name]].dropna().to_dict() for name in columns}
     transcripts = [
         replace(t, covariates={name: own[t.id] for name, own in given.items() if t.id in own})
-        if given or t.covariates
-        else t
         for t in cohort.transcripts
     ]
     return replace(cohort, transcripts=transcripts, values=values)
@@ -304,22 +274,12 @@ def _with_covariates(cohort: Cohort, names: Sequence[str]) -> Cohort:
 
 def _check_columns(reading: Reading, accounts: list[Account | None], cohort: Cohort) -> None:
     """A header that the user named must be in one of the tables."""
-    if cohort.participants:
-        accounts = [*accounts, cohort.participants.sheet.account]
+    accounts = [*accounts, cohort.participants and cohort.participants.sheet.account]
     headers = [header for account in accounts if account for header in account.columns]
     for name, header in reading.columns.items():
         if header and fold(header) not in map(fold, headers):
             remedy = suggestion(header, headers) if headers else "Leave the key out."
             raise UserError(f"columns.{name}: no table has a column {header}. {remedy}")
-
-
-def _check_saved_covariates(norms: Norms, scoring: Scoring, path: Path | None) -> None:
-    for name in scoring.covariates:
-        if name != LENGTH and not any(name in t.covariates for t in norms.reference):
-            raise UserError(
-                f"covariates: {path} does not hold its speakers' {name}. Make the norms again "
-                "with the same covariates."
-            )
 
 
 def _as_saved(norms: Norms, estimator: Estimator, reading: Reading, path: Path) -> Reading:
@@ -333,11 +293,6 @@ def _as_saved(norms: Norms, estimator: Estimator, reading: Reading, path: Path) 
                 f"{key}={given[name]}: {path} was made with {saved[name]}. "
                 "Leave the key out, or make new norms with it."
             )
-    return replace(
-        reading,
-        clean=reading.clean and norms.reading.clean,
-        language=norms.reading.language,
-        fillers=norms.reading.fillers,
-        pause=norms.reading.pause,
-        postcodes=reading.postcodes or norms.reading.postcodes,
-    )
+    kept = {name: saved[name] for name in ("language", "fillers", "pause")}
+    postcodes = reading.postcodes or saved["postcodes"]
+    return replace(reading, clean=reading.clean and saved["clean"], postcodes=postcodes, **kept)

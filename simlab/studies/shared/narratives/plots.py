@@ -27,7 +27,7 @@ def labels_of(measures: dict[str, Measure]) -> Labels:
 @styled
 def plot_groups(people: pd.DataFrame, measures: Sequence[str], labels: Labels) -> Figure:
     """A panel for each of the `measures`, with the `people` over their group's quartiles."""
-    groups = dict(list(people.groupby("group", sort=False)))
+    groups = {str(name): own for name, own in people.groupby("group", sort=False)}
     figure, grid = _grid(len(measures), 0.6 + 0.42 * len(groups), sharey=True)
     many = len(people) > MANY_POINTS
     for axes, measure in zip(grid, measures, strict=True):
@@ -36,13 +36,7 @@ def plot_groups(people: pd.DataFrame, measures: Sequence[str], labels: Labels) -
             if len(values := np.sort(own[measure].dropna())):
                 # Steps of the golden ratio keep people with neighbouring values apart.
                 y = place + 0.5 * ((0.5 + 0.618 * np.arange(len(values))) % 1 - 0.5)
-                style: dict[str, Any] = {
-                    "color": colour(place),
-                    "alpha": 0.8,
-                    "mew": 0,
-                    "ms": 1 if many else 3.5,
-                }
-                axes.plot(values, y, marker(place), rasterized=many, **style)
+                _points(axes, values, y, place, many, ms=1 if many else 3.5)
                 quartiles[place] = np.quantile(values, [0.25, 0.5, 0.75])
         places, (low, median, high) = np.array([*quartiles]), np.transpose([*quartiles.values()])
         axes.barh(places, high - low, 0.72, low, color=GREY, alpha=0.2, lw=0)
@@ -50,9 +44,7 @@ def plot_groups(people: pd.DataFrame, measures: Sequence[str], labels: Labels) -
         axes.use_sticky_edges = False
         axes.tick_params(axis="y", length=0)
         _label(axes, "x", measure, labels)
-    names = [
-        f"{textwrap.fill(str(g), 22, max_lines=2)} (n = {len(own)})" for g, own in groups.items()
-    ]
+    names = [f"{textwrap.fill(g, 22, max_lines=2)} (n = {len(own)})" for g, own in groups.items()]
     grid[0].set_yticks(range(len(groups)), names)
     grid[0].set_ylim(len(groups) - 0.5, -0.5)
     return figure
@@ -65,15 +57,8 @@ def plot_regressions(patients: pd.DataFrame, groups: Sequence[str], lines: pd.Da
     figure, grid = _grid(len(lines), 3.0 if alone else 2.2, 4.6 if alone else 7.2, sharey=True)
     for axes, (other, fit) in zip(grid, lines.iterrows(), strict=True):
         for group, own in patients.groupby("group", sort=False):
-            place = groups.index(group)
-            style = {"color": colour(place), "alpha": 0.8, "mew": 0, "label": group}
-            axes.plot(
-                own[other],
-                own["perplexity"],
-                marker(place),
-                rasterized=len(own) > MANY_POINTS,
-                **style,
-            )
+            many = len(own) > MANY_POINTS
+            _points(axes, own[other], own["perplexity"], groups.index(group), many, label=group)
         ends = patients.dropna(subset="perplexity")[other].agg(["min", "max"])
         axes.plot(ends, fit["intercept"] + fit["slope"] * ends, color="black", lw=1)
         axes.set_title(f"R² = {fit['r_squared']:.2f}, n = {fit['n']}", loc="right")
@@ -88,24 +73,15 @@ def plot_regressions(patients: pd.DataFrame, groups: Sequence[str], lines: pd.Da
 def plot_roc_curves(curves: pd.DataFrame) -> Figure:
     """A panel for each patient group of the `curves`, with each main measure raw and adjusted."""
     groups = dict(list(curves.groupby("patients", sort=False)))
-    width = 7.2 if len(groups) > 2 else 5.6
-    figure, grid = _grid(
-        len(groups), 2.5 if len(groups) > 2 else 3.1, width, sharex=True, sharey=True
-    )
+    height, width = (2.5, 7.2) if len(groups) > 2 else (3.1, 5.6)
+    figure, grid = _grid(len(groups), height, width, sharex=True, sharey=True)
     for axes, (group, own) in zip(grid, groups.items(), strict=True):
         axes.plot([0, 1], [0, 1], color=GREY, lw=0.6)
         for (measure, adjusted), curve in own.groupby(["measure", "adjusted"], sort=False):
-            style: dict[str, Any] = (
-                {"ls": ":", "lw": 1.1}
-                if adjusted
-                else {"label": BUILT_IN[str(measure)].label, "lw": 1.4}
-            )
-            axes.plot(
-                1 - curve["specificity"],
-                curve["sensitivity"],
-                color=colour(MAIN_MEASURES.index(measure)),
-                **style,
-            )
+            style: dict[str, Any] = {"label": BUILT_IN[str(measure)].label, "lw": 1.4}
+            style = {"ls": ":", "lw": 1.1} if adjusted else style
+            style["color"] = colour(MAIN_MEASURES.index(measure))
+            axes.plot(1 - curve["specificity"], curve["sensitivity"], **style)
         axes.set(title=group, xlabel="1 − specificity", xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
         axes.set_aspect("equal")
     if curves["adjusted"].any():
@@ -119,17 +95,9 @@ def plot_roc_curves(curves: pd.DataFrame) -> Figure:
 @styled
 def plot_roc_areas(areas: pd.DataFrame, labels: Labels) -> Figure:
     """A panel for each patient group of the `areas`, with each measure's area and interval."""
-    groups, measures = (
-        dict(list(areas.groupby("patients", sort=False))),
-        list(areas["measure"].unique()),
-    )
-    figure, grid = _grid(
-        len(groups),
-        0.8 + 0.26 * len(measures),
-        7.2 if len(groups) > 1 else 5.6,
-        sharex=True,
-        sharey=True,
-    )
+    groups = dict(list(areas.groupby("patients", sort=False)))
+    measures, width = list(areas["measure"].unique()), 7.2 if len(groups) > 1 else 5.6
+    figure, grid = _grid(len(groups), 0.8 + 0.26 * len(measures), width, sharex=True, sharey=True)
     kinds = {"": "Raw", "_adjusted": "Adjusted"} if "auc_adjusted" in areas else {"": "Raw"}
     for axes, (group, own) in zip(grid, groups.items(), strict=True):
         axes.axvline(0.5, color=GREY, ls="--", lw=0.8)
@@ -150,9 +118,8 @@ def plot_change(visits: pd.DataFrame, groups: Sequence[str]) -> Figure:
     measures = [m for m in MAIN_MEASURES if visits[m].notna().any()]
     figure, grid = _grid(len(measures), 2.8)
     visits = visits.assign(number=visits.groupby("person").cumcount() + 1).reset_index(drop=True)
-    for group, own in visits.groupby(
-        visits.groupby("person")["group"].transform("first"), sort=False
-    ):
+    first_groups = visits.groupby("person")["group"].transform("first")
+    for group, own in visits.groupby(first_groups, sort=False):
         # An empty row before each person's first visit breaks the line there.
         gaps = own.index[own["number"] == 1] - 0.5
         rows = own.reindex(own.index.union(gaps))
@@ -196,6 +163,10 @@ def marked_synthetic(draw: Callable[[], Figure]) -> Figure:
     figure = draw()
     figure.suptitle("Model-written, synthetic data", x=0.99, ha="right", size=7, color=GREY)
     return figure
+
+
+def _points(axes: Axes, x: Any, y: Any, place: int, many: bool, **style: Any) -> None:
+    axes.plot(x, y, marker(place), color=colour(place), alpha=0.8, mew=0, rasterized=many, **style)
 
 
 def _grid(

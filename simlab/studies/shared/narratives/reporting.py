@@ -84,28 +84,21 @@ def data(narratives: Narratives, transcripts: Sequence[Transcript]) -> Part:
 
 def _cleaning_tables(transcripts: Sequence[Transcript]) -> list[Table]:
     removed = [(t.id, *what, n) for t in transcripts for what, n in sorted(t.removed.items())]
-    kinds: Counter[tuple[str, str]] = Counter()
-    for name, kind, _, n in removed:
-        kinds[name, kind] += n
-    counts = pd.DataFrame(
-        [(t.id, t.words, len(t.text.splitlines())) for t in transcripts],
-        columns=["id", "words", "utterances"],
-    ).assign(
-        **{kind: [kinds[t.id, kind] for t in transcripts] for kind in REMOVALS},
-        format=[t.format for t in transcripts],
-        speaker=[t.speaker for t in transcripts],
-    )
-    columns = ["id", "person", "visit", "group", "text"]
-    tokens = pd.DataFrame([[getattr(t, c) for c in columns] for t in transcripts], columns=columns)
     everything = pd.DataFrame(removed, columns=["id", "kind", "text", "count"])
-    whose = counts[["id", "speaker", "words", "other_speaker"]].assign(
-        first_words=[" ".join(t.text.split(None, 8)[:8]) for t in transcripts]
-    )
+    columns = ["id", "person", "visit", "group", "text", "words", "format", "speaker"]
+    table = pd.DataFrame([[getattr(t, c) for c in columns] for t in transcripts], columns=columns)
+    table["utterances"] = [len(t.text.splitlines()) for t in transcripts]
+    table["first_words"] = [" ".join(t.text.split(None, 8)[:8]) for t in transcripts]
+    for kind in REMOVALS:
+        totals = everything[everything["kind"] == kind].groupby("id")["count"].sum()
+        table[kind] = table["id"].map(totals).fillna(0).astype(int)
+    whose = table[["id", "speaker", "words", "other_speaker", "first_words"]]
+    counts = table[["id", "words", "utterances", *REMOVALS, "format", "speaker"]]
     return [
         Table("scored_speakers", whose, "Whose words were scored, and how many were others'."),
         Table("cleaning", counts, "The words kept in each transcript, and counts of the rest."),
         Table("removed", everything, "Everything that was removed.", rows=0),
-        Table("tokens", tokens, "The cleaned words, an utterance a line.", rows=0),
+        Table("tokens", table[columns[:5]], "The cleaned words, an utterance a line.", rows=0),
     ]
 
 
@@ -202,6 +195,4 @@ def _on_files(narratives: Narratives) -> list[str]:
     compared = (*narratives.transcripts, *(norms.reference if norms else ()))
     if len(formats := sorted({t.format for t in compared if t.words} - {""})) > 1:
         lists["These formats end utterances differently, which alone moves perplexity"] = formats
-    return [notice for account in narratives.accounts for notice in account.notices()] + named(
-        lists
-    )
+    return [note for account in narratives.accounts for note in account.notices()] + named(lists)
