@@ -151,13 +151,14 @@ class _Forecaster:
         self, prior: Floats, own: pd.DataFrame, roles: set[str], reference: Treatment
     ) -> pd.DataFrame:
         """Predict every probe from the other patients alone, in the `roles` that they show."""
-        values, probes = (
-            (reference.rate_for(Model()), reference.transfer),
-            own[["role", "treatments"]],
-        )
+        rate, transfer = reference.rate_for(Model()), reference.transfer
+        fixed = [
+            float(self.response.predict(role, done, rate, transfer))
+            for role, done in zip(own.role, own.treatments, strict=True)
+        ]
         return own.drop(columns="baseline").assign(
             held_out=self._forecast(prior, own).forecast.where(own.role.isin(roles)),
-            reference=[float(self.response.predict(*each, *values)) for each in probes.to_numpy()],
+            reference=fixed,
             no_change=own.baseline,
         )
 

@@ -63,7 +63,8 @@ def sensitivity(
     treatment, lexicon = treatment or Treatment(), stroke.lexicon
     words = torch.ones(len(lexicon), dtype=torch.bool) if trained is None else trained
     pace = treatment.rate_for(stroke.model) / Treatment().rate_for(stroke.model)
-    life, other, rows = stroke.speakers[0].life, other_model(stroke.model, lexicon), []
+    life, other = stroke.speakers[0].life, other_model(stroke.model, lexicon)
+    rows: list[tuple[object, ...]] = []
     models = (stroke.model, life), (other, life_for(patient, lexicon, other, life.seed))
     for proficiency, factors in PROFICIENCIES.items():
         for model, life in models:

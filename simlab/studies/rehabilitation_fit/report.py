@@ -20,7 +20,7 @@ from simlab.studies.shared.treatment.inputs import Caseload
 CURVE_TOLERANCE = 2  # points
 
 
-def estimates(fit: Fit, known: Mapping[str, Sequence[float | None]]) -> Part:
+def estimates(fit: Fit, known: Mapping[str, Sequence[float]]) -> Part:
     """The cohort's values, beside any that are `known`, and each patient's own."""
     rate, transfer, spread = (row for _, row in fit.estimates.iterrows())
     source = "the probes"

@@ -1,6 +1,7 @@
 """The work of `rehabilitation_fit`."""
 
 from dataclasses import replace
+from math import nan
 
 from simlab.dislex.clinical.patients import SIMULATED_PATIENTS, Patient
 from simlab.dislex.lesions.stroke import Stroke
@@ -57,7 +58,7 @@ def run(config: RehabilitationFitConfig, context: Context) -> Result:
 
     responses = list(map(DoseResponse.join, each_patient(config, context, caseload, simulate)))
     outcomes, probes, drawn = [each.outcome for each in responses], caseload.probes, None
-    known = {"reference": [reference.rate, keys.transfer, None]}
+    known = {"reference": [reference.rate_for(model), keys.transfer, nan]}
     if probes is None:
         drawn = simulate_probes(outcomes, truth.trials, config.sessions_per_probe, config.seed)
         probes, known["truth"] = read_probes(drawn), [true_rate, truth.transfer, truth.rate_spread]

@@ -116,7 +116,9 @@ def test_the_lesions_of_lesion_fit_are_treated_as_they_were_fitted(keys, file):
 
 
 def test_lesions_that_were_fitted_with_a_history_are_treated_with_it_or_not_at_all(keys, file):
-    profiles = "patient,correct,semantic,formal,mixed,unrelated,nonword\nA,60,3,25,2,5,80\n"
+    # Without no_response, fitted_correct is a share of the attempts, and the lesion is rescaled.
+    profiles = "patient,correct,semantic,formal,mixed,unrelated,nonword,no_response\n"
+    profiles += "A,60,3,25,2,5,80,15\n"
     history = file("h.csv", "patient,from_age,to_age,use_en\nA,0,15,1\n")
     config = LesionFitConfig(**keys, profiles=file("profiles.csv", profiles), history=history)
     fits = lesion_fit.run(config, Context()).tables["fits"]

@@ -99,12 +99,12 @@ def test_from_a_fit_to_a_report_with_probes_and_schedules(keys, tmp_path):
     assert len(list((out / "figures").glob("patient*.png"))) == 1
 
 
-def write_probes(path, patients, codes=("es", "en"), words="trained"):
+def write_probes(path, patients, words="trained"):
     phases = ["baseline"] * 2 + ["treatment"] * 2
     rows = [
         (name, session, phase, code, words, 3 + session, 20)
         for name in patients
-        for code in codes
+        for code in ("es", "en")
         for session, phase in enumerate(phases)
     ]
     columns = ["patient", "session", "phase", "language", "set", "correct", "trials"]
@@ -125,10 +125,13 @@ def test_probes_with_unknown_sets_or_another_count_of_sessions_are_named(keys, t
 
 
 def test_a_fit_names_the_probes_of_a_language_that_it_does_not_know(keys, tmp_path):
-    probes = write_probes(tmp_path / "probes.csv", ["../$a$", "older"], ["es", "eng"])
+    probes = write_probes(tmp_path / "probes.csv", ["../$a$", "older"])
+    table = pd.read_csv(probes)
+    table.loc[(table.patient == "older") & (table.language == "es"), "language"] = "esp"
+    table.to_csv(probes, index=False)
     config = RehabilitationFitConfig(**keys | {"instances": 1}, probes=probes)
     result = rehabilitation_fit.run(config, Context())
-    assert any("older in eng" in notice for notice in result.notices)
+    assert any("older in esp" in notice for notice in result.notices)
     assert result.metrics["error_no_change"] == pytest.approx(17.5)  # without the lone transfer
 
 

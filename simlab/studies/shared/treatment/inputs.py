@@ -78,7 +78,8 @@ def read_caseload(config: CohortConfig, training: TrainingConfig, embedded: Path
     patient_keys, probe_keys = _keys(config, source)
     if isinstance(source, pd.DataFrame):  # simlab's own table, where every id is a patient's
         patient_keys = replace(patient_keys, where={"patient": "*", **patient_keys.where})
-    probes, accounts = None, []
+    probes = None
+    accounts: list[Account] = []
     if config.probes:
         reading = asdict(config.phases), config.trials, config.sessions_per_probe
         probes, *accounts = read_probes_with(config.probes, probe_keys, *reading)
