@@ -11,7 +11,7 @@ USUAL = {
     "rasch_compare": "responses participants trials chance classes where",
     "perplexity": "transcripts participants reference.path reference.group covariates language",
     "effect_sizes": "probes trials show_ids",
-    "lesion_fit": "profiles trials lexicon.languages show_ids",
+    "lesion_fit": "profiles responses trials lexicon.languages show_ids",
     "rehabilitation": "patients lesions dislex treatment sessions visit show_ids",
     "lesion_sweep": "history dislex architecture lesion speaker instances",
 }
@@ -28,6 +28,8 @@ TEMPLATES = {
     "baseline_es baseline_en",
     "history": "from_age to_age use_es use_en",
 }
+# In `lesion_fit`, the key `responses` takes trials of naming.
+NAMING_TEMPLATES = TEMPLATES | {"responses": "patient visit item response"}
 # The inputs that one run writes for another, and the name of each one's file.
 WRITTEN = {"calibration": "calibration.pt", "reference.path": "norms.pt", "lesions": "fits.csv"}
 
@@ -39,7 +41,7 @@ def blank_workbook(keys: dict[str, Key], key: str) -> bytes:
 
     book, content = Workbook(), BytesIO()
     sheet = book.worksheets[0]
-    sheet.append(TEMPLATES[key].split())
+    sheet.append((NAMING_TEMPLATES if "profiles" in keys else TEMPLATES)[key].split())
     sheet.column_dimensions["A"].number_format = "@"  # text, so that the id 007 keeps its zeros
     for cell in sheet[1]:
         sheet.column_dimensions[cell.column_letter].width = 18

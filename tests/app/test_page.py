@@ -116,7 +116,9 @@ def test_a_folder_of_interviews_is_scored_for_the_ticked_speakers(page, tmp_path
     question = page.get_by_role("group", name="Question")
     for speaker in ("Omar", "RA"):  # one at a time: a file with no tick must stay open
         expect(status(page)).to_contain_text("open question")
-        question.get_by_role("row", name=f" {speaker} ").get_by_role("checkbox").check()
+        tick = question.get_by_role("row", name=f" {speaker} ").get_by_role("checkbox")
+        tick.click()
+        expect(tick).to_be_checked()  # only once the server has answered
         button(question, "Use the ticked rows").click()
         expect(page.locator("tr.marked", has_text=speaker)).to_have_count(2)
     expect(page.locator("tr.marked", has_text="Tell me")).to_have_count(0)

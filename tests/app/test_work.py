@@ -52,6 +52,18 @@ def test_the_example_and_the_filled_in_workbook_are_read_with_no_question(experi
         assert TEMPLATES[key].split() in [preview.headers for preview in reading.previews]
 
 
+def test_the_workbook_for_trials_of_naming_is_read_by_lesion_fit():
+    work, saved = begin("lesion_fit"), BytesIO()
+    book = load_workbook(BytesIO(blank_workbook(work.keys, "responses")))
+    for item, response in [("dog", "correct"), ("cat", "semantic"), ("apple", "nonword")]:
+        book.active.append(["007", "pre", item, response])
+    book.save(saved)
+    work.add("responses", [("mine.xlsx", BytesIO(saved.getvalue()))])
+    reading = commands.read(work)
+    assert not reading.questions and not reading.fault
+    assert ["patient", "visit", "item", "response"] in [each.headers for each in reading.previews]
+
+
 def test_typed_text_reaches_the_run_as_it_was_typed():
     work, texts = begin("rasch_fit"), ["007", "no", "1e3", "${oc.env:HOME}", "a,b", "'\"]\\"]
     choices = {"ignore": texts, "where.Größe (cm)": texts[3], "prior": "wide", "trials": 20}
