@@ -108,6 +108,7 @@ def _draw_harmed(
     harmed = [key for key in healthy.index if (accuracy[key] - healthy[key]).abs().max() > SPARED]
     if not harmed:
         panel.text(0.5, 0.5, "All tasks spared", ha="center", transform=panel.transAxes)
+        panel.set_xlim(0, accuracy.index.max() or None)
         return
     moving = ((accuracy[harmed] - accuracy[harmed].iloc[-1]).abs() > SPARED).any(axis=1).to_numpy()
     shown = slice(np.flatnonzero(moving)[-1] + 2 if moving.any() else None)

@@ -189,6 +189,7 @@ class _Builder:
         if len({task.language for task in tasks}) == len(tasks):
             return tasks
         # With three languages, there are two to translate from into each.
+        tasks.sort(key=lambda task: task.route[0])
         return [replace(t, name=f"{name}_from_{self._language(t.paths[0])}") for t in tasks]
 
     def _language(self, layers: Iterable[int]) -> str:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from simlab.dislex.assessment.tasks import MEASURE
 from simlab.dislex.lesions import plots
-from simlab.dislex.lesions.sweep import KIND
+from simlab.dislex.lesions.sweep import ERRORS, KIND
 from simlab.dislex.lexicon.words import Lexicon
 from simlab.dislex.network.layout import Layout
 from simlab.dislex.network.plots import measure_name, task_title
@@ -178,10 +178,11 @@ def _profiles(found: Sweep) -> list[Plot]:
     draw = partial(plots.plot_dissociations, moderate, layout)
     figures, main = [Plot("dissociations", draw, caption)], moderate[moderate.main]
     # Where a lesion does no harm, the few errors are those of a healthy speaker.
-    harmful = main[~(main.groupby("site").retained.transform("min") > 1 - plots.SPARED)]
-    if len(harmful):
-        draw = partial(plots.plot_errors, harmful, layout)
-        figures.append(Plot("error_profiles", draw, "The kinds of error at those strengths."))
+    spared = main.retained > 1 - plots.SPARED
+    errors = main.assign(**main[ERRORS].mask(spared, 0, axis=0))
+    if len(errors := errors[~spared.groupby(main.site).transform("all")]):
+        caption = "The kinds of error at those strengths. A task that is spared has no bar."
+        figures.append(Plot("error_profiles", partial(plots.plot_errors, errors, layout), caption))
     losses = found.categories.query(
         "site == 'semantic_map' and damage in ('diffuse', 'focal') and task == 'naming'"
     )

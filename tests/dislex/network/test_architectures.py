@@ -99,6 +99,24 @@ def test_lateral_connections_change_nothing_in_health_and_help_against_noise():
     assert torch.equal(naming(lesion(cut, strength=0.3)), naming(lesion(papers, strength=0.3)))
 
 
+@pytest.mark.slow
+def test_the_dissociations_hold_on_a_lexicon_from_elsewhere(outside):
+    lexicon = load_lexicon(outside / "lexicon/words.csv", outside / "lexicon/features.csv")
+    repeater, reader, lateral, papers = (
+        train(lexicon, Life(seed=1), Model(architecture=Architecture.load(name)))
+        for name in ("repetition", "reading", "lateral", "kiran2013")
+    )
+    conduction = accuracy(lesion(repeater, "heard_to_spoken", "diffuse", 1))
+    semantic = accuracy(lesion(repeater, "semantic_map", "noise", 0.7))
+    assert max(conduction.repetition, semantic.naming) < 0.1
+    assert min(conduction.naming, conduction.comprehension, semantic.repetition) > 0.85
+    deep = lesion(lesion(reader, "spelling_to_sound", "diffuse", 1), "semantic_map", "noise", 0.4)
+    errors = assess(deep).query("task == 'reading' and correct == 0").outcome
+    assert errors.isin(["semantic", "mixed"]).mean() > 4 * related_in_meaning(lexicon).float().mean()
+    named = [naming(lesion(each, strength=0.3)).float().mean() for each in (lateral, papers)]
+    assert named[0] > named[1] + 0.04
+
+
 def test_a_third_language_that_is_learnt_late_and_used_little_is_the_weakest():
     lexicon = many_languages(3, step=1)
     named = naming(train(lexicon, Life(further=((300, 0.03),)))).float().mean(1)
@@ -121,7 +139,7 @@ def test_five_languages_are_heard_as_their_history_says():
     named = table[table.task == "naming"].groupby("language").correct.mean()
     assert named["it"] < 0.1 < 0.6 < named.drop("it").min()
     assert len(table.groupby(["task", "language"])) == 5 + 5 + 20
-    assert "translation_from_de" in set(table.task)
+    assert list(table.task.unique()[2:]) == [f"translation_from_{c}" for c in lexicon.languages]
 
 
 def test_further_maps_leave_the_papers_own_as_they_were():
