@@ -146,7 +146,7 @@ def _drawn(block: _Block, count: int, rng: np.random.Generator) -> Iterator[Tens
             score = rng.binomial(trials, chances[node, :, 1].clip(max=1))
         else:
             uniform = rng.random((*node.shape, len(given.T)))
-            score = sum(uniform > limit[node] for limit in limits)
+            score = np.sum([uniform > limit[node] for limit in limits], axis=0)
         scores = given.new_tensor(score * (trials > 0))
         yield count_answers(block.items.scale, scores, given, chances.shape[-1])
 
