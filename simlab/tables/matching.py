@@ -20,6 +20,8 @@ def match_key(text: str) -> str:
     Letter case, spacing and a final full stop do not count, so `p01`, `P 01` and `P01.` are one.
     Digits do: `01` is not `1`, and `1_2` is not `12`. But `1.0` is `1`, as a spreadsheet shows it.
     """
+    if text.isascii() and text.isalnum():  # most ids, of which there may be many thousands
+        return text.lower()
     key = _NOT_BETWEEN_DIGITS.sub("", fold(text))
     key = key.removesuffix(".") or key
     return whole[1] if (whole := _WHOLE_NUMBER.fullmatch(key)) else key

@@ -156,9 +156,10 @@ def _wide_rows(sheet: Sheet, scoring: Scoring, listed: list[str]) -> tuple[Sheet
     items = wide.find_items(sheet, listed, scoring, most or scoring.trials)
     sheet = _with_signs(sheet, list(items.index))
     # A database writes a row for each of a person's forms or events, with scores or not.
-    unscored = np.logical_and.reduce([sheet.is_missing(name) for name in items.index])
-    spare = unscored & labels["person"].isin(labels["person"][~unscored]).to_numpy()
-    sheet, labels = sheet.without(spare, "no scores"), labels[~spare]
+    if not labels["person"].is_unique:
+        unscored = np.logical_and.reduce([sheet.is_missing(name) for name in items.index])
+        spare = unscored & labels["person"].isin(labels["person"][~unscored]).to_numpy()
+        sheet, labels = sheet.without(spare, "no scores"), labels[~spare]
     asked = ask_about_columns(sheet, labels, one_row_each=True)
     apart = sheet.cells[[*sheet.pooled, *asked]]
     if (repeated := pd.concat([labels, apart], axis=1).duplicated()).any():

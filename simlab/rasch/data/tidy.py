@@ -48,7 +48,7 @@ def tabulate(
     _refuse(frame, source, sums[1][cell] > MAX_TRIALS, cause)
 
     def described(own: pd.DataFrame, groups: np.ndarray, facts: pd.DataFrame) -> pd.DataFrame:
-        firsts = own.iloc[np.unique(groups, return_index=True)[1]].reset_index(drop=True)
+        firsts = own[~pd.Index(groups).duplicated()].reset_index(drop=True)
         return firsts.assign(**{n: one_each(facts[n], groups, own, source) for n in facts})
 
     facts = labels.filter(["sentence_group"]).assign(

@@ -11,7 +11,7 @@ from simlab.errors import UserError, listing, suggestion
 from simlab.questions import Option
 from simlab.rasch.data.columns import COLUMNS, Scoring
 from simlab.tables import Keys, Sheet, fold, is_date, match_key
-from simlab.tables.columns import as_number
+from simlab.tables.columns import as_number, is_missing
 from simlab.tables.conditions import PRACTICE
 from simlab.tables.keys import alternatives, chosen_cells
 from simlab.tables.matching import first_spellings
@@ -146,14 +146,16 @@ def _measured(
     sheet: Sheet, columns: pd.DataFrame, scoring: Scoring, most: float | None
 ) -> pd.DataFrame:
     """The filled columns, with what their cells and their headers show."""
-    typed = {name: set(sheet.cells[name].unique()) for name in columns.index}
-    out_of = [any(map(OUT_OF.fullmatch, own)) for own in typed.values()]
-    signs = any("+" in own for own in typed.values())  # then a dash may be a wrong answer
+    uses = {name: sheet.cells[name].value_counts() for name in columns.index}
+    out_of = [any(map(OUT_OF.fullmatch, own.index)) for own in uses.values()]
+    signs = any("+" in own for own in uses.values())  # then a dash may be a wrong answer
     values = {}
-    for name, own in typed.items():
-        cells = sheet.cells[name] if signs and own <= {*SIGNS} else sheet.filled(name)
-        values[name] = cells.map({c: abs(as_number(SIGNS.get(c, OUT_OF.sub("0", c)))) for c in own})
-        if cells.empty:
+    for name, own in uses.items():
+        if not (signs and {*own.index} <= {*SIGNS}):
+            own = own[~np.array(is_missing(own.index, sheet.keys.missing))]
+        distinct = [abs(as_number(SIGNS.get(cell, OUT_OF.sub("0", cell)))) for cell in own.index]
+        values[name] = pd.Series(np.repeat(distinct, own))
+        if own.empty:
             sheet.note(name, "empty")
     filled = pd.Series({name: len(own) for name, own in values.items()})
     numbers = pd.DataFrame(values, dtype=float)
@@ -173,7 +175,7 @@ def _measured(
         on_scale=on_scale,
         out_of=out_of,
         words=numbers.count() == 0,
-        dated=[any(map(_DATE.fullmatch, typed[n])) and not _DATED.search(n) for n in typed],
+        dated=[any(map(_DATE.fullmatch, uses[n].index)) and not _DATED.search(n) for n in uses],
         binary=(whole.max() <= 1) & ~np.array(out_of, dtype=bool),
         higher=(whole.max() > top + 1) & (not most),
         near_scale=2 * (numbers <= 3 * top + 2).sum() >= filled,
