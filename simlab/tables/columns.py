@@ -159,7 +159,7 @@ def _numbers(cells: list[str], column: Column, decimal: str) -> dict[str, float]
         if match is None:
             if len(cells) > 1 and not any(is_number(c) or is_single_answer(c) for c in cells):
                 raise BadCell(cell, "is not a number, nor is any other cell there. Write digits.")
-            advice = " Write digits alone." if any(map(str.isdigit, cell)) else ""
+            advice = " Write a plain one, like 12 or -1.5." if any(map(str.isdigit, cell)) else ""
             raise PossibleCode(cell, f"is not a number.{advice}")
         parts[cell] = match.groups()
     # 1,234 can be read two ways: the column's other cells decide, or else the file's form.

@@ -47,6 +47,8 @@ _NUMBERED = re.compile(rf"(?:(?:{_OCCASION}|v|t)[_-]?)?0*(\d+)(?:[.,]0)?")
 _SERIES = re.compile(r"(\D*?)((?<!\w)-)?(\d{1,5}(?:[.,]\d+)?)(\D*)")
 _EXPONENT = re.compile(r"\d(\.\d+)?[eE][+-]\d+")
 _BACKWARDS = re.compile(r"(?<![a-z])(pre|before|prior|ago|minus)")
+#: Numbers that could as well be dates, which their size would not order: 15.01, or 0324.
+_SHORT_DATE = re.compile(r"[0-3]?\d\.(0[1-9]|1[0-2])\.?|(?!00)[0-3]\d{3}")
 _CLOCK = re.compile(r"(\d\d?)[:h](\d\d)\S*?\s*([ap]m)?$", re.IGNORECASE)
 
 
@@ -122,11 +124,14 @@ def _as_series(names: list[str]) -> list[str]:
     """Numbers, alone or all within the same words. `2 weeks before` would count backwards."""
     if all(_NUMBERED.fullmatch(name) and name[:2] in ("19", "20") for name in names):
         return sorted(names, key=float)  # years, or dates such as 20240131
+    backwards = (_BACKWARDS.search(fold(n)) and not VISIT_NAME.fullmatch(n) for n in names)
+    if any(backwards) or all(map(_SHORT_DATE.fullmatch, names)):
+        return []
     plain = (f"{float(name):g}" if _EXPONENT.fullmatch(name) else name.lower() for name in names)
     found = [each for name in plain if (each := _SERIES.fullmatch(name.replace("−", "-")))]
     words = {(match_key(each[1]), re.sub(r"s\b", "", match_key(each[4]))) for each in found}
     signed = any(each[1].endswith("-") for each in found)  # T-1 may come before T-2, or after
-    if len(found) < len(names) or len(words) > 1 or _BACKWARDS.search(found[0][4]):
+    if len(found) < len(names) or len(words) > 1:
         return []
     if signed and any(int(re.split("[.,]", each[3])[0]) == 0 for each in found):
         return []

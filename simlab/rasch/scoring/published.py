@@ -149,7 +149,8 @@ def _ask(
 
 
 def _parameters(sheet: Sheet) -> pd.DataFrame:
-    table = sheet.select(replace(column, required=False) for column in COLUMNS)
+    filled = ("item", "difficulty", "intercept")  # the others have defaults, and may be empty
+    table = sheet.select(replace(c, required=c.name in filled) for c in COLUMNS if sheet.find(c))
     defaults = {"task": ALL, "block": ALL, "slope": 1.0, "floor": 0.0, "ceiling": 1.0}
     table = table.assign(**{name: value for name, value in defaults.items() if name not in table})
     if (low := table["ceiling"] != 1).any():

@@ -47,6 +47,14 @@ def test_documented_headers_need_no_key(bank, columns):
     np.testing.assert_allclose(parameters(bank(**columns)), [A, B, C])
 
 
+@pytest.mark.parametrize(
+    "columns", [{"item": ITEMS, "b": ""}, {"item": "", "b": B}, {"item": ITEMS, "intercept": ""}]
+)
+def test_an_empty_column_that_has_no_default_is_named(columns):
+    with pytest.raises(UserError, match="has no value"):
+        read_calibration(pd.DataFrame(columns))
+
+
 def test_d_is_mirts_intercept_or_catrs_ceiling_by_a_key(bank):
     mirt = bank(a1=A, d=-A * B, g=C, u=1)
     assert asked(mirt) == [["intercept", "ceiling", "ignore"]]
