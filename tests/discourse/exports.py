@@ -162,8 +162,7 @@ def rows(template, titles=""):
     return lines(template.replace("|", "\t"), titles.replace("|", "\t"))
 
 
-#: The validation page gives the first run on these, which were written after the reader.
-SET_ASIDE = {
+EXPORTS |= {
     "descript.txt": (lines("**{who}:** [{start:.8}] {said}\n", "# Visit one\n\n"), NAMES),
     "trint.docx": (lines("{who} [{start:.8}] {said}", "visit.mp4\n"), NAMES),
     "temi.txt": (lines("{who}: ({short})\n{said}\n"), VOICES),
@@ -200,6 +199,44 @@ SET_ASIDE = {
     "channels.json": (segments("channel"), ("left", "right")),
     "numbered_qa.txt": (lines("{who}{n}. {said}"), ("Q", "A")),
     "spanish.txt": (lines("{who}.- {said}"), ("Entrevistador", "Paciente")),
+    "tilde.txt": (lines("{who} ~ {said}"), NAMES),
+    "comma.txt": (lines("{who}, {said}"), ROLES),
+    "hyphen.txt": (lines("{who}-{said}"), ("I", "P")),
+    "quotation.txt": (lines('{who} "{said}"'), NAMES),
+    "name_last.txt": (lines("{said} ({who})"), NAMES),
+    "role_last.txt": (lines("{said} - {who}"), ROLES),
+    "markdown.txt": (lines("| {who} | {said} |", "| Speaker | Text |\n|---|---|\n"), NAMES),
+    "identifiers.vtt": (lines("{who}-{n}\n{start} --> {end}\n{said}\n", VTT), NAMES),
+    "numbers.json": (lambda turns: segments("spk")([(int(w), *t) for w, *t in turns]), ("0", "1")),
+}
+
+#: The validation page gives the first run on these, which were written after the reader.
+SET_ASIDE = {
+    "equals.txt": (lines("{who}={said}"), ("S1", "S2")),
+    "guillemets.txt": (lines("{who} «{said}»"), NAMES),
+    "ellipsis.txt": (lines("{who}... {said}"), NAMES),
+    "titles.txt": (lines("{who} * {said}"), ("Dr Park", "Mrs Lee")),
+    "banner.txt": (lines("=== {who} ===\n{said}\n"), NAMES),
+    "underlined.txt": (lines("{who}\n--------\n{said}\n"), NAMES),
+    "signed.txt": (lines("{said}\n  -- {who}\n"), NAMES),
+    "screenplay.txt": (lines("          {who}\n    {said}\n"), ("SUE", "ANN")),
+    "fields.txt": (lines("Speaker: {who}\nTime: {short}\nText: {said}\n"), NAMES),
+    "pairs.txt": (lines("start={a:.1f} speaker={who} {said}"), ("0", "1")),
+    "stm.txt": (lines("visit 1 {who} {a:.2f} {b:.2f} {said}"), ("sue", "ann")),
+    "kaldi.txt": (lines("{who}_visit_{n:03} {said}"), ("sue", "ann")),
+    "switchboard.txt": (lines("{who}.{n} utt1: {said} /"), ("A", "B")),
+    "santa_barbara.txt": (rows("{a:.2f} {b:.2f}|{who}:|{said}"), ("SUE", "ANN")),
+    "gat.txt": (lines("{n:02}   {who}:   {said}"), ("IN", "PA")),
+    "irc.txt": (lines("{short} <{who}> {said}"), ("sue", "ann")),
+    "slack.txt": (lines("{who}  10:{n:02} AM\n{said}\n"), NAMES),
+    "speaker_last.txt": (rows("{said}|{who}"), ROLES),
+    "lower_case.txt": (lines("{who} {said}"), ("therapist", "client")),
+    "numbered.docx": (lines("({n}) {who} – {said}"), NAMES),
+    "italics.srt": (lines("{n}\n{srt}\n<i>{who}:</i> {said}\n"), NAMES),
+    "name_below.srt": (lines("{n}\n{srt}\n{said}\n[{who}]\n"), NAMES),
+    "notes.vtt": (lines("NOTE {who}\n\n{start} --> {end}\n{said}\n", VTT), NAMES),
+    "participant.json": (segments("participant"), NAMES),
+    "semicolons.csv": (lines("{n};{who};{said}", "Nr;Sprecher;Text\n"), ROLES),
 }
 
 

@@ -42,6 +42,7 @@ _TIME_OF_DAY = re.compile(r"[1-9]\d?:\d\d(?: [AP]M)?,?(?: |$)")
 _NAME = r"(?P<label>\+?\w[\w'&@.-]*(?:/\w+)?(?:,? [\w'&#.]++(?:-\w++)*+){0,6}?(?: \(\d\))?)"
 _ASIDE = r"(?: ?[\[(][^\[\]()\d][^\[\]()]{0,30}[\])])?"
 _BRACKETS = rf"[\[(<{{]+(?:{TIME} )?(?P<label>[^\[\](){{}}<>:]{{1,40}}?):?(?: {TIME})?[\])>}}]+ ?"
+_CAPITALISED = r"(?P<label>\p{Lu}\w*+(?: \p{Lu}\w*+)?)"
 _PATTERNS = {
     "tag": rf"{_BRACKETS}(?:{TIME}(?: ?[:–-])?|:)",  # [Ann]: or [Ann] 0:03
     "colon": rf"{_NAME}{_ASIDE}(?:[ ,|–-]*{TIME})?\** ?:(?![\d:/])\**",
@@ -52,10 +53,14 @@ _PATTERNS = {
     "space": rf"(?P<label>(?:{ROLE.pattern})(?<! [a-z])"
     r"|\p{Lu}[\p{Lu}_]*\d*|\p{Lu}\w+(?= \p{Lu}))[^\w\s,'?!]* (?=.*\p{Ll})",
     "alone": rf"(?=\p{{Lu}}|\w+\d){_NAME}(?<!\.){_ASIDE}\**$",
+    # In whatever other way a name is set off from the speech, before it or after it.
+    "before": rf"{_CAPITALISED}(?= ?[^\w\s.?!'])\W++(?!\p{{Ll}})",
+    "after": rf"(?P<said>.+?)(?:(?<=[.?!]) *+| *+(?=\W))\W++{_CAPITALISED}[^\w.?!]*$",
 }
-LAYOUTS = {name: regex.compile(rf"[-*>#•\s]*+(?:\d+[.)] +)?{p}") for name, p in _PATTERNS.items()}
+_BULLET = r"[-*>#•|@\s]*+(?:\d+[.)] +)?"
+LAYOUTS = {name: regex.compile(_BULLET + pattern) for name, pattern in _PATTERNS.items()}
 # Most lines are bare sentences, and are spared the search for labels and times.
-_MARKS = re.compile(r"[\d:\[(<{>=|*–—/;]| -|  |^[^\w\"']|^\S+ [A-Z]|^[A-Z_]+[ .]")
+_MARKS = re.compile(r"[\d:\[(<{>=|*–—/;]| -|  |^[^\w\"']|^\w+\W+[A-Z]|^\S+ [A-Z]|^[A-Z_]+[ .]")
 
 
 class Line(NamedTuple):
@@ -93,7 +98,7 @@ def _split(text: str, times: tuple[Span, ...], stamped: bool) -> Line:
         text, times = text[: closing.start()].rstrip(), times or span_of(closing[0])
     readings = {}
     for name, match in found.items():
-        later, said = _opening_time(text[match.end() :].strip())
+        later, said = _opening_time((match.groupdict().get("said") or text[match.end() :]).strip())
         own = times or span_of(match[0][match.end("label") :]) or span_of(later)
         readings[name] = Turn(match["label"].strip(), said, own)
     return Line(text, times, readings)

@@ -15,6 +15,7 @@ from simlab.discourse.reading.speakers import PARTICIPANT, SPEECH, label_key
 
 TOKENISED = "tokenised text"
 PUNCTUATED = ("tag", "colon", "timed")  # the layouts that speech itself seldom has
+LAST_RESORTS = ("before", "after")  # those that it often has, if not on nearly every line
 MAX_TELEGRAPHIC = 3  # words in a line
 
 _WRAPPED_NOTE = regex.compile(r"\[[^\[\]\n]*\n[^\[\]:]{0,200}\]")
@@ -84,12 +85,16 @@ class _TypedFile:
             if possible and marks.get(label_key(label)) != SPEECH:
                 self.found.setdefault(layout, Counter())[label] = times
         self.apparent = set(filter(self._seems_labelled, self.found))
+        self.apparent = self.apparent.difference(LAST_RESORTS) or self.apparent
 
     def knows(self, label: str) -> bool:
         return is_role(label) or label_key(label) in self.given
 
     def _seems_labelled(self, layout: str) -> bool:
         seen, known = self.found[layout], sum(map(self.knows, self.found[layout]))
+        if layout in LAST_RESORTS:
+            spoken = sum(bool(line.text) for line in self.lines)
+            return 1 < len(seen) <= spoken / 2 and seen.total() >= 0.8 * spoken
         if layout in PUNCTUATED or known > (layout == "space"):
             return True
         turns = [x.readings.get(layout, Turn(UNLABELLED, x.text)) for x in self.lines if x.text]
@@ -104,7 +109,7 @@ class _TypedFile:
 
     def labelled(self, corpus: Collection[str]) -> Dialogue:
         """The file's turns, under its own layouts and those of the `corpus`."""
-        layouts = self.apparent | (self.found.keys() & corpus) - {"space"}
+        layouts = self.apparent | (self.found.keys() & corpus) - {"space", *LAST_RESORTS}
         labels = {label for layout in layouts for label in self.found[layout]}
         order = sorted(LAYOUTS, key=lambda layout: layout not in layouts)
         opened, sure, bare = list[Turn | None](), set(filter(self.knows, labels)), ""
@@ -112,6 +117,7 @@ class _TypedFile:
             for layout, turn in ((n, line.readings[n]) for n in order if n in line.readings):
                 # One of the file's labels still counts where the mark after it is mistyped.
                 fits = layout in layouts or (turn.speaker[1:] and not turn.text[:1].islower())
+                fits = fits and (layout in layouts or layout not in LAST_RESORTS)
                 # Under a label with no words is its speech, unless that is labelled just as it is.
                 spoken = bare and not self.knows(turn.speaker) and not layout == bare != "alone"
                 if turn.speaker in labels and fits and not spoken:

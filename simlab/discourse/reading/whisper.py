@@ -62,7 +62,8 @@ def read_whisper(text: str, reading: Reading) -> Dialogue | None:
 def _speaker_field(segments: list[_Segment]) -> str:
     """Tools differ in what they call it, so any field that sorts the segments may be the one."""
     cells = [cell for segment in segments for cell in (segment.model_extra or {}).items()]
-    levels = Counter(name for name, _ in {cell for cell in cells if isinstance(cell[1], str)})
+    cells = [(name, value) for name, value in cells if name != "seek"]  # Whisper's window
+    levels = Counter(name for name, _ in {cell for cell in cells if type(cell[1]) in (str, int)})
     names = sorted(dict(cells), key=len)  # speaker comes before speaker_confidence
     named = (name for word in ("speaker", "channel") for name in names if word in name.lower())
     return next(chain(named, (n for n in levels if 1 < levels[n] < len(segments))), "speaker")

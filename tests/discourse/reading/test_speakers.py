@@ -93,6 +93,17 @@ def test_no_tools_export_gives_wrong_words(tmp_path, name):
 
 
 @pytest.mark.parametrize(
+    "text",
+    [
+        "Well, I see a boy.\nWell, I think he falls.\nOkay, I am done.\nThe sink runs over.",
+        "I met Tom, Sue\nWe went to Paris, Texas\nThen we came home\nIt was late",
+    ],
+)
+def test_words_that_are_set_off_on_some_lines_are_speech(text):
+    assert writers.read(text).text.split() == re.findall(r"\w+", text.lower())
+
+
+@pytest.mark.parametrize(
     ("text", "words"),
     [
         ("INV: Go on.\nPAR: A boy is on\na stool.\nINV: So?\nPAR: No.", "a boy is on a stool no"),
