@@ -84,7 +84,7 @@ def _finding(outcomes: Sequence[Outcome], chosen: pd.DataFrame, metrics: dict[st
     verdicts = [f"{n} would gain more from treating {language_name(c)}" for c, n in counts.items()]
     if unclear:
         verdicts.append(f"for {unclear} the model cannot tell which language gains more")
-    if opposed := metrics["models_disagree"]:
+    if (opposed := metrics["models_disagree"]) > 0:
         verdicts[-1] += f" (for {opposed} of them, simlab's two models favour opposite languages)"
     who = "simulated patient" if len(chosen) == len(outcomes) else "simulated bilingual"
     return (

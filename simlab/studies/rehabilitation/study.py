@@ -57,11 +57,11 @@ def run(config: RehabilitationConfig, context: Context) -> Result:
     chosen, roles = choices(outcomes, checked), by_role(outcomes)
     aligned = None if caseload.probes is None else align(outcomes, caseload.probes)
     embedded = config.patients is None and config.lesions is None
+    metrics = _metrics(caseload, chosen, roles)
+    metrics["models_disagree"] = _opposed(chosen) if checked else nan
     parts = [
         method.method(config, caseload, treatment),
-        report.cohort(
-            outcomes, chosen, checked, _metrics(caseload, chosen, roles), config.show_ids
-        ),
+        report.cohort(outcomes, chosen, checked, metrics, config.show_ids),
         sections.effects(roles, rank_agreement(roles), embedded),
         sections.probes(aligned),
         sections.schedules(outcomes, keys.criterion),
@@ -87,17 +87,21 @@ def _metrics(caseload: Caseload, chosen: pd.DataFrame, roles: pd.DataFrame) -> d
     each = used.groupby(["patient", "role"])[["gain", "first_share"]].mean()
     gains = each.gain.unstack().reindex(columns=ROLES)
     bilinguals = gains.dropna().mean()
-    other = chosen.ahead_other_model.where(chosen.advantage >= MARGIN)
     return {
         "patients": len(caseload.patients),
         "left_out": len(caseload.left_out),
         "cannot_tell": (chosen.gains_more == CANNOT_TELL).sum(),
-        "models_disagree": (other.notna() & (other != chosen.ahead)).sum(),
         "gain_treated": gains.treated.mean(),
         "gain_untreated": bilinguals.untreated,
         "transfer_ratio": bilinguals.untreated / bilinguals.treated if bilinguals.treated else nan,
         "first_session_share": each.first_share.xs("treated", level="role").mean(),
     }
+
+
+def _opposed(chosen: pd.DataFrame) -> int:
+    """The patients for whom the two models put opposite languages at least a point ahead."""
+    other = chosen.ahead_other_model.where(chosen.advantage >= MARGIN)
+    return int((other.notna() & (other != chosen.ahead)).sum())
 
 
 def _series(outcomes: Sequence[Outcome]) -> list[Series]:

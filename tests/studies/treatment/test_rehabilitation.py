@@ -52,6 +52,7 @@ def test_a_mixed_cohort(keys, monkeypatch):
     monkeypatch.setattr(Speaker, "newborn", lambda *a: born.append(a) or newborn(*a))
     result = run(**keys, sessions=4)
     recovery = result.tables["recovery"]
+    assert pd.isna(result.metrics["models_disagree"])  # as the other model was not tried
     assert len(born) == 6  # the first and the third patient share one life
     assert list(recovery) == ["patient", "treated", "instance", "session", "language", "accuracy"]
     sessions = recovery.groupby("patient").session.max().to_dict()
