@@ -1,6 +1,6 @@
 """Reference speakers a second on a GPU and on all cores of its host, and whether they agree.
 
-python benchmarks/cuda.py
+python benchmarks/gpu.py
 """
 
 import os
