@@ -58,12 +58,12 @@ def _cues(text: str) -> list[Turn]:
     texts = ["\n".join(cue.lines) for cue in cues]
     if len({(*_COLOUR.findall(text), "")[0] for text in texts}) > 1:
         texts = [_COLOUR.sub(r"<v \1>", text) for text in texts]
-    names = _named_in([cue.identifier or "" for cue in cues])
+    names = _named_in([cue.identifier or " ".join(cue.comments) for cue in cues])
     return list(map(Turn, names, texts, (span_of(f"{c.start} {c.end}") for c in cues)))
 
 
 def _named_in(identifiers: list[str]) -> list[str]:
-    """The speakers, where cues' identifiers hold them: `Ann-3`, or Webex's `1 "Ann" (40213)`."""
+    """The speakers, where cues' identifiers or notes hold them: `Ann-3`, or `1 "Ann" (40213)`."""
     stems = [regex.sub(r"^[\W\d_]+|[\W\d_]+$", "", own) for own in identifiers]
     if 1 < len(set(stems)) <= len(stems) / 2 and not regex.search(r'[\d"]', "".join(stems)):
         return stems

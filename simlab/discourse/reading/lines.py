@@ -94,6 +94,8 @@ def _split(text: str, times: tuple[Span, ...], stamped: bool) -> Line:
         times = times or span_of(opening)
     names = ["colon"] if words[0].endswith(":") and words[0][:-1].isalpha() else LAYOUTS
     found = {name: match for name in names if (match := LAYOUTS[name].match(text))}
+    if {"colon", "space"} <= found.keys() and found["colon"]["label"] == found["space"]["label"]:
+        del found["space"]  # a label with a colon is no sign that labels need none
     if (closing := _CLOSING_TIME.match(text)) and (stamped or not _TIME_OF_DAY.match(closing[0])):
         text, times = text[: closing.start()].rstrip(), times or span_of(closing[0])
     readings = {}

@@ -17,8 +17,10 @@ TOKENISED = "tokenised text"
 PUNCTUATED = ("tag", "colon", "timed")  # the layouts that speech itself seldom has
 LAST_RESORTS = ("before", "after")  # those that it often has, if not on nearly every line
 MAX_TELEGRAPHIC = 3  # words in a line
+MAX_SAMPLED = 30  # lines that are searched for labels in an unknown layout
 
 _WRAPPED_NOTE = regex.compile(r"\[[^\[\]\n]*\n[^\[\]:]{0,200}\]")
+_TOKEN = regex.compile(r"\p{L}+|\d[\d.:]*")
 _WHO = "(?:participant|patient|subject|client)"
 _HEADING = regex.compile(
     r"(?i)\s*(?:@\w|(?:date|dob|id|name|age|sex|gender|group|diagnosis|task|file|notes?|transcriber"
@@ -67,6 +69,7 @@ class _TypedFile:
         given = [*reading.speakers, *reading.labels]
         self.dialogue, self.headings, turns = dialogue, list[str](), list[Turn]()
         self.wraps = reading.unlabelled != "participant"
+        self.settled = bool(reading.labels or marks)
         self.given = {*map(label_key, given), *filter(marks.get, marks)}
         for turn in dialogue.turns:
             if _HEADING.match(turn.text):
@@ -98,8 +101,7 @@ class _TypedFile:
         if layout in PUNCTUATED or known > (layout == "space"):
             return True
         turns = [x.readings.get(layout, Turn(UNLABELLED, x.text)) for x in self.lines if x.text]
-        telegraphic = not any(_ends(t.text) or t.text.count(" ") >= MAX_TELEGRAPHIC for t in turns)
-        telegraphic &= not any(map(_is_code, seen))
+        telegraphic = _is_telegraphic([t.text for t in turns]) and not any(map(_is_code, seen))
         too_few = seen.total() < max(2, 0.8 * len(turns) * (layout == "space"))
         if too_few or telegraphic or all(map(is_function_word, seen)):
             return False
@@ -131,14 +133,39 @@ class _TypedFile:
                 opened.append(None)
                 bare = "" if line.text else bare
         turns = _turns(self.lines, opened, self.dialogue.unit == "caption", self.wraps)
-        turns = turns if any(opened) else _at_changes(turns)
-        return replace(self.dialogue, turns=turns, unsure=labels - sure, notes=self.headings)
+        turns, unsure = turns if any(opened) else _at_changes(turns), labels - sure
+        if not any(turn.speaker for turn in turns):
+            unsure = set() if self.settled else _recurring(self.lines)
+        return replace(self.dialogue, turns=turns, unsure=unsure, notes=self.headings)
 
 
 def _may_name(label: str, layout: str, times: int) -> bool:
     marked = layout in ("tag", "colon", "bracket") or not label.islower() or times > 1
     named = (marked and is_name(label)) or (times > 1 and layout in PUNCTUATED)
     return named and not regex.search(_EVENT, label)
+
+
+def _recurring(lines: list[Line]) -> set[str]:
+    """Two or three words that take turns at one place in every line, or every second or third.
+
+    Labels do that in any layout, known or not. Only telegraphic speech often does.
+    """
+    texts = [line.text for line in lines if line.text][:MAX_SAMPLED]
+    if _is_telegraphic(texts):
+        return set()
+    rows = [_TOKEN.findall(text) for text in texts]
+    for sample in (rows[start::step] for step in (1, 2, 3) for start in range(step)):
+        for column in (*zip(*sample, strict=False), *zip(*map(reversed, sample), strict=False)):
+            seen = Counter(column)
+            if len(seen) not in (2, 3) or min(seen.values()) < 2:
+                continue
+            if not any(word.isalpha() and is_function_word(word) for word in seen):
+                return set(seen)
+    return set()
+
+
+def _is_telegraphic(texts: list[str]) -> bool:
+    return not any(_ends(text) or text.count(" ") >= MAX_TELEGRAPHIC for text in texts)
 
 
 def _is_code(label: str) -> bool:

@@ -75,7 +75,9 @@ def named(dialogue: Dialogue, chosen: Sequence[str]) -> list[str]:
 def choose(file: str, dialogue: Dialogue, marks: Marks, reading: Reading) -> Choice:
     """Decide whose words are scored, from the file, the keys and the user's `marks`."""
     if not (labels := dialogue.labels) or dialogue.problem:
-        return Choice(file, dialogue, {}, [""])
+        names = listing(sorted(dialogue.unsure))
+        doubt = f"{names} recur as labels do. If they are labels, retype each as `Name: words`"
+        return Choice(file, dialogue, {}, [""], doubt if dialogue.unsure and not labels else "")
     chosen = [reading.tier] if reading.tier and dialogue.unit == "interval" else reading.speakers
     whole, follows = _naming_every_turn(dialogue)
     if len(marks) == 1 < len(labels) + len(follows) and "" in marks.values():
@@ -129,6 +131,8 @@ def _settled(dialogue: Dialogue, chosen: Sequence[str], answers: Marks) -> tuple
     first = [*order, *own].index(own[0])
     if dialogue.typed and not chosen and order.count(own[0]) == 1 and len(set(order[first:])) > 2:
         return [], f"{own[0]} has one line, which may be a heading"
+    if longer := [s for s in dialogue.labels if s.startswith(f"{own[0]} ") and not answers[s]]:
+        return own, f"{listing(longer, 4)} may or may not be {own[0]}"
     # A label that is first seen after the participant's may be something that they said.
     unsure = [s for s in dialogue.unsure if s not in order[: first + 1] and answers.get(s) == ""]
     if unsure and not (chosen and len(set(order)) == 2 and order.count(own[0]) > 1):
@@ -152,8 +156,8 @@ def ask_who_speaks(choices: Sequence[Choice], source: str) -> None:
         evidence.append(f"{choice.file}: {choice.doubt}.")
         evidence += [f"  {s}, {count(n, 'word')}: {said}" for _, s, n, said, _ in _rows(choice)[:8]]
     how = f"once its column scored has yes for the participant, and {SPEECH} for any false label"
-    options = [Option("speakers", how, FILE)]
     labels = Counter(label for choice in unsettled for label in choice.dialogue.labels)
+    options = [Option("speakers", how, FILE)] if labels else []
     common = tuple(label for label, _ in labels.most_common(40) if not label.startswith("("))
     if not all(choice.own for choice in unsettled):
         tiers = all(choice.dialogue.unit == "interval" for choice in unsettled)
