@@ -3,9 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from itertools import accumulate
 
 import numpy as np
+import pandas as pd
 
 from simlab.errors import UserError, listing
 from simlab.tables.columns import MISSING, is_number
@@ -69,7 +69,8 @@ def _headers(
         upper, lower = grid.row(header - 1), upper
     pairs = list(zip(upper, lower, strict=True))
     # A merged cell is saved as its text and then empty cells.
-    spread = accumulate((top * (top != low) for top, low in pairs), lambda last, new: new or last)
+    spread = pd.Series([top if top and top != low else None for top, low in pairs])
+    spread = spread.ffill().fillna("")
     bands = [b if t and fold(t) not in names else "" for b, t in zip(spread, lower, strict=True)]
     spans = Counter(band for band in bands if band and not band.endswith(":"))
     if not two_rows and sum(span > 1 for span in spans.values()) < 2:  # a title, however set out

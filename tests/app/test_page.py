@@ -151,8 +151,10 @@ def test_naming_errors_go_to_a_report_by_keyboard_and_outlast_the_tab(page, serv
     question = page.get_by_role("group", name="Question")
     tab_to(question.get_by_role("combobox").first)
     for visit in ("autumn", "winter"):
-        page.keyboard.type(visit)
+        page.keyboard.type(visit, delay=100)
         page.keyboard.press("Enter")
+        expect(question.locator(".q-chip").last).to_contain_text(visit)
+        page.wait_for_timeout(500)  # the server's echo of the choice would clear the next word
     tab_to(button(question, "Use").first)
     page.keyboard.press("Enter")
     expect(status(page)).to_have_text("Ready.")

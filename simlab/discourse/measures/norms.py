@@ -142,7 +142,9 @@ class Norms:
 
     def save(self, path: str | Path) -> None:
         """Write the speakers' ids, words and covariates to `path`: share it as you would those."""
-        content = {k: [getattr(t, name) for t in self.reference] for k, name in _SAVED.items()}
+        content: dict[str, object] = {
+            key: [getattr(t, name) for t in self.reference] for key, name in _SAVED.items()
+        }
         content |= {name: list(getattr(self, name)) for name in ("speakers", "folds", "copies")}
         for name in _CLEANING:
             value = getattr(self.reading, name)

@@ -112,7 +112,8 @@ def test_the_dissociations_hold_on_a_lexicon_from_elsewhere(outside):
     assert min(conduction.naming, conduction.comprehension, semantic.repetition) > 0.85
     deep = lesion(lesion(reader, "spelling_to_sound", "diffuse", 1), "semantic_map", "noise", 0.4)
     errors = assess(deep).query("task == 'reading' and correct == 0").outcome
-    assert errors.isin(["semantic", "mixed"]).mean() > 4 * related_in_meaning(lexicon).float().mean()
+    by_chance = related_in_meaning(lexicon).float().mean()
+    assert errors.isin(["semantic", "mixed"]).mean() > 4 * by_chance
     named = [naming(lesion(each, strength=0.3)).float().mean() for each in (lateral, papers)]
     assert named[0] > named[1] + 0.04
 

@@ -274,7 +274,7 @@ def _with_covariates(cohort: Cohort, names: Sequence[str]) -> Cohort:
 
 def _check_columns(reading: Reading, accounts: list[Account | None], cohort: Cohort) -> None:
     """A header that the user named must be in one of the tables."""
-    accounts = [*accounts, cohort.participants and cohort.participants.sheet.account]
+    accounts = [*accounts, cohort.participants.sheet.account if cohort.participants else None]
     headers = [header for account in accounts if account for header in account.columns]
     for name, header in reading.columns.items():
         if header and fold(header) not in map(fold, headers):
