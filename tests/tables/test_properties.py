@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from simlab.errors import UserError
 from simlab.tables import Column, read_table, read_text, write_table
+from simlab.tables.summaries import suggests_summary
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=100)
 COLUMNS = [Column("score", "number", blank=True), Column("id"), Column("trials", "count")]
@@ -21,7 +22,9 @@ PHONETIC = "aˈʃθɡːŋ漢ж😀 ,'"
 
 
 def ids(alphabet):
-    return st.text(alphabet, min_size=1, max_size=8).map(str.strip).filter(bool)
+    """Any text but a summary's label, such as %, which is asked about at a table's foot."""
+    texts = st.text(alphabet, min_size=1, max_size=8).map(str.strip)
+    return texts.filter(lambda text: text and not suggests_summary(text))
 
 
 def rows(alphabet):
