@@ -114,6 +114,8 @@ class _TypedFile:
         layouts = self.apparent | (self.found.keys() & corpus) - {"space", *LAST_RESORTS}
         labels = {label for layout in layouts for label in self.found[layout]}
         order = sorted(LAYOUTS, key=lambda layout: layout not in layouts)
+        # Among punctuated labels, a bare capital is more likely a word, as in `A boy falls`.
+        doubtful = ("alone", "space") if layouts.intersection(PUNCTUATED) else ("alone",)
         opened, sure, bare = list[Turn | None](), set(filter(self.knows, labels)), ""
         for line in self.lines:
             for layout, turn in ((n, line.readings[n]) for n in order if n in line.readings):
@@ -123,8 +125,8 @@ class _TypedFile:
                 # Under a label with no words is its speech, unless that is labelled just as it is.
                 spoken = bare and not self.knows(turn.speaker) and not layout == bare != "alone"
                 if turn.speaker in labels and fits and not spoken:
-                    code = _is_code(turn.speaker) and layout != "alone" and not line.text.isupper()
-                    if code or layout in ("tag", "timed"):
+                    code = _is_code(turn.speaker) and not line.text.isupper()
+                    if (code and layout not in doubtful) or layout in ("tag", "timed"):
                         sure.add(turn.speaker)
                     opened.append(turn)
                     bare = "" if turn.text else layout

@@ -86,6 +86,12 @@ def test_a_dialogue_labelled_in_full_needs_no_key(tmp_path, name):
     assert check(writers.write(tmp_path, name, turns), "Patient", turns) == 0
 
 
+def test_an_article_among_punctuated_labels_is_not_taken_for_a_speaker(tmp_path):
+    said = [("Sue Lee", "What else?"), *(("Mary Jones", x) for x in ("Boy", "A cup falls.", "Boy"))]
+    turns = [(who, n, n + 1, text) for n, (who, text) in enumerate([*said, said[0]])]
+    assert check(writers.write(tmp_path, "runs_on.txt", turns), "Mary Jones", turns) == 2
+
+
 @pytest.mark.parametrize("name", exports.EXPORTS | exports.SET_ASIDE)
 def test_no_tools_export_gives_wrong_words(tmp_path, name):
     path, label = exports.export(tmp_path, name)
