@@ -120,10 +120,10 @@ def test_mean_squares_are_near_one_above_a_floor_and_for_ordered_scores():
     ("people", "trials", "floor", "missing", "flagged"),
     [
         (300, 1, 0, 0, 1.0),
-        (300, 1, 0, 0.3, 0.95),
+        (300, 1, 0, 0.3, 0.99),
         (300, 1, 0.5, 0, 0.89),
         (30, 1, 0, 0, 0.4),
-        (30, 10, 0.5, 0.2, 0.8),
+        (30, 10, 0.5, 0.2, 0.975),
     ],
 )
 def test_coin_flips_are_flagged_as_often_as_the_manual_says(
