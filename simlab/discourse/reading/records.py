@@ -39,7 +39,7 @@ class Dialogue:
     #: What a turn is. A caption may end inside a sentence, and an interval may be a word.
     unit: Literal["utterance", "caption", "interval"] = "utterance"
     typed: bool = False  #: Whether the turns are lines whose text may begin with a label.
-    unsure: Collection[str] = ()  #: Labels that may be no other speaker, as in `Mother: oh dear`.
+    unsure: Collection[str] = ()  #: Labels that may be only the first word of a quotation.
     format: str = ""
     notes: list[str] = field(default_factory=list)  #: Headings and comments.
     ages: dict[str, float] = field(default_factory=dict)  #: In years, by label.
