@@ -9,8 +9,10 @@ from simlab.discourse.language import plain_characters
 from simlab.discourse.reading.lines import span_of
 from simlab.discourse.reading.records import UNLABELLED, Dialogue, Reading, Turn
 from simlab.errors import UserError
+from simlab.questions import Option, Question, ask
 
 HOLD = 0.05  # seconds: a cue this short only keeps old text on the screen
+SILENCE = 0.25  # seconds between cues, beyond the few frames that subtitlers leave
 _NOT_CUES = ("NOTE", "STYLE", "REGION")
 
 _TIMES = r"\d+:[\d:]+[.,]\d+[ \t]*-->[ \t]*\d+:[\d:]+[.,]\d+(?:[ \t]+\S+:\S+)*[ \t]*"
@@ -28,7 +30,7 @@ _COLOUR = regex.compile(r'(?m)^<(?:font color=|c\.)"?([^"<>]+)"?>(?=[^<>]* [^<>]
 def read_captions(text: str, reading: Reading) -> Dialogue:
     """A turn for each line of a cue. Speakers have `<v>` tags, colours, or labels in the text."""
     turns = []
-    for cue in _without_roll_up(_without_highlights(_cues(text))):
+    for cue in _without_roll_up(_without_highlights(_cues(text)), reading.rolling):
         parts = _VOICE.split(cue.text)  # text, and then each voice and its text
         for speaker, said in zip([cue.speaker, *parts[1::2]], parts[::2], strict=True):
             label = html.unescape(speaker or UNLABELLED).strip()
@@ -86,15 +88,22 @@ def _without_highlights(cues: list[Turn]) -> list[Turn]:
     return kept
 
 
-def _without_roll_up(cues: list[Turn]) -> list[Turn]:
+def _without_roll_up(cues: list[Turn], rolling: bool | None) -> list[Turn]:
     """Where most cues begin with the end of the one before, keep only what each adds."""
     shown = [c for c in cues if not c.times or c.times[-1][1] - c.times[0][0] > HOLD]
-    carried = [_carried(before.text, cue.text) for before, cue in pairwise(shown)]
     # A line that is merely said over and over is no sign that the captions roll.
-    varied = [len(set(cue.text.splitlines())) > 1 or "\n" not in cue.text for cue in shown[1:]]
-    rolled = sum(n > 0 and differs for n, differs in zip(carried, varied, strict=True))
-    if rolled < 2 or 2 * rolled <= sum(varied):
+    varied = [pair for pair in pairwise(shown) if not _is_one_line_repeated(pair[1].text)]
+    by_line = [(before, cue) for before, cue in varied if _carried(before.text, cue.text, True)]
+    by_word = [(a, b) for a, b in varied if _carried(a.text, b.text, False) > 1]
+    rolled = max(by_line, by_word, key=len)
+    if rolling is False or (not rolling and (len(rolled) < 2 or 2 * len(rolled) <= len(varied))):
         return cues
+    if rolling is None and 2 * sum(_may_restart(*pair) for pair in rolled) > len(rolled):
+        again = Option("rolling", "if the captions show those words again", "true")
+        said = Option("rolling", "if they were said again", "false")
+        text = "Most cues repeat the end of the one before, after a silence. Was it said again?"
+        ask(Question("", text, (again, said), tuple(cue.text for cue in rolled[0])))
+    carried = [_carried(a.text, b.text, rolled is by_line) for a, b in pairwise(shown)]
     kept = shown[:1]
     for (before, cue), words in zip(pairwise(shown), carried, strict=True):
         if words:
@@ -108,14 +117,24 @@ def _without_roll_up(cues: list[Turn]) -> list[Turn]:
     return kept
 
 
-def _carried(before: str, text: str) -> int:
-    """How many words of a cue repeat the last lines of the one before, leaving a line at most."""
+def _is_one_line_repeated(text: str) -> bool:
+    return "\n" in text and len(set(text.splitlines())) == 1
+
+
+def _may_restart(before: Turn, cue: Turn) -> bool:
+    """Rolling text stays on the screen or moves up a line. A restart follows a silence."""
+    gap = cue.times[0][0] - before.times[-1][1] if cue.times and before.times else 0
+    return gap > SILENCE and "\n" not in cue.text
+
+
+def _carried(before: str, text: str, whole_lines: bool) -> int:
+    """How many words of a cue repeat the end of the one before, leaving a line at most."""
     old, new = (regex.sub(r"[,.?!]", "", own.lower()) for own in (before, text))
     said, words = old.split(), new.split()
     if len(words) != len(text.split()):
         return 0
-    starts = accumulate((len(line.split()) for line in old.splitlines()), initial=0)
-    ends = (said[start:] for start in starts)
-    least = len(new.rpartition("\n")[0].split())
-    fits = (len(end) for end in ends if end == words[: len(end)] and least <= len(end) < len(words))
-    return min(filter(None, fits), default=0)
+    lines = accumulate((len(line.split()) for line in old.splitlines()), initial=0)
+    ends = (said[start:] for start in (lines if whole_lines else range(len(said))))
+    least = max(1, len(new.rpartition("\n")[0].split()))
+    fits = [len(end) for end in ends if end == words[: len(end)] and least <= len(end) < len(words)]
+    return (min if whole_lines else max)(fits, default=0)

@@ -9,7 +9,15 @@ import regex
 
 from simlab.discourse.language import is_function_word, plain_characters
 from simlab.discourse.reading.columns import join_columns
-from simlab.discourse.reading.lines import LAYOUTS, ROLE, Line, is_name, is_role, split_lines
+from simlab.discourse.reading.lines import (
+    EXAMINER,
+    LAYOUTS,
+    ROLE,
+    Line,
+    is_name,
+    is_role,
+    split_lines,
+)
 from simlab.discourse.reading.records import UNLABELLED, Dialogue, Reading, Turn
 from simlab.discourse.reading.speakers import PARTICIPANT, SPEECH, label_key
 
@@ -17,6 +25,7 @@ TOKENISED = "tokenised text"
 PUNCTUATED = ("tag", "colon", "timed")  # the layouts that speech itself seldom has
 LAST_RESORTS = ("before", "after")  # those that it often has, if not on nearly every line
 MAX_TELEGRAPHIC = 3  # words in a line
+MIN_WIDTH = 30  # characters: no editor wraps lines that are shorter
 MAX_SAMPLED = 30  # lines that are searched for labels in an unknown layout
 
 _WRAPPED_NOTE = regex.compile(r"\[[^\[\]\n]*\n[^\[\]:]{0,200}\]")
@@ -178,6 +187,12 @@ def _ends(text: str) -> bool:
     return text.rstrip("\"')]").endswith((".", "?", "!"))
 
 
+def _is_wrapped(above: str, below: str) -> bool:
+    """Whether a full line ends inside a sentence, and the next opens no new one."""
+    opens = below[0].isupper() and not regex.match(r"I\b", below)
+    return len(above) + len(below.split()[0]) >= MIN_WIDTH and not _ends(above) and not opens
+
+
 def _turns(lines: list[Line], opened: list[Turn | None], caption: bool, wraps: bool) -> list[Turn]:
     """A label on a line of its own holds until the next. Any other holds for its line or caption,
     and runs on within the paragraph if the sentence does, or if the label is typed only once."""
@@ -191,8 +206,10 @@ def _turns(lines: list[Line], opened: list[Turn | None], caption: bool, wraps: b
             head = Turn(speaker, own.text, own.times or (() if above.text else above.times))
             turns.append(head)
         elif line.text:
-            monologue = uses[head.speaker] == 1 and not above.text.endswith("?")
-            wrapped = bool(above.text) and (monologue or not _ends(above.text))
+            prompts = line.text.endswith("?") and not EXAMINER.fullmatch(head.speaker)
+            asks = prompts or above.text.endswith("?")
+            monologue = uses[head.speaker] == 1 and not asks
+            wrapped = bool(above.text) and (monologue or _is_wrapped(above.text, line.text))
             runs_on = line.times == above.times if caption else not head.text or (wraps and wrapped)
             times = line.times or (not above.text and above.times) or head.times
             head = Turn(head.speaker if runs_on else UNLABELLED, head.text, times)

@@ -84,6 +84,7 @@ class Reading:
     labels: Sequence[str] = ()  #: All the labels in typed text, or `none`. Roles need no listing.
     #: Whose is speech with no label, among labelled speech.
     unlabelled: Literal["nobody", "previous", "participant"] | None = None
+    rolling: bool | None = None  #: Whether cues show the end of the one before again.
     formats: Sequence[Format] = ()  #: Formats of the user's own.
     keys: Keys = field(default_factory=Keys)  #: How a table is read, and the order of the visits.
 

@@ -120,6 +120,11 @@ class TranscriptStudyConfig(TableKeys, StudyConfig):
         description="Whose is speech with no label, among labelled speech: nobody's, the previous "
         "speaker's, or the participant's.",
     )
+    rolling: bool | None = Field(
+        default=None,
+        description="Whether captions show the end of the cue before again. If not given, simlab "
+        "asks where the speaker may have said it again.",
+    )
     formats: Many[UserCode] = Field(
         default=[], description="Formats of your own, each a `Format` named as `module.NAME`."
     )

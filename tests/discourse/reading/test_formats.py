@@ -6,6 +6,7 @@ from docx.oxml import OxmlElement
 
 from simlab.discourse import Dialogue, Format, Reading, Turn, read_samples, read_transcripts
 from simlab.errors import UserError
+from simlab.questions import OpenQuestions
 from tests.discourse import writers
 from tests.discourse.writers import read
 
@@ -283,6 +284,32 @@ def test_true_repetitions_stay_however_the_captions_are_shown(said):
     }
     for style, cues in styles.items():
         assert read(srt(cues)).text.split() == " ".join(said).split(), style
+
+
+@pytest.mark.parametrize("step", [1, 2, 4])
+def test_captions_that_scroll_by_words_count_each_once(step):
+    words = ["the", "the", "boy", "takes", "a", "cookie", "from", "the", "jar", "and", "falls"] * 2
+    ends = [*range(step, len(words), step), len(words)]
+    assert read(srt(" ".join(words[max(0, n - 7) : n]) for n in ends)).text.split() == words
+
+
+def test_restarts_after_silences_are_asked_about(tmp_path):
+    said = ["the", "the boy", "the boy is falling", "cookie", "cookie jar", "water"]
+    cues = (f"1\n00:00:{2 * n:02},000 --> 00:00:{2 * n + 1:02},000\n" for n in range(6))
+    (path := tmp_path / "ann.srt").write_text("\n\n".join(map(str.__add__, cues, said)))
+    with pytest.raises(OpenQuestions, match="rolling=false"):
+        read_transcripts(path)
+    words = [read_transcripts(path, Reading(rolling=given))[0].words for given in (False, True)]
+    assert words == [11, 7]
+
+
+@pytest.mark.parametrize("said", ["boy cookie fall", "the boy cookie jar and the stool he fall"])
+def test_a_prompt_with_no_label_does_not_continue_an_unfinished_turn(tmp_path, said):
+    text = f"Examiner: Tell me.\nPatient: {said}\nWhat else do you see?\nPatient: water running"
+    (path := tmp_path / "ann.txt").write_text(text)
+    with pytest.raises(OpenQuestions, match="has no label"):
+        read_transcripts(path)
+    assert read_transcripts(path, Reading(unlabelled="nobody"))[0].words == len(said.split()) + 2
 
 
 def test_captions_of_one_phrase_said_throughout_do_not_roll():

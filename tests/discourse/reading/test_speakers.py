@@ -112,7 +112,10 @@ def test_words_that_are_set_off_on_some_lines_are_speech(text):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ("INV: Go on.\nPAR: A boy is on\na stool.\nINV: So?\nPAR: No.", "a boy is on a stool no"),
+        (
+            "INV: Go on.\nPAR: A boy is standing up on top of\na stool.\nINV: So?\nPAR: No.",
+            "a boy is standing up on top of a stool no",
+        ),
         ("INV: Go on.\nPAR: A boy.\nHe falls.", "a boy he falls"),
         ("INV: Go on.\nPAR: A boy.\n\nShe seemed tired.", None),
         ("Sue: Go on.\nPAR:\nSue: So?\nPAR: A boy.", "a boy"),

@@ -146,6 +146,7 @@ def _open_reference(
         speaker_table=config.speakers,
         labels=config.labels,
         unlabelled=config.unlabelled,
+        rolling=config.rolling,
         formats=own_objects(config.formats, "formats", discourse.Format),
         keys=replace(Keys.of(config), columns={}),
     )
