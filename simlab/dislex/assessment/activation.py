@@ -99,8 +99,8 @@ def _damage(speaker: Speaker, path: tuple[int, ...]) -> Tensor:
     for task in speaker.layout.tasks if step.name == "naming" else ():
         if (task.name, task.language) == ("comprehension", step.language):
             gain = torch.maximum(forward, _rows(speaker, task.route)[1])
-    semantic = _noise(speaker, SEMANTIC) * (SEMANTIC in path)
-    return torch.stack([gain, forward / gain, semantic, _noise(speaker, last[1])])
+    semantic = noise_of(speaker, SEMANTIC) * (SEMANTIC in path)
+    return torch.stack([gain, forward / gain, semantic, noise_of(speaker, last[1])])
 
 
 def strength(speaker: Speaker, route: Route) -> Tensor:
@@ -171,7 +171,8 @@ def _rows(speaker: Speaker, route: Route) -> tuple[Tensor, Tensor]:
     return rows, torch.linalg.vector_norm(rows, dim=1).clamp(min=TINY).cpu()
 
 
-def _noise(speaker: Speaker, layer: int) -> Tensor:
+def noise_of(speaker: Speaker, layer: int) -> Tensor:
+    """The variance of the noise in each weight of each word's own unit, `[words]`."""
     own = speaker.maps[layer]
     return own.noise_left()[own.winners()].cpu() / own.vectors.shape[1]
 

@@ -146,6 +146,8 @@ class Spreading(ReadOut):
         threshold: The drive that a word must pass to be attempted.
         real_words: A table of real words; see `read_real_words`.
         caution: With `switching`, as in `Impairment`: for all languages, or for each.
+        tolerated: For each map, a variance of noise that sends no word or sound astray. Only
+            speakers saved by release 0.2.0 have any, as their maps' noise had no such effect.
     """
 
     spread: float = 0.4
@@ -155,6 +157,7 @@ class Spreading(ReadOut):
     real_words: Path | str | None = None
     caution: float | tuple[float, ...] = Impairment.caution
     switching: float | tuple[float, ...] = Impairment.switching
+    tolerated: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
         for name in ("spread", "feedback", "threshold"):
@@ -171,6 +174,10 @@ class Spreading(ReadOut):
             raise UserError("The spreading read-out needs architecture.maps.semantic. Add it.")
         drive, strengths, damage = activation.drive(speaker, route, self.spread, self.feedback)
         phonemes, spoken = lengths(lexicon, layer), maps[route[1]].represents == "sounds"
+        if self.tolerated:
+            semantic = (damage.semantic_noise - self.tolerated[0]).clamp(min=0)
+            phonetic = (damage.phonetic_noise - self.tolerated[route[1]]).clamp(min=0)
+            damage = replace(damage, semantic_noise=semantic, phonetic_noise=phonetic)
         if speaker.task_on(route).name == "repetition":
             damage = replace(damage, phonetic_noise=ECHO * damage.phonetic_noise)
         return Selection(

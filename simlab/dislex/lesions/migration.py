@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 
 from simlab.dislex.assessment import forms
-from simlab.dislex.assessment.activation import entrenchment
+from simlab.dislex.assessment.activation import entrenchment, noise_of
 from simlab.dislex.assessment.outcomes import same_answer
 from simlab.dislex.assessment.spreading import TYPICAL, Spreading, lengths
 from simlab.dislex.lesions.impairment import damage_words
@@ -31,7 +31,8 @@ def from_format_2(speaker: Speaker, old: Mapping[str, Any]) -> Speaker:
     if "spread" in own:
         own["spread"] *= Spreading.spread / OLD_DEFAULTS["spread"]
     kept = {name: old[name] for name in ("threshold", "real_words", "switching")}
-    patient = speaker.with_readout(Spreading(**own, **kept))
+    noise = tuple(float(noise_of(speaker, layer).max()) for layer in range(len(speaker.maps)))
+    patient = speaker.with_readout(Spreading(**own, **kept, tolerated=noise if any(noise) else ()))
     impaired = any(np.any(old[name]) for name in ("lexical", "phonological", "caution", "repair"))
     # Noise on a pathway, which is clipped, and lost connections both leave many weights at 0.
     cut = any((each.strengths == 0).float().mean() > 0.001 for each in speaker.pathways.values())

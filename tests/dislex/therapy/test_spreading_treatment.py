@@ -99,3 +99,9 @@ def test_the_dose_response_curve_holds_for_a_faded_language_too():
 def test_a_speaker_of_format_2_with_a_noisy_pathway_names_as_they_did():
     opened = Speaker.load(Path(__file__).with_name("noisy_v2.pt"))
     assert naming_chance(opened).mean() == pytest.approx(0.7935, abs=0.01)  # by release 0.2.0
+
+
+def test_a_speaker_of_format_2_with_noisy_maps_names_as_they_did(tmp_path):
+    Speaker.load(Path(__file__).with_name("noisy_maps_v2.pt")).save(tmp_path / "again.pt")
+    opened = Speaker.load(tmp_path / "again.pt")
+    assert naming_chance(opened).mean() == pytest.approx(0.7962, abs=0.01)  # by release 0.2.0
