@@ -29,8 +29,9 @@ class WordChooser:
         """
         unlikely = (seen > 0) | ((seen == 0) & (chances >= LIKELY))
         count = np.clip((~unlikely).sum(), FEWEST * size, MOST * size)
-        first, second = self._halves(np.lexsort((chances, seen))[:count])
-        traits = np.c_[chances / max(chances.std(), 1e-9), self.traits]
+        first, second = self._halves(np.lexsort((chances, seen))[:count], seen)
+        # Words that were seen to fail regress to the mean, so each set needs as many.
+        traits = np.c_[chances / max(chances.std(), 1e-9), self.traits, 2 * seen]
         gaps = traits[first, None] - traits[second]
         related = self.related[np.ix_(first, second)]
         # A word costs more if it has relatives on the other side, and most if it may be named.
@@ -44,11 +45,13 @@ class WordChooser:
             imbalance, costs[pair] = imbalance + gaps[pair], np.inf
         return np.stack([first[rows[taken]], second[columns[taken]]])
 
-    def _halves(self, words: np.ndarray) -> list[np.ndarray]:
+    def _halves(self, words: np.ndarray, seen: np.ndarray) -> list[np.ndarray]:
         """By classical scaling, whose first axis a few steps of power iteration find."""
         distances = self.distances[np.ix_(words, words)]
         axis = distances[distances.sum(1).argmax()]
         for _ in range(10):
             axis = distances @ (axis.mean() - axis)
             axis /= np.abs(axis).max() or 1
-        return np.array_split(words[axis.argsort(kind="stable")], 2)
+        ordered = words[axis.argsort(kind="stable")]
+        alike = (np.array_split(ordered[seen[ordered] == kind], 2) for kind in (-1, 0, 1))
+        return [np.concatenate(half) for half in zip(*alike, strict=True)]

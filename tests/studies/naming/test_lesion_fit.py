@@ -113,6 +113,15 @@ def test_trials_give_sets_of_words_that_were_failed_and_are_matched_and_apart(fi
     draw_all(result)
 
 
+def test_the_sets_have_as_many_failed_words_though_those_share_their_meanings(fit, tmp_path):
+    words = lexicon_template().iloc[::5].sort_values("category")
+    table = pd.DataFrame({"patient": "a", "item": words.en, "correct": (np.arange(60) >= 10) * 1})
+    table.to_csv(tmp_path / "trials.csv", index=False)
+    result = fit("a,0.9", header="patient,matching", responses=tmp_path / "trials.csv", set_size=10)
+    sets = result.tables["word_sets"]
+    assert sets.word.isin(words.en[:10]).groupby(sets.set).sum().tolist() == [5, 5]
+
+
 def test_intrusions_do_not_make_a_misfit_of_a_patient_tested_in_one_language(fit):
     rows = f"a,en,{COUNTS},20,0", f"b,en,{COUNTS},5,15"
     result = fit(*rows, header=f"{HEADER},no_response,wrong_language")
