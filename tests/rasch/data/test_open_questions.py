@@ -174,6 +174,12 @@ def test_columns_that_cannot_be_conditions_need_no_key():
     assert habits.cells(read_responses(table.assign(length=table["item"].str.len()))) == DRAFT.truth
 
 
+def test_the_items_own_column_can_name_the_trial():
+    once = TRIALS.drop(columns="trial").drop_duplicates(["person", "item"])
+    read = read_responses(pd.concat([once] * 5), columns={"trial": "item"})
+    assert read.responses.trials.sum() == len(once)
+
+
 def test_fixations_count_once_by_the_key_of_their_trial():
     rng = np.random.default_rng(0)
     fixations = TRIALS.loc[TRIALS.index.repeat(rng.integers(2, 8, len(TRIALS)))]
