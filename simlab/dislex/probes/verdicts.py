@@ -25,6 +25,7 @@ from simlab.errors import listing
 CONTROL, WAITING, STAGGERED = "control set", "set not yet treated", "patients not yet treated"
 TREND, NO_BASIS = "baseline trend", "none"
 BASES = (CONTROL, WAITING, STAGGERED, TREND)  # from the strongest
+EARLY = "the controls stop before the end of treatment"
 OTHER_PATIENTS = 4  # at most, as controls of one
 STILL = 0.1  # controls that moved by less than this share of their words stayed where they were
 
@@ -120,7 +121,7 @@ class CaseSeries:
             "credited on its baseline trend, as the controls stayed level while probed": despite,
             "one baseline probe shows no trend": lone & table.gain.isna(),
             "regression to the mean could explain the gain": found.regresses.eq(True),
-            "the controls stop before the end of treatment": early,
+            EARLY: early,
         }
         reason = np.select(list(reasons.values()), list(reasons), "")
         table["note"] = (table.note + "; " + reason).str.strip("; ")

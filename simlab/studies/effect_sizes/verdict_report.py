@@ -14,7 +14,15 @@ from simlab.dislex.probes.plots import group_label, plot_forest
 from simlab.dislex.probes.pooling import in_pools, pool_verdicts
 from simlab.dislex.probes.roles import TRANSLATION
 from simlab.dislex.probes.trend_model import STEEPEST
-from simlab.dislex.probes.verdicts import NO_BASIS, STAGGERED, TREND, WAITING, CaseSeries
+from simlab.dislex.probes.verdicts import (
+    BASES,
+    EARLY,
+    NO_BASIS,
+    STAGGERED,
+    TREND,
+    WAITING,
+    CaseSeries,
+)
 from simlab.errors import listing
 from simlab.phrases import count, decimal, interval, joined
 from simlab.studies.effect_sizes.keys import EffectSizesConfig
@@ -133,6 +141,9 @@ def _finding(verdicts: pd.DataFrame, pooled: pd.DataFrame) -> str:
     if pooled.empty:
         return "No series has both a baseline and a later probe, so no gain can be measured."
     role, basis = pooled.role[0], pooled.basis[0]
+    groups = pooled[pooled.role == role]
+    # A few patients with better controls than the rest must not go unmentioned.
+    better = groups[groups.basis.isin(BASES[: BASES.index(basis)])][:1]
     main, sentences = verdicts[verdicts.role == role], []
     if len(main) > 1:
         tallies = (
@@ -141,13 +152,15 @@ def _finding(verdicts: pd.DataFrame, pooled: pd.DataFrame) -> str:
             for language, own in main.groupby("language", sort=False)
         )
         sentences.append(f"Treatment is credited for {joined(tallies)}.")
-    for group in pooled[(pooled.role == role) & (pooled.basis == basis)][:HEADLINES].itertuples():
+    for group in pd.concat([better, groups[groups.basis == basis][:HEADLINES]]).itertuples():
         label = group_label(group.set, group.language, group.condition)
         patients = f" ({count(group.patients, 'patient')})" if main.patient.nunique() > 1 else ""
-        conclusion = _by_trend(group) if basis == TREND else _by_controls(group)
+        conclusion = _by_trend(group) if group.basis == TREND else _by_controls(group)
         if group.clear_gains and group.patients > 1 and not group.credited:
             conclusion = f"their mean gain is uncertain, at {_amount(group, 'gain')}."
         sentences.append(f"{label[0].upper()}{label[1:]}{patients}: {conclusion}")
+    if unjudged := (main.note.str.contains(EARLY) & ~main.credited).sum():
+        sentences.append(f"For {count(unjudged, 'set')} {EARLY}, so a later gain may be missed.")
     for other, own in verdicts.drop(main.index).groupby("role"):
         target = "the untreated language" if other == TRANSLATION else f"{other} words"
         shown = f"{own.credited.sum():,} of {count(len(own), 'set')}"
@@ -158,16 +171,19 @@ def _finding(verdicts: pd.DataFrame, pooled: pd.DataFrame) -> str:
 
 def _by_controls(group: Any) -> str:
     controls, gain = CONTROLS.get(group.basis, "the control set"), _amount(group, "gain")
+    changes = (
+        f"Over the period compared, naming changed by {decimal(group.rise, 1)}, and that of "
+        f"{controls} by {decimal(group.control_rise, 1)}, a difference of {gain}."
+    )
+    if group.credited and group.rise < group.gain / 2:
+        return f"naming held up better than {controls}. {changes}"
     if group.credited:
         return f"naming gained {gain} beyond {controls}."
     if group.clear_gains:
         return f"naming left its baseline's trend, and {controls} stayed level while probed."
     if group.gain_high < 0:
         return f"naming did worse than {controls}, with a difference of {gain}."
-    return (
-        f"no gain is shown beyond {controls}. Naming changed by {decimal(group.rise, 1)}, and that "
-        f"of {controls} by {decimal(group.control_rise, 1)}, a difference of {gain}."
-    )
+    return f"no gain is shown beyond {controls}. {changes}"
 
 
 def _by_trend(group: Any) -> str:

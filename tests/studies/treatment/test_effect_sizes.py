@@ -183,3 +183,33 @@ def test_the_headline_of_one_patient(tmp_path, baseline, treatment, conclusion, 
     rows = [["a", t, phase, "en", "trained", n, 20] for t, (phase, n) in enumerate(scores)]
     result = run_on(tmp_path, rows)
     assert conclusion in result.finding and result.metrics["clear_gains"] == clear
+
+
+def probed(patient, name, scores):
+    """Five baseline probes, and then those of treatment. None is a probe that was not given."""
+    phases = ["baseline"] * 5 + ["treatment"] * (len(scores) - 5)
+    rows = zip(range(1, len(scores) + 1), phases, scores, strict=True)
+    return [[patient, n, phase, "en", name, x, 20] for n, phase, x in rows if x is not None]
+
+
+LOW, CLIMB = [2, 3, 2, 1, 2] * 2 + [3, 2], [2, 3, 2, 1, 2, 6, 9, 12, 15, 17, 18, 18]
+
+
+def test_a_difference_from_falling_controls_is_not_called_a_gain(tmp_path):
+    falling = [20, 19, 20, 20, 19, 17, 14, 11, 9, 6, 4, 3]
+    finding = run_on(tmp_path, probed("a", "trained", [20] * 12) + probed("a", "control", falling))
+    assert "held up better" in finding.finding and "naming changed by 0.0" in finding.finding
+
+
+def test_the_few_patients_with_controls_are_in_the_finding(tmp_path):
+    rows = [row for who in "ab" for row in probed(who, "trained", CLIMB)]
+    rows += [row for who in "ab" for row in probed(who, "control", LOW)]
+    rows += [row for who in "cdefg" for row in probed(who, "trained", LOW)]
+    finding = run_on(tmp_path, rows).finding
+    assert "(2 patients)" in finding and "(5 patients)" in finding
+
+
+def test_the_finding_says_that_the_controls_stop_early(tmp_path):
+    trained, control = [2, 3, 4, 5, 6, 7, 9, 11, 13, 15, 17, 19], [2, 3, 4, 5, 6, 7] + [None] * 6
+    rows = probed("a", "trained", trained) + probed("a", "control", control)
+    assert "a later gain may be missed" in run_on(tmp_path, rows).finding
