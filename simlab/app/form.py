@@ -29,7 +29,9 @@ class Form:
         ui.timer(1, self.follow_other_tabs)
 
     def follow_other_tabs(self) -> None:
-        if self.work.file.exists() and self.work.choices != self.seen:
+        if not self.work.file.exists():
+            ui.navigate.to("/")
+        elif self.work.choices != self.seen:
             self.redraw()
 
     def redraw(self) -> None:

@@ -57,7 +57,7 @@ def _control(key: Key, choices: Values, choose: Choose) -> None:
     if not (key.is_list or options):
         ui.input(label_of(key.name), value="".join(texts)).on("change", lambda e: set_to(e.args))
         return
-    ui.select(
+    select = ui.select(
         list(dict.fromkeys([*options, *texts])),
         label=label_of(key.name),
         value=texts if key.is_list else next(iter(texts), None),
@@ -66,6 +66,20 @@ def _control(key: Key, choices: Values, choose: Choose) -> None:
         new_value_mode="add" if {int, float, str} & {*key.parts} and not key.takes_code else None,
         on_change=lambda event: set_to(event.value),
     ).props("use-chips" * key.is_list)
+    if not options:
+        _keep_typed_text(select)
+
+
+def _keep_typed_text(chips: ui.select | ui.input_chips) -> None:
+    """Text that is left without Enter becomes a chip too, or a run would silently lack it."""
+
+    def keep(text: str | None) -> None:
+        if text and text not in chips.value:
+            chips.value = [*chips.value, text]
+            if isinstance(chips, ui.select):
+                chips.set_options([*chips.options, text])
+
+    chips.on("focusout", lambda event: keep(event.args), js_handler="e => emit(e.target.value)")
 
 
 def _entries(work: Work, key: Key, choose: Choose) -> None:
@@ -84,6 +98,7 @@ def _entries(work: Work, key: Key, choose: Choose) -> None:
 
     chips = ui.input_chips(label_of(key.name), value=list(entries()))
     chips.on_value_change(lambda event: set_to(event.value))
+    _keep_typed_text(chips)
 
 
 def _typed(key: Key, given: Any) -> object:
@@ -91,7 +106,7 @@ def _typed(key: Key, given: Any) -> object:
     if isinstance(given, list):
         return [_typed(key, each) for each in given] or None
     if given and not key.is_text:
-        with suppress(yaml.YAMLError):
+        with suppress(yaml.YAMLError, ValueError):  # the latter for a date such as 2020-13-45
             if isinstance(number := yaml.safe_load(given), bool | int | float):
                 return number
     return given or None

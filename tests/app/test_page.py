@@ -217,3 +217,10 @@ def test_a_run_can_be_cancelled(page):
     button(page, "Cancel").click()
     expect(page.get_by_role("alert")).to_contain_text("The last run stopped")
     expect(page.get_by_label("Instances")).to_have_value("500")
+
+
+def test_a_filter_that_is_left_without_enter_is_kept(page):
+    begin(page, SCALE)
+    page.get_by_label("Where").fill("task=SPM")
+    button(page, "Run").click(delay=100)
+    expect(page.frame_locator("iframe").locator("body")).to_contain_text("where.task")
