@@ -16,6 +16,7 @@ from simlab.dislex import (
 from simlab.dislex.network import hearing, scenarios
 from simlab.dislex.network.histories import FITTED
 from simlab.errors import UserError
+from simlab.studies.shared.speakers.method import history_notices
 from tests.dislex.reference import SMALL, embedded, few_words, identical
 
 CPU, COLUMNS = torch.device("cpu"), ["from_age", "to_age", "use_es", "use_en", "exposure"]
@@ -203,3 +204,13 @@ def test_frequencies_come_from_the_table_or_else_from_wordfreq():
     with pytest.raises(UserError, match=r"no frequencies for the language gl.*gl_frequency"):
         train(load_lexicon(renamed, languages="gl"), Life(epochs=1), Model.spreading())
     assert train(load_lexicon(renamed, languages="gl"), Life(epochs=1), SMALL).life.epochs == 1
+
+
+def test_a_language_begun_later_than_those_of_the_fit_is_pointed_out():
+    def noticed(age, model, exposure=None):
+        rows = [(0, age, 1, 0, None), (age, 50, 0.6, 0.4, exposure)]
+        return history_notices(read_histories(table(*rows), model)[None], ["es", "en"])
+
+    assert "English began after early childhood" in noticed(40, Model.spreading())[0]
+    assert not noticed(3, Model.spreading()) + noticed(40, Model.spreading(), 0.45)
+    assert not noticed(40, Model())

@@ -1,6 +1,7 @@
 """What every report on trained speakers says: its method, and its notices."""
 
 from collections.abc import Sequence
+from math import isnan
 
 import pandas as pd
 
@@ -118,6 +119,13 @@ def history_notices(history: History, languages: Sequence[str]) -> list[str]:
         notices.append(
             f"The history has {listing(map(language_name, others))}, which the speaker lacks: that "
             "share of the time is taken from the other languages, and nothing is learnt in it."
+        )
+    fitted = (each for each in history.periods if isnan(each.exposure) and history.uptake == FITTED)
+    late = (c for each in fitted for c in languages if each.use[c] and not history.childhood(c))
+    if names := listing(map(language_name, dict.fromkeys(late))):
+        notices.append(
+            f"{names} began after early childhood, which the uptake was not fitted to. It may be "
+            "learnt far too slowly: give the history a column exposure, such as 0.45, to compare."
         )
     unused = [code for code in languages if code not in history.languages]
     return notices + [f"The history has no use of {language_name(code)}." for code in unused]
