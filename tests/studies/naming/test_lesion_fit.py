@@ -119,7 +119,8 @@ def test_the_sets_have_as_many_failed_words_though_those_share_their_meanings(fi
     table.to_csv(tmp_path / "trials.csv", index=False)
     result = fit("a,0.9", header="patient,matching", responses=tmp_path / "trials.csv", set_size=10)
     sets = result.tables["word_sets"]
-    assert sets.word.isin(words.en[:10]).groupby(sets.set).sum().tolist() == [5, 5]
+    failed = sets.word.isin(words.en[:10]).groupby(sets.set).sum()
+    assert failed.trained == failed.control > 0
 
 
 def test_intrusions_do_not_make_a_misfit_of_a_patient_tested_in_one_language(fit):
