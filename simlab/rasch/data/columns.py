@@ -11,7 +11,7 @@ from simlab.questions import OpenQuestions, Option, Question, ask
 from simlab.rasch.data.tidy import MAX_TRIALS
 from simlab.tables import Column, Sheet, fold
 from simlab.tables.columns import as_number, is_single_answer
-from simlab.tables.keys import NO_KEYS, alternatives
+from simlab.tables.keys import alternatives
 from simlab.tables.participants import LOOSE_PERSON_HEADERS, PERSON_HEADERS
 from simlab.tables.sheet import FILE, SHEET
 from simlab.tables.visits import VISIT_HEADER
@@ -105,8 +105,9 @@ def with_roles(sheet: Sheet, scoring: Scoring, items: Sequence[str]) -> Sheet:
     """
     named = sheet.keys.named
     found = {c.name: sheet.find(c) for c in (ITEM, CORRECT, TRIALS, VISIT, TASK, SENTENCE_GROUP)}
-    if "trial" in named and not found["item"]:  # the item's own column may name the trial
-        found["item"] = replace(sheet, keys=NO_KEYS).find(ITEM)
+    trial = fold(named.get("trial", ""))
+    if not found["item"] and trial in (ITEM.name, *ITEM.aliases):  # one column may be both
+        found["item"] = trial
     if scoring.ordinal and "correct" not in named:
         found["correct"] = sheet.find(SCORE) or found["correct"]
     if scoring.items:
